@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0
+/* /dev/memoryids: copies and checks the arguments. An open file holds no state. */
+#include <linux/capability.h>
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "binding.h"
+#include "ioctl.h"
+#include "place.h"
+#include "where.h"
+
+#define PLACING_FLAGS	(PMBIND_F_STRICT | PMBIND_F_MOVE | PMBIND_F_MOVE_ALL | PMBIND_F_POPULATE)
+#define KNOWN_FLAGS	(PLACING_FLAGS | PMBIND_F_KEEP | PMBIND_F_YIELD)
+
+union any_args {
+	struct pmbind_args pmbind;
+	struct memoryids_where_args where;
+	struct memoryids_binding_args binding;
+};
+
+static int check_range(u64 addr, u64 len, unsigned long *start, unsigned long *end)
+{
+	*start = untagged_addr(addr);
+	*end = *start + PAGE_ALIGN(len);
+
+	if (!PAGE_ALIGNED(addr) || PAGE_ALIGN(len) < len || *end < *start)
+		return -EINVAL;
+	return 0;
+}
+
+static int check_flags(u32 flags)
+{
+	if (flags & ~KNOWN_FLAGS)
+		return -EINVAL;
+	if (flags & PMBIND_F_KEEP)
+		return -EOPNOTSUPP;
+	if ((flags & PMBIND_F_MOVE_ALL) && !capable(CAP_SYS_NICE))
+		return -EPERM;
+	return 0;
+}
+
+static unsigned int effective_flags(const struct pmbind_args *args)
+{
+	/* Without a list, no resident page is in the wrong place. */
+	if (args->mode == PMBIND_DEFAULT)
+		return args->flags & (PMBIND_F_POPULATE | PMBIND_F_YIELD);
+	return args->flags | (args->flags & PMBIND_F_MOVE_ALL ? PMBIND_F_MOVE : 0);
+}
+
+static int store_placed(const struct pmbind_args *args, const struct memid_request *request)
+{
+	if (args->placed && copy_to_user(u64_to_user_ptr(args->placed), request->placed,
+					 flex_array_size(request, placed, args->nr_ids)))
+		return -EFAULT;
+	return 0;
+}
+
+/* The counts of an earlier call are the caller's to falsify: they only decide its errno. */
+static int resume_request(const struct pmbind_args *args, struct memid_request *request)
+{
+	if (!PAGE_ALIGNED(args->resume) || args->resume > request->end - request->addr)
+		return -EINVAL;
+	if (args->placed && copy_from_user(request->placed, u64_to_user_ptr(args->placed),
+					   flex_array_size(request, placed, args->nr_ids)))
+		return -EFAULT;
+
+	request->addr += args->resume;
+	request->report = args->report;
+	return 0;
+}
+
+static int start_request(const struct pmbind_args *args, struct memid_request *request)
+{
+	/* Find a bad pointer while nothing has changed. */
+	int err = store_placed(args, request);
+
+	if (err || request->addr == request->end)
+		return err;
+	return memid_binding_set(request->addr, request->end, request->policy);
+}
+
+static int verdict(const struct memid_request *request)
+{
+	if (request->policy->mode == PMBIND_BIND && request->report.left[PMBIND_LEFT_NO_ROOM])
+		return -ENOMEM;
+	if ((request->flags & PMBIND_F_STRICT) && request->report.off_list)
+		return -EIO;
+	return 0;
+}
+
+static int run_request(struct pmbind_args *args, struct memid_request *request)
+{
+	unsigned long start = request->addr;
+	int err;
+
+	err = args->resume ? resume_request(args, request) : start_request(args, request);
+	if (err)
+		return err;
+
+	if ((request->flags & PLACING_FLAGS) && request->addr < request->end)
+		err = memid_place(request);
+
+	args->resume = err == -EAGAIN || err == -ERESTARTSYS ? request->addr - start : 0;
+	args->yielded = request->yielded;
+	if (args->mode == PMBIND_DEFAULT)
+		memset(&request->report, 0, sizeof(request->report));
+	args->report = request->report;
+	return store_placed(args, request) ?: err ?: verdict(request);
+}
+
+static int ioctl_pmbind(union any_args *any)
+{
+	struct pmbind_args *args = &any->pmbind;
+	struct memid_request *request;
+	struct memid_policy *policy;
+	unsigned long start, end;
+	int err;
+
+	err = check_flags(args->flags) ?: check_range(args->addr, args->len, &start, &end);
+	if (err)
+		return err;
+
+	policy = memid_policy_from_user(args->mode, u64_to_user_ptr(args->ids), args->nr_ids);
+	if (IS_ERR(policy))
+		return PTR_ERR(policy);
+
+	request = kzalloc(struct_size(request, placed, policy->nr_ids), GFP_KERNEL);
+	if (!request) {
+		err = -ENOMEM;
+		goto put_policy;
+	}
+	request->policy = policy;
+	request->flags = effective_flags(args);
+	request->addr = start;
+	request->end = end;
+
+	err = run_request(args, request);
+	kfree(request);
+put_policy:
+	memid_policy_put(policy);
+	return err;
+}
+
+static int ioctl_where(union any_args *any)
+{
+	struct memoryids_where_args *args = &any->where;
+	unsigned long start, end;
+	long ret;
+
+	if (args->flags || !args->max_extents)
+		return -EINVAL;
+
+	ret = check_range(args->addr, args->len, &start, &end);
+	if (!ret && start < end)
+		ret = memid_where(start, end, u64_to_user_ptr(args->extents), args->max_extents);
+	if (ret < 0)
+		return ret;
+
+	args->nr_extents = ret;
+	return 0;
+}
+
+static int ioctl_get_binding(union any_args *any)
+{
+	struct memoryids_binding_args *args = &any->binding;
+	u64 __user *ids = u64_to_user_ptr(args->ids);
+	struct memid_policy *policy;
+	unsigned long start, end;
+	unsigned int i;
+	int err = 0;
+
+	if (args->flags || args->pad)
+		return -EINVAL;
+
+	policy = memid_binding_find(untagged_addr(args->addr), &start, &end);
+	if (!policy)
+		return -ENOENT;
+
+	args->start = start;
+	args->len = end - start;
+	args->mode = policy->mode;
+	args->nr_ids = policy->nr_ids;
+	for (i = 0; i < min(args->max_ids, args->nr_ids) && !err; i++)
+		err = put_user(policy->ids[i]->number, ids + i);
+
+	memid_policy_put(policy);
+	return err;
+}
+
+/* @min_size is the size of the argument when it was first released. */
+static const struct command {
+	unsigned int number;
+	int (*run)(union any_args *args);
+	size_t size;
+	size_t min_size;
+} commands[] = {
+	{ MEMORYIDS_IOC_PMBIND, ioctl_pmbind, sizeof(struct pmbind_args),
+	  offsetofend(struct pmbind_args, report) },
+	{ MEMORYIDS_IOC_WHERE, ioctl_where, sizeof(struct memoryids_where_args),
+	  offsetofend(struct memoryids_where_args, nr_extents) },
+	{ MEMORYIDS_IOC_GET_BINDING, ioctl_get_binding, sizeof(struct memoryids_binding_args),
+	  offsetofend(struct memoryids_binding_args, pad) },
+};
+
+static int run_command(const struct command *command, void __user *user_args)
+{
+	union any_args args;
+	size_t known;
+	u32 size;
+	int err;
+
+	if (get_user(size, (u32 __user *)user_args))
+		return -EFAULT;
+	if (size < command->min_size)
+		return -EINVAL;
+	if (size > PAGE_SIZE)
+		return -E2BIG;
+
+	err = copy_struct_from_user(&args, command->size, user_args, size);
+	if (err)
+		return err;
+
+	/* Find a read-only argument while nothing has changed. */
+	known = min_t(size_t, size, command->size);
+	if (copy_to_user(user_args, &args, known))
+		return -EFAULT;
+
+	err = command->run(&args);
+	return copy_to_user(user_args, &args, known) ? -EFAULT : err;
+}
+
+static long memid_ioctl(struct file *file, unsigned int number, unsigned long arg)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(commands); i++)
+		if (commands[i].number == number)
+			return run_command(&commands[i], (void __user *)arg);
+	return -ENOTTY;
+}
+
+static const struct file_operations memid_fops = {
+	.owner = THIS_MODULE,
+	.open = nonseekable_open,
+	.unlocked_ioctl = memid_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+/*
+ * Not for everyone: whoever holds a huge page's lock at the wrong moment makes
+ * migrate_vma_setup() leak the page, and no module can rule that out.
+ */
+static struct miscdevice memid_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "memoryids",
+	.fops = &memid_fops,
+	.mode = 0660,
+};
+
+int memid_ioctl_init(void)
+{
+	return misc_register(&memid_device);
+}
+
+void memid_ioctl_exit(void)
+{
+	misc_deregister(&memid_device);
+}

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+/* memoryids: an id for each kind of physical memory, and ordered binding to them. */
+#include <linux/module.h>
+
+#include "binding.h"
+#include "id.h"
+#include "ioctl.h"
+#include "migrate.h"
+#include "room.h"
+
+static int __init memoryids_init(void)
+{
+	int err;
+
+	memid_room_init();
+	memid_migrate_init();
+
+	err = memid_sysfs_init();
+	if (err)
+		return err;
+
+	err = memid_discover_init();
+	if (err)
+		goto exit_sysfs;
+
+	err = memid_binding_init();
+	if (err)
+		goto exit_discover;
+
+	err = memid_ioctl_init();
+	if (err)
+		goto exit_binding;
+
+	return 0;
+
+exit_binding:
+	memid_binding_exit();
+exit_discover:
+	memid_discover_exit();
+exit_sysfs:
+	memid_sysfs_exit();
+	return err;
+}
+
+static void __exit memoryids_exit(void)
+{
+	memid_ioctl_exit();
+	memid_binding_exit();
+	memid_discover_exit();
+	memid_sysfs_exit();
+}
+
+module_init(memoryids_init);
+module_exit(memoryids_exit);
+
+MODULE_DESCRIPTION("Ids for kinds of physical memory, and ordered binding to them");
+MODULE_LICENSE("GPL");

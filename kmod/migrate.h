@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MEMID_MIGRATE_H
+#define MEMID_MIGRATE_H
+
+#include <linux/migrate.h>
+
+#include "scan.h"
+
+/* No PMBIND_LEFT_* reason stands in the way. */
+#define MEMID_MOVABLE	(-1)
+
+/**
+ * struct memid_run - consecutive pages and the new pages to put in their place
+ * @pages: the new pages, which memid_migrate() consumes
+ * @src: for migrate_vma
+ * @dst: likewise
+ */
+struct memid_run {
+	struct page *pages[MEMID_BATCH_PAGES];
+	unsigned long src[MEMID_BATCH_PAGES];
+	unsigned long dst[MEMID_BATCH_PAGES];
+};
+
+/* Whether the @i-th page of the run took its new page. */
+static inline bool memid_migrated(const struct memid_run *run, unsigned int i)
+{
+	return run->src[i] & MIGRATE_PFN_MIGRATE;
+}
+
+void memid_migrate_init(void);
+int memid_vma_obstacle(struct vm_area_struct *vma);
+bool memid_vma_populatable(struct vm_area_struct *vma);
+int memid_page_obstacle(const struct memid_scan *scan, unsigned int i, bool move_shared);
+void memid_migrate(struct memid_run *run, struct vm_area_struct *vma, unsigned long start,
+		   unsigned int nr, bool populate);
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MEMID_PLACE_H
+#define MEMID_PLACE_H
+
+#include <linux/memoryids.h>
+
+#include "policy.h"
+
+/**
+ * struct memid_request - a range to place, and how far that has got
+ * @policy: where it should go
+ * @flags: PMBIND_F_*; PMBIND_F_MOVE is set whenever PMBIND_F_MOVE_ALL is
+ * @addr: the next address to place
+ * @end: the end of the range
+ * @yielded: after -EAGAIN, the bytes from @addr on that are left to the caller
+ * @report: the pages left behind
+ * @placed: the pages placed, for each entry of the list
+ */
+struct memid_request {
+	struct memid_policy *policy;
+	unsigned int flags;
+	unsigned long addr;
+	unsigned long end;
+	unsigned long yielded;
+	struct pmbind_report report;
+	u64 placed[];
+};
+
+int memid_place(struct memid_request *request);
+
+#endif

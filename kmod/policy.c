@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Policies: reading one from userspace, and checking that the caller can use it. */
+#include <linux/cpuset.h>
+#include <linux/memoryids.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "policy.h"
+#include "source.h"
+
+static int check_mode(u32 mode, u32 nr_ids)
+{
+	if (mode > PMBIND_INTERLEAVE || (mode == PMBIND_DEFAULT) != !nr_ids)
+		return -EINVAL;
+	if (nr_ids > PMBIND_MAX_IDS)
+		return -E2BIG;
+	return mode == PMBIND_INTERLEAVE ? -EOPNOTSUPP : 0;
+}
+
+static int read_ids(struct memid_policy *policy, const u64 __user *ids)
+{
+	unsigned int i;
+	u64 number;
+
+	for (i = 0; i < policy->nr_ids; i++) {
+		if (get_user(number, ids + i))
+			return -EFAULT;
+		policy->ids[i] = memid_find(number);
+		if (!policy->ids[i])
+			return -ENODEV;
+	}
+	return 0;
+}
+
+/* Placement skips ids that are offline or outside the cpuset, but needs one that is neither. */
+static int check_ids(const struct memid_policy *policy)
+{
+	bool online = false, allowed = false;
+	unsigned int i;
+
+	for (i = 0; i < policy->nr_ids; i++) {
+		const struct memid *id = policy->ids[i];
+
+		if (!memid_online(id))
+			continue;
+		if (!memid_source_of(id)->alloc)
+			return -EOPNOTSUPP;
+		online = true;
+		allowed |= node_isset(id->nid, cpuset_current_mems_allowed);
+	}
+
+	if (allowed || policy->mode == PMBIND_DEFAULT)
+		return 0;
+	return online ? -EINVAL : -ENODEV;
+}
+
+struct memid_policy *memid_policy_from_user(u32 mode, const u64 __user *ids, u32 nr_ids)
+{
+	struct memid_policy *policy;
+	int err;
+
+	err = check_mode(mode, nr_ids);
+	if (err)
+		return ERR_PTR(err);
+
+	policy = kmalloc(struct_size(policy, ids, nr_ids), GFP_KERNEL_ACCOUNT);
+	if (!policy)
+		return ERR_PTR(-ENOMEM);
+	refcount_set(&policy->refs, 1);
+	policy->mode = mode;
+	policy->nr_ids = nr_ids;
+
+	err = read_ids(policy, ids) ?: check_ids(policy);
+	if (err) {
+		kfree(policy);
+		return ERR_PTR(err);
+	}
+	return policy;
+}
+
+struct memid_policy *memid_policy_get(struct memid_policy *policy)
+{
+	refcount_inc(&policy->refs);
+	return policy;
+}
+
+void memid_policy_put(struct memid_policy *policy)
+{
+	if (refcount_dec_and_test(&policy->refs))
+		kfree(policy);
+}
+
+bool memid_policy_equal(const struct memid_policy *a, const struct memid_policy *b)
+{
+	return a->mode == b->mode && a->nr_ids == b->nr_ids &&
+	       !memcmp(a->ids, b->ids, flex_array_size(a, ids, a->nr_ids));
+}
+
+/* The first position of @id in the list, or the list's length if it is not there. */
+unsigned int memid_policy_rank(const struct memid_policy *policy, const struct memid *id)
+{
+	unsigned int rank = 0;
+
+	while (rank < policy->nr_ids && policy->ids[rank] != id)
+		rank++;
+	return rank;
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MEMID_POLICY_H
+#define MEMID_POLICY_H
+
+#include <linux/refcount.h>
+
+#include "id.h"
+
+/* A mode and an ordered list of ids. It never changes, so bindings share it. */
+struct memid_policy {
+	refcount_t refs;
+	unsigned int mode;
+	unsigned int nr_ids;
+	struct memid *ids[];
+};
+
+struct memid_policy *memid_policy_from_user(u32 mode, const u64 __user *ids, u32 nr_ids);
+struct memid_policy *memid_policy_get(struct memid_policy *policy);
+void memid_policy_put(struct memid_policy *policy);
+bool memid_policy_equal(const struct memid_policy *a, const struct memid_policy *b);
+unsigned int memid_policy_rank(const struct memid_policy *policy, const struct memid *id);
+
+#endif

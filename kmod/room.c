@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Room: free memory above the high watermark, after dropping clean page cache.
+ *
+ * The page allocator would go on down to the min watermark, where the next
+ * fault of any process bound to the node calls the OOM killer. So the limit is
+ * kept here, and the allocator is never allowed to swap or to wake kswapd.
+ */
+#include <linux/cpuset.h>
+#include <linux/gfp.h>
+#include <linux/mutex.h>
+#include <linux/sched/signal.h>
+#include <linux/sizes.h>
+#include <linux/vmstat.h>
+
+#include "room.h"
+
+#define GFP_FREE_PAGE	(__GFP_HIGHMEM | __GFP_MOVABLE | __GFP_HARDWALL | __GFP_THISNODE | \
+			 __GFP_NOMEMALLOC | __GFP_NOWARN)
+
+/* Without __GFP_IO and __GFP_FS, reclaim neither swaps nor writes back. */
+#define GFP_CLEAN_CACHE	(GFP_FREE_PAGE | __GFP_DIRECT_RECLAIM | __GFP_NORETRY)
+
+#define MIN_DROP_PAGES	(SZ_4M >> PAGE_SHIFT)
+#define MAX_BLOCK_ORDER	8
+#define RECLAIM_TRIES	4
+
+/**
+ * struct node_room - what the callers on one node share
+ * @claimed: pages being allocated now, so that two callers never count on the
+ *	same room
+ * @drop_lock: lets one caller at a time drop the node's cache
+ */
+static struct node_room {
+	atomic_long_t claimed;
+	struct mutex drop_lock;
+} node_rooms[MAX_NUMNODES];
+
+/* The sums, in pages, over those zones of a node that user pages can come from. */
+struct node_levels {
+	long spare;	/* free above the high watermark */
+	long room;
+	long min;
+	long high;
+};
+
+static long zone_free_above_high(struct zone *zone)
+{
+	return zone_page_state_snapshot(zone, NR_FREE_PAGES) - high_wmark_pages(zone) -
+	       zone->lowmem_reserve[ZONE_MOVABLE] - zone->nr_reserved_highatomic;
+}
+
+unsigned long memid_zone_room(struct zone *zone)
+{
+	long clean = zone_page_state_snapshot(zone, NR_ZONE_INACTIVE_FILE) +
+		     zone_page_state_snapshot(zone, NR_ZONE_ACTIVE_FILE) -
+		     zone_page_state_snapshot(zone, NR_ZONE_WRITE_PENDING);
+
+	return max(zone_free_above_high(zone) + max(clean, 0L), 0L);
+}
+
+static struct node_levels read_levels(int nid)
+{
+	struct node_levels levels = {};
+	int i;
+
+	for (i = 0; i <= ZONE_MOVABLE; i++) {
+		struct zone *zone = &NODE_DATA(nid)->node_zones[i];
+
+		if (zone_managed_pages(zone) <= zone->lowmem_reserve[ZONE_MOVABLE])
+			continue;
+		levels.spare += max(zone_free_above_high(zone), 0L);
+		levels.room += memid_zone_room(zone);
+		levels.min += min_wmark_pages(zone);
+		levels.high += high_wmark_pages(zone);
+	}
+	return levels;
+}
+
+/*
+ * No reclaim function is exported, and the allocator reclaims only at the min
+ * watermark. So allocate until it has reclaimed @nr pages' worth, and then give
+ * everything back, which leaves the node above the high watermark again.
+ */
+static void force_reclaim(int nid, long nr)
+{
+	struct page *page, *next;
+	int failures = 0;
+	LIST_HEAD(held);
+
+	while (nr > 0 && failures < RECLAIM_TRIES && !fatal_signal_pending(current)) {
+		page = __alloc_pages(GFP_CLEAN_CACHE, 0, nid, NULL);
+		if (page) {
+			list_add(&page->lru, &held);
+			failures = 0;
+			nr--;
+		} else {
+			failures++;
+		}
+		cond_resched();
+	}
+
+	list_for_each_entry_safe(page, next, &held, lru) {
+		list_del(&page->lru);
+		__free_page(page);
+	}
+}
+
+/* Turns clean cache into free pages. Returns whether the node now has some to spare. */
+static bool drop_cache(int nid)
+{
+	struct mutex *lock = &node_rooms[nid].drop_lock;
+	struct node_levels levels;
+
+	if (mutex_lock_killable(lock))
+		return false;
+
+	levels = read_levels(nid);
+	if (!levels.spare && levels.room) {
+		/* Drop enough to be worth the trip down to the min watermark. */
+		long step = min(levels.room, max_t(long, levels.high, MIN_DROP_PAGES));
+
+		force_reclaim(nid, levels.high - levels.min + step);
+		levels = read_levels(nid);
+	}
+	mutex_unlock(lock);
+	return levels.spare;
+}
+
+/*
+ * Large blocks are faster, and they bypass the per-CPU lists. Single pages pull
+ * megabytes onto those, where they no longer count as free.
+ */
+static int take_pages(int nid, struct page **pages, int nr)
+{
+	unsigned int i, order = MAX_BLOCK_ORDER;
+	int got = 0;
+
+	while (got < nr) {
+		struct page *page;
+
+		order = min_t(unsigned int, order, ilog2(nr - got));
+		if (order <= PAGE_ALLOC_COSTLY_ORDER)
+			order = 0;
+
+		page = __alloc_pages(GFP_FREE_PAGE, order, nid, NULL);
+		if (!page) {
+			if (!order--)
+				break;
+			continue;
+		}
+		split_page(page, order);
+		for (i = 0; i < 1U << order; i++)
+			pages[got++] = page + i;
+	}
+	return got;
+}
+
+/* Returns how many pages it got, or -EAGAIN if other callers have claimed the rest. */
+static int take_spare(int nid, struct page **pages, unsigned int nr)
+{
+	atomic_long_t *claimed = &node_rooms[nid].claimed;
+	long others = atomic_long_fetch_add(nr, claimed);
+	long spare = read_levels(nid).spare;
+	int got = take_pages(nid, pages, clamp_t(long, spare - others, 0, nr));
+
+	atomic_long_sub(nr, claimed);
+	return spare && spare <= others ? -EAGAIN : got;
+}
+
+/* Allocates up to @nr pages from the room of @nid. Fewer means that it is full. */
+unsigned int memid_node_alloc(int nid, struct page **pages, unsigned int nr)
+{
+	unsigned int got = 0, failures = 0;
+
+	if (!node_isset(nid, cpuset_current_mems_allowed))
+		return 0;
+
+	while (got < nr && failures < RECLAIM_TRIES) {
+		int taken = take_spare(nid, pages + got, nr - got);
+
+		if (taken > 0) {
+			got += taken;
+			failures = 0;
+			continue;
+		}
+
+		failures++;
+		if (taken == -EAGAIN)
+			schedule_timeout_killable(1);
+		else if (!drop_cache(nid))
+			break;
+	}
+	return got;
+}
+
+void memid_room_init(void)
+{
+	int nid;
+
+	for_each_node(nid)
+		mutex_init(&node_rooms[nid].drop_lock);
+}

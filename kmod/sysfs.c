@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * /sys/devices/system/memoryids. Discovery removes a directory while it holds
+ * its lock, and removal waits for readers, so nothing here may take that lock.
+ */
+#include <linux/device.h>
+#include <linux/slab.h>
+
+#include "id.h"
+#include "source.h"
+#include "topology.h"
+
+struct figure_attribute {
+	struct device_attribute attr;
+	enum memid_figure figure;
+};
+
+static struct bus_type memid_bus = {
+	.name = "memoryids",
+	.dev_name = "memoryid",
+};
+
+static struct memid *to_id(struct device *dev)
+{
+	return dev_get_drvdata(dev);
+}
+
+static ssize_t class_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", memid_class_name(to_id(dev)));
+}
+
+static ssize_t class_store(struct device *dev, struct device_attribute *attr,
+			   const char *buf, size_t count)
+{
+	return memid_class_override(to_id(dev), buf) ?: count;
+}
+static DEVICE_ATTR_RW(class);
+
+static ssize_t class_reason_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", memid_class_reason(to_id(dev)));
+}
+static DEVICE_ATTR_RO(class_reason);
+
+static ssize_t size_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%lu\n", READ_ONCE(to_id(dev)->nr_pages) << PAGE_SHIFT);
+}
+static DEVICE_ATTR_RO(size);
+
+static ssize_t free_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	struct memid *id = to_id(dev);
+
+	return sysfs_emit(buf, "%lu\n", memid_source_of(id)->room(id) << PAGE_SHIFT);
+}
+static DEVICE_ATTR_RO(free);
+
+static ssize_t coherent_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%d\n", memid_source_of(to_id(dev))->coherent);
+}
+static DEVICE_ATTR_RO(coherent);
+
+static ssize_t local_cpulist_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	cpumask_var_t cpus;
+	ssize_t len;
+
+	if (!alloc_cpumask_var(&cpus, GFP_KERNEL))
+		return -ENOMEM;
+	memid_node_cpus(to_id(dev)->nid, cpus);
+	len = sysfs_emit(buf, "%*pbl\n", cpumask_pr_args(cpus));
+	free_cpumask_var(cpus);
+	return len;
+}
+static DEVICE_ATTR_RO(local_cpulist);
+
+static ssize_t ranges_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	struct memid_span span;
+	int len = 0;
+
+	memid_for_each_span(&span) {
+		if (span.id != to_id(dev))
+			continue;
+		len += sysfs_emit_at(buf, len, "0x%lx-0x%lx\n", span.start << PAGE_SHIFT,
+				     (span.end << PAGE_SHIFT) - 1);
+		if (len == PAGE_SIZE - 1)
+			return -EFBIG;
+	}
+	return len;
+}
+static DEVICE_ATTR_ADMIN_RO(ranges);
+
+static unsigned int *to_figure(struct device *dev, struct device_attribute *attr)
+{
+	return &to_id(dev)->figures[container_of(attr, struct figure_attribute, attr)->figure];
+}
+
+static ssize_t figure_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%u\n", READ_ONCE(*to_figure(dev, attr)));
+}
+
+static ssize_t figure_store(struct device *dev, struct device_attribute *attr,
+			    const char *buf, size_t count)
+{
+	unsigned int value;
+	int err = kstrtouint(buf, 10, &value);
+
+	if (err)
+		return err;
+	WRITE_ONCE(*to_figure(dev, attr), value);
+	return count;
+}
+
+#define FIGURE_ATTR(name, figure) \
+	struct figure_attribute figure_##name = { \
+		__ATTR(name, 0644, figure_show, figure_store), figure \
+	}
+
+static FIGURE_ATTR(read_bandwidth, MEMID_READ_BANDWIDTH);
+static FIGURE_ATTR(write_bandwidth, MEMID_WRITE_BANDWIDTH);
+static FIGURE_ATTR(read_latency, MEMID_READ_LATENCY);
+static FIGURE_ATTR(write_latency, MEMID_WRITE_LATENCY);
+
+static struct attribute *memid_attrs[] = {
+	&dev_attr_class.attr,
+	&dev_attr_class_reason.attr,
+	&dev_attr_size.attr,
+	&dev_attr_free.attr,
+	&dev_attr_coherent.attr,
+	&dev_attr_local_cpulist.attr,
+	&dev_attr_ranges.attr,
+	&figure_read_bandwidth.attr.attr,
+	&figure_write_bandwidth.attr.attr,
+	&figure_read_latency.attr.attr,
+	&figure_write_latency.attr.attr,
+	NULL
+};
+ATTRIBUTE_GROUPS(memid);
+
+static void release_device(struct device *dev)
+{
+	kfree(dev);
+}
+
+static int add_links(struct device *dev, struct device *owner)
+{
+	struct device *node = memid_get_node_device(to_id(dev)->nid);
+	int err = node ? sysfs_create_link(&dev->kobj, &node->kobj, "node") : -ENODEV;
+
+	put_device(node);
+	if (!err && owner)
+		err = sysfs_create_link(&dev->kobj, &owner->kobj, "device");
+	return err;
+}
+
+int memid_sysfs_add(struct memid *id, struct device *owner)
+{
+	struct device *dev = kzalloc(sizeof(*dev), GFP_KERNEL);
+	int err;
+
+	if (!dev)
+		return -ENOMEM;
+	dev->id = id->number;
+	dev->bus = &memid_bus;
+	dev->groups = memid_groups;
+	dev->release = release_device;
+	dev_set_drvdata(dev, id);
+	device_set_pm_not_required(dev);
+
+	/* udev hears of the id once its links are there for rules to follow. */
+	dev_set_uevent_suppress(dev, true);
+	err = device_register(dev);
+	if (err) {
+		put_device(dev);
+		return err;
+	}
+
+	err = add_links(dev, owner);
+	if (err) {
+		device_unregister(dev);
+		return err;
+	}
+	dev_set_uevent_suppress(dev, false);
+	kobject_uevent(&dev->kobj, KOBJ_ADD);
+	id->dev = dev;
+	return 0;
+}
+
+void memid_sysfs_remove(struct memid *id)
+{
+	if (id->dev)
+		device_unregister(id->dev);
+	id->dev = NULL;
+}
+
+int memid_sysfs_init(void)
+{
+	return subsys_system_register(&memid_bus, NULL);
+}
+
+void memid_sysfs_exit(void)
+{
+	bus_unregister(&memid_bus);
+}

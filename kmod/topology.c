@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What the kernel knows about a node: its nearest CPUs and its figures.
+ *
+ * The kernel merges the HMAT with devices' own tables and publishes the result
+ * in nodeN/accessM/initiators, but exports no getter. This file reads those
+ * attributes through their kobjects, which works wherever sysfs is mounted.
+ */
+#include <linux/cpu.h>
+#include <linux/device.h>
+#include <linux/topology.h>
+
+#include "topology.h"
+
+#define NODE_NAME_SIZE sizeof("node-2147483648")
+
+const char *const memid_figure_names[MEMID_NR_FIGURES] = {
+	[MEMID_READ_BANDWIDTH]	= "read_bandwidth",
+	[MEMID_WRITE_BANDWIDTH]	= "write_bandwidth",
+	[MEMID_READ_LATENCY]	= "read_latency",
+	[MEMID_WRITE_LATENCY]	= "write_latency",
+};
+
+/* The view from the nearest CPUs, then the one from initiators of any kind. */
+static const char *const access_classes[] = { "access1", "access0" };
+
+/* Finds a device on a bus that is not exported. The caller puts it. */
+struct device *memid_get_device(const char *bus, const char *name)
+{
+	struct device *dev = get_cpu_device(raw_smp_processor_id());
+	struct kobject *kobj;
+
+	/* All devices are in one kset, which any of them leads to. */
+	kobj = dev ? kset_find_obj(dev->kobj.kset, name) : NULL;
+	if (!kobj)
+		return NULL;
+
+	dev = kobj_to_dev(kobj);
+	if (dev->bus && !strcmp(dev->bus->name, bus))
+		return dev;
+	put_device(dev);
+	return NULL;
+}
+
+struct device *memid_get_node_device(int nid)
+{
+	char name[NODE_NAME_SIZE];
+
+	snprintf(name, sizeof(name), "node%d", nid);
+	return memid_get_device("node", name);
+}
+
+static struct device *get_access_device(int nid, const char *class)
+{
+	struct device *node = memid_get_node_device(nid);
+	struct device *access;
+
+	if (!node)
+		return NULL;
+	access = device_find_child_by_name(node, class);
+	put_device(node);
+	return access;
+}
+
+/*
+ * Looks up initiators/@name below @access. The caller puts it. The directory
+ * goes away only with the node, and a node with memory online stays.
+ */
+static struct kernfs_node *get_initiators_entry(struct device *access, const char *name)
+{
+	struct kernfs_node *dir = access->kobj.sd, *entry;
+
+	dir = dir ? sysfs_get_dirent(dir, "initiators") : NULL;
+	entry = dir ? sysfs_get_dirent(dir, name) : NULL;
+	sysfs_put(dir);
+	return entry;
+}
+
+static unsigned int read_figure(struct device *access, const char *name, char *page)
+{
+	struct kernfs_node *entry = get_initiators_entry(access, name);
+	struct device_attribute *attr;
+	unsigned int value;
+
+	if (!entry)
+		return 0;
+
+	attr = container_of(entry->priv, struct device_attribute, attr);
+	if (attr->show(access, attr, page) <= 0 || kstrtouint(page, 10, &value))
+		value = 0;
+	sysfs_put(entry);
+	return value;
+}
+
+/* Fills in those of @figures that are still 0, as far as they are known. */
+void memid_node_figures(int nid, unsigned int figures[MEMID_NR_FIGURES])
+{
+	char *page = (char *)get_zeroed_page(GFP_KERNEL | __GFP_NOFAIL);
+	unsigned int class, i;
+
+	for (class = 0; class < ARRAY_SIZE(access_classes); class++) {
+		struct device *access = get_access_device(nid, access_classes[class]);
+
+		for (i = 0; access && i < MEMID_NR_FIGURES; i++)
+			if (!figures[i])
+				figures[i] = read_figure(access, memid_figure_names[i], page);
+		put_device(access);
+	}
+	free_page((unsigned long)page);
+}
+
+static void add_declared_initiators(int nid, const char *class, nodemask_t *initiators)
+{
+	struct device *access = get_access_device(nid, class);
+	char name[NODE_NAME_SIZE];
+	struct kernfs_node *link;
+	int other;
+
+	if (!access)
+		return;
+
+	for_each_node_state(other, N_CPU) {
+		snprintf(name, sizeof(name), "node%d", other);
+		link = get_initiators_entry(access, name);
+		if (link)
+			node_set(other, *initiators);
+		sysfs_put(link);
+	}
+	put_device(access);
+}
+
+static void add_closest_initiators(int nid, nodemask_t *initiators)
+{
+	int other, least = INT_MAX;
+
+	for_each_node_state(other, N_CPU)
+		least = min(least, node_distance(other, nid));
+	for_each_node_state(other, N_CPU)
+		if (node_distance(other, nid) == least)
+			node_set(other, *initiators);
+}
+
+/* The nodes whose CPUs are nearest to @nid. */
+void memid_node_initiators(int nid, nodemask_t *initiators)
+{
+	unsigned int class;
+
+	nodes_clear(*initiators);
+	if (node_state(nid, N_CPU))
+		node_set(nid, *initiators);
+
+	for (class = 0; class < ARRAY_SIZE(access_classes); class++)
+		if (nodes_empty(*initiators))
+			add_declared_initiators(nid, access_classes[class], initiators);
+
+	if (nodes_empty(*initiators))
+		add_closest_initiators(nid, initiators);
+}
+
+void memid_node_cpus(int nid, struct cpumask *cpus)
+{
+	nodemask_t initiators;
+	int other;
+
+	memid_node_initiators(nid, &initiators);
+	cpumask_clear(cpus);
+	for_each_node_mask(other, initiators)
+		cpumask_or(cpus, cpus, cpumask_of_node(other));
+}

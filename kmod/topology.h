@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MEMID_TOPOLOGY_H
+#define MEMID_TOPOLOGY_H
+
+#include <linux/cpumask.h>
+
+#include "id.h"
+
+extern const char *const memid_figure_names[MEMID_NR_FIGURES];
+
+struct device *memid_get_device(const char *bus, const char *name);
+struct device *memid_get_node_device(int nid);
+void memid_node_figures(int nid, unsigned int figures[MEMID_NR_FIGURES]);
+void memid_node_initiators(int nid, nodemask_t *initiators);
+void memid_node_cpus(int nid, struct cpumask *cpus);
+
+#endif

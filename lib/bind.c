@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Carries out a request: through the module if it can be had, by system calls
+ * for the rest, and then the node policy. That comes last because setting it
+ * splits mappings, and with them the huge pages at the edges of the range.
+ */
+#include <inttypes.h>
+#include <numaif.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+
+#include "device.h"
+#include "error.h"
+#include "ids.h"
+#include "locate.h"
+#include "maps.h"
+#include "mempolicy.h"
+#include "sysfs.h"
+#include "util.h"
+
+bool binding_stands(int code)
+{
+	return code == ENOMEM || code == EIO || code == EINTR;
+}
+
+static int fail_no_id(uint64_t id)
+{
+	return fail(ENODEV, "no id %" PRIu64 " on this machine; memid-ls lists the ids", id);
+}
+
+static int fail_no_privilege(void)
+{
+	return fail(EPERM, "PMBIND_F_MOVE_ALL needs CAP_SYS_NICE; PMBIND_F_MOVE does not");
+}
+
+/* Fails with @code, and says @why, if a listed id shares its node. */
+static int check_whole_nodes(const struct request *request, int code, const char *why)
+{
+	struct memid_list *list = memid_list_new();
+	int err = list ? 0 : -1;
+
+	for (unsigned int i = 0; i < request->nr_ids && !err; i++) {
+		int node = request->nodes[i];
+
+		if (node >= 0 && !list_sole_id_of(list, node))
+			err = fail(code, "id %" PRIu64 " shares node %d with other memory, and %s",
+				   request->ids[i], node, why);
+	}
+	memid_list_free(list);
+	return err;
+}
+
+static int node_if_it_has_memory(uint64_t node)
+{
+	char *nodes = sysfs_line(SYSFS_NODES "/has_memory");
+	bool found = node < MAX_NODES && numbers_contain(nodes ?: "0", (int)node);
+
+	free(nodes);
+	return found ? (int)node : -1;
+}
+
+static bool has_usable_node(const struct request *request)
+{
+	for (unsigned int i = 0; i < request->nr_ids; i++)
+		if (request->nodes[i] >= 0)
+			return true;
+	return !request->nr_ids;
+}
+
+static int find_nodes(struct request *request, int fd)
+{
+	bool module = fd != NO_DEVICE || memid_has_module();
+
+	for (unsigned int i = 0; i < request->nr_ids; i++) {
+		uint64_t id = request->ids[i];
+
+		request->nodes[i] = module ? node_of_id(id) : node_if_it_has_memory(id);
+		/* Only the module can tell an offline id, which is skipped, from none. */
+		if (request->nodes[i] < 0 && fd == NO_DEVICE)
+			return fail_no_id(id);
+	}
+	if (!has_usable_node(request))
+		return fail_no_id(request->ids[0]);
+
+	drop_nodes_outside_cpuset(request);
+	if (!has_usable_node(request))
+		return fail(EINVAL, "the cpuset allows none of the listed ids; see cpuset.mems");
+
+	if (module && fd == NO_DEVICE && request->nr_ids)
+		return check_whole_nodes(request, EACCES, "that " DEVICE_ADVICE);
+	return 0;
+}
+
+/* Turns the counts into the result, as the module does. */
+static int verdict(const struct request *request)
+{
+	uint64_t no_room = request->report.left[PMBIND_LEFT_NO_ROOM];
+	uint64_t kib = page_size() / 1024;
+
+	if (request->mode == PMBIND_BIND && no_room)
+		return fail(ENOMEM, "the listed ids are full, with %" PRIu64 " of %zu KiB %s",
+			    no_room * kib, request->len / 1024,
+			    "unplaced; list more ids, or use preferred");
+	if ((request->flags & PMBIND_F_STRICT) && request->report.off_list)
+		return fail(EIO, "%" PRIu64 " KiB lie off the list; memid_bind_report() tells why",
+			    (uint64_t)request->report.off_list * kib);
+	return 0;
+}
+
+/* Puts the errno of the ioctl into words. */
+static int explain(const struct request *request)
+{
+	int code = errno;
+
+	if ((code == ENOMEM || code == EIO) && verdict(request))
+		return -1;
+	if (code == EFAULT && check_mapped(request->addr, request->len))
+		return -1;
+	if (code == EOPNOTSUPP &&
+	    check_whole_nodes(request, code, "this version cannot bind such an id"))
+		return -1;
+	for (unsigned int i = 0; i < request->nr_ids && code == ENODEV; i++)
+		if (node_of_id(request->ids[i]) < 0)
+			return fail_no_id(request->ids[i]);
+
+	if (code == EPERM && (request->flags & PMBIND_F_MOVE_ALL))
+		return fail_no_privilege();
+	if (code == ENOSPC)
+		return fail(code, "a process can have at most %d bindings", PMBIND_MAX_BINDINGS);
+	errno = code;
+	return fail_system("cannot bind %zu bytes at %p", request->len, request->addr);
+}
+
+static int bind_by_module(struct request *request, int fd, bool syscalls)
+{
+	struct pmbind_args args = {
+		.size = sizeof(args),
+		.mode = request->mode,
+		.flags = request->flags | (syscalls ? PMBIND_F_YIELD : 0),
+		.nr_ids = request->nr_ids,
+		.addr = (uintptr_t)request->addr,
+		.len = request->len,
+		.ids = (uintptr_t)request->ids,
+		.placed = (uintptr_t)request->placed,
+	};
+
+	if (request->mode == PMBIND_DEFAULT)
+		args.flags &= PMBIND_F_MOVE_ALL;
+
+	for (;;) {
+		int err = ioctl(fd, MEMORYIDS_IOC_PMBIND, &args);
+
+		request->report = args.report;
+		if (!err)
+			return 0;
+		if (errno != EAGAIN)
+			return explain(request);
+
+		if (place_by_syscalls(request, request->addr + args.resume, args.yielded))
+			return -1;
+		args.report = request->report;
+		args.resume += args.yielded;
+	}
+}
+
+static int bind_by_syscalls(struct request *request, bool syscalls)
+{
+	if ((request->flags & PMBIND_F_MOVE_ALL) &&
+	    move_pages(0, 0, NULL, NULL, NULL, MPOL_MF_MOVE_ALL))
+		return fail_no_privilege();
+	if (check_mapped(request->addr, request->len))
+		return -1;
+	if (request->mode == PMBIND_DEFAULT || !(request->flags & PLACING_FLAGS))
+		return 0;
+
+	if (syscalls)
+		return place_by_syscalls(request, request->addr, request->len) ?: verdict(request);
+
+	if (request->mode == PMBIND_BIND || (request->flags & PMBIND_F_STRICT))
+		return fail(EPERM, "cannot vouch for a placement where move_pages(2) is denied");
+	request->report.left[PMBIND_LEFT_DENIED] = request->len / page_size();
+	return 0;
+}
+
+static int populate_anywhere(const struct mapping *mapping, void *context)
+{
+	(void)context;
+	if (mapping->populate && madvise(mapping->addr, mapping->len, mapping->populate) &&
+	    errno == ENOMEM)
+		return fail_system("cannot populate %zu bytes at %p", mapping->len, mapping->addr);
+	return 0;
+}
+
+static int bind_with_device(struct request *request, int fd)
+{
+	bool node_policy = can_set_node_policy(), syscalls;
+	int err, code;
+
+	if (!node_policy && request->mode == PMBIND_BIND)
+		return fail_system("bind needs mbind(2), and preferred does not");
+	if (find_nodes(request, fd))
+		return -1;
+
+	syscalls = node_policy && (request->flags & PLACING_FLAGS) && can_move_pages();
+	err = fd == NO_DEVICE ? bind_by_syscalls(request, syscalls) :
+				bind_by_module(request, fd, syscalls);
+	code = errno;
+	if (err && !binding_stands(code))
+		return -1;
+
+	if (node_policy && request->len && set_node_policy(request))
+		return -1;
+	errno = code;
+
+	if (!err && (request->flags & PMBIND_F_POPULATE) &&
+	    (request->mode == PMBIND_DEFAULT || request->report.left[PMBIND_LEFT_DENIED]))
+		return for_each_mapping(request->addr, request->len, populate_anywhere, NULL);
+	return err;
+}
+
+int bind_request(struct request *request)
+{
+	int fd, err;
+
+	if (device_open(&fd))
+		return -1;
+	err = bind_with_device(request, fd);
+	device_close(fd);
+	return err;
+}

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: MIT
+/* Reads a binding back from the module. */
+#include <memoryids.h>
+#include <sys/ioctl.h>
+
+#include "device.h"
+#include "error.h"
+
+int memid_get_binding(const void *addr, struct memid_policy *policy, void **start, size_t *len)
+{
+	uint64_t ids[PMBIND_MAX_IDS] = {};
+	struct memoryids_binding_args args = {
+		.size = sizeof(args),
+		.addr = (uintptr_t)addr,
+		.ids = (uintptr_t)ids,
+		.max_ids = PMBIND_MAX_IDS,
+	};
+	int fd, err;
+
+	if (!policy)
+		return fail(EINVAL, "memid_get_binding() needs a policy to fill");
+	if (device_open(&fd))
+		return -1;
+	if (fd == NO_DEVICE && memid_has_module())
+		return fail(EACCES, "reading a binding " DEVICE_ADVICE);
+	if (fd == NO_DEVICE)
+		return fail(EOPNOTSUPP, "only the module keeps bindings, and it is not loaded");
+
+	err = ioctl(fd, MEMORYIDS_IOC_GET_BINDING, &args);
+	device_close(fd);
+	if (err && errno != ENOENT)
+		return fail_system("cannot read the binding at %p", addr);
+
+	/* Where there is none, the module gives the next binding above. */
+	if (err || args.start > (uintptr_t)addr)
+		args = (struct memoryids_binding_args){};
+
+	*policy = (struct memid_policy){ .mode = args.mode, .nr_ids = args.nr_ids };
+	for (size_t i = 0; i < args.nr_ids; i++)
+		policy->ids[i] = (uint32_t)ids[i];
+	if (start)
+		*start = (void *)(uintptr_t)args.start;
+	if (len)
+		*len = args.len;
+	return 0;
+}

@@ -1,0 +1,349 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libmemoryids: bind memory to an ordered list of kinds of physical memory.
+ *
+ * A call that fails returns -1 or NULL and sets errno, and memid_last_error()
+ * gives the cause in words. One object belongs to one thread at a time;
+ * everything else is thread-safe. A NULL policy means unbound.
+ */
+#ifndef MEMORYIDS_H
+#define MEMORYIDS_H
+
+#include <linux/memoryids.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+/**
+ * memid_version() - the version of the library
+ *
+ * Return: a string such as "1.2.3".
+ */
+const char *memid_version(void);
+
+/**
+ * memid_last_error() - why this thread's latest failed call failed
+ *
+ * Return: one line of printable ASCII, valid until the thread's next failure;
+ * empty if there has been none.
+ */
+const char *memid_last_error(void);
+
+/**
+ * memid_has_module() - whether the ids come from memoryids.ko
+ *
+ * Return: false if the module is not loaded, and the ids are node numbers.
+ */
+bool memid_has_module(void);
+
+/* Ids */
+
+/**
+ * struct memid_info - the description of one id
+ * @id: its number
+ * @node: its node
+ * @class_name: "ddr", "hbm", "pmem", "cxl" or "device"
+ * @class_reason: one word: why it has that class
+ * @size: bytes online
+ * @free: an estimate of its room, in bytes
+ * @read_bandwidth: MB/s from the nearest CPUs, 0 if unknown
+ * @write_bandwidth: likewise
+ * @read_latency: ns from the nearest CPUs, 0 if unknown
+ * @write_latency: likewise
+ * @local_cpulist: the nearest CPUs, as in "0-3,8"
+ * @device: the name of the device that owns the memory, or NULL
+ * @coherent: whether CPUs reach the memory in place
+ *
+ * Only the library allocates this, and later versions may add to its end.
+ */
+struct memid_info {
+	unsigned int id;
+	int node;
+	const char *class_name;
+	const char *class_reason;
+	uint64_t size;
+	uint64_t free;
+	uint64_t read_bandwidth;
+	uint64_t write_bandwidth;
+	uint64_t read_latency;
+	uint64_t write_latency;
+	const char *local_cpulist;
+	const char *device;
+	bool coherent;
+};
+
+struct memid_list;
+
+/**
+ * memid_list_new() - take a snapshot of the machine's ids
+ *
+ * Return: the list, in order of number, or NULL.
+ */
+struct memid_list *memid_list_new(void);
+
+/**
+ * memid_list_count() - the length of a list
+ * @list: the list
+ *
+ * Return: the number of ids.
+ */
+size_t memid_list_count(const struct memid_list *list);
+
+/**
+ * memid_list_get() - an entry of a list, by position
+ * @list: the list
+ * @index: from 0. Numbers may have gaps, so this is not the id.
+ *
+ * Return: the entry, valid for as long as @list, or NULL (ERANGE) past the end.
+ */
+const struct memid_info *memid_list_get(const struct memid_list *list, size_t index);
+
+/**
+ * memid_list_find() - an entry of a list, by id
+ * @list: the list
+ * @id: the number
+ *
+ * Return: the entry, valid for as long as @list, or NULL (ENODEV).
+ */
+const struct memid_info *memid_list_find(const struct memid_list *list, unsigned long id);
+
+/**
+ * memid_list_free() - free a list
+ * @list: the list, or NULL
+ */
+void memid_list_free(struct memid_list *list);
+
+/* Policies */
+
+/* Allocators leave pages to be faulted in, instead of populating them. */
+#define MEMID_POLICY_LAZY	(1U << 0)
+
+/* Bytes that hold the text of any policy. */
+#define MEMID_POLICY_TEXT_MAX	2048
+
+/**
+ * struct memid_policy - a mode and an ordered list of ids
+ * @mode: a PMBIND_* mode
+ * @flags: MEMID_POLICY_* flags
+ * @nr_ids: the length of the list
+ * @reserved: zero
+ * @ids: the list
+ *
+ * A plain value, which may live on the stack and be copied. All zeroes is the
+ * unbound policy.
+ */
+struct memid_policy {
+	uint32_t mode;
+	uint32_t flags;
+	uint32_t nr_ids;
+	uint32_t reserved[13];
+	uint32_t ids[128];
+};
+
+/**
+ * memid_policy_parse() - resolve policy text for the calling CPU
+ * @policy: receives the result, and is untouched by a failure
+ * @text: [MODE:]ITEM[,ITEM...], such as "hbm,ddr" or "bind:2,4"
+ *
+ * Return: 0, or -1 with EINVAL for bad text, E2BIG for too many ids, and ENODEV
+ * for a number that is no id or a list that is empty here but must not be.
+ */
+int memid_policy_parse(struct memid_policy *policy, const char *text);
+
+/**
+ * memid_policy_format() - write a policy as text that parses back to it
+ * @policy: the policy. Its flags have no text.
+ * @text: receives, for example, "bind:2,4" or "unbound"
+ * @size: bytes in @text; MEMID_POLICY_TEXT_MAX is always enough
+ *
+ * Return: 0, or -1 with ERANGE if it does not fit.
+ */
+int memid_policy_format(const struct memid_policy *policy, char *text, size_t size);
+
+/* Binding */
+
+/**
+ * pmbind() - bind a range to an ordered list of ids
+ * @addr: its start, page-aligned
+ * @len: its length, which is rounded up to pages; 0 succeeds
+ * @mode: PMBIND_PREFERRED, PMBIND_BIND, or PMBIND_DEFAULT with an empty list
+ * @physmemids: the ids, best first
+ * @maxids: how many, at most PMBIND_MAX_IDS
+ * @flags: PMBIND_F_MOVE, PMBIND_F_MOVE_ALL, PMBIND_F_POPULATE, PMBIND_F_STRICT
+ *
+ * Each page that the flags ask to place goes to the first listed id that has
+ * room, lower addresses first. The contents of the range never change.
+ *
+ * Return: 0, or -1. After ENOMEM (a PMBIND_BIND list is full), EIO (see
+ * PMBIND_F_STRICT) or EINTR the binding stands and placement is partial. These
+ * change nothing: EINVAL, E2BIG, ENODEV (no such id), EFAULT (a hole), EPERM,
+ * EACCES, ENOSPC (too many bindings) and EOPNOTSUPP.
+ */
+long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physmemids,
+	    unsigned long maxids, unsigned int flags);
+
+/**
+ * memid_bind() - pmbind() with a policy
+ * @addr: the start of the range, page-aligned
+ * @len: its length
+ * @policy: the mode and the list
+ * @flags: as for pmbind()
+ *
+ * Return: as pmbind().
+ */
+int memid_bind(void *addr, size_t len, const struct memid_policy *policy, unsigned int flags);
+
+/**
+ * struct memid_report - what became of each page of a range, in base pages
+ * @placed: the pages on each entry of the policy's list
+ * @left: the others, by PMBIND_LEFT_* reason
+ * @off_list: how many of those are resident on memory that is not listed
+ * @reserved: zero
+ */
+struct memid_report {
+	uint64_t placed[128];
+	uint64_t left[PMBIND_LEFT_MAX];
+	uint64_t off_list;
+	uint64_t reserved[7];
+};
+
+/**
+ * memid_bind_report() - memid_bind(), and say what became of the pages
+ * @addr: the start of the range, page-aligned
+ * @len: its length
+ * @policy: the mode and the list
+ * @flags: as for pmbind()
+ * @report: filled also on failure. Without flags or a list it is all zeroes.
+ *
+ * Return: as pmbind().
+ */
+int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,
+		      unsigned int flags, struct memid_report *report);
+
+/**
+ * memid_get_binding() - read back the binding that covers an address
+ * @addr: any address
+ * @policy: receives the policy, which is the unbound one if there is no binding
+ * @start: NULL, or receives the start of the binding; NULL if there is none
+ * @len: NULL, or receives its length; 0 if there is none
+ *
+ * Return: 0, or -1. Only the module keeps bindings: without it this is
+ * EOPNOTSUPP, and EACCES without access to its device.
+ */
+int memid_get_binding(const void *addr, struct memid_policy *policy, void **start, size_t *len);
+
+/**
+ * memid_where() - describe where a range lies
+ * @addr: its start, which need not be aligned
+ * @len: its length
+ * @extents: receives the first @max extents, in order. Together all extents
+ *	cover exactly the range. Their state is MEMID_RESIDENT, MEMID_ABSENT,
+ *	MEMID_ZERO, MEMID_SWAPPED or MEMID_UNKNOWN.
+ * @max: may be 0
+ *
+ * No absent or swapped page is brought in.
+ *
+ * Return: the number of extents in the range, which may be more than @max, or
+ * -1 with EFAULT if the range has a hole.
+ */
+ssize_t memid_where(const void *addr, size_t len, struct memid_extent *extents, size_t max);
+
+/* The growable buffer */
+
+struct memid_buf;
+
+/**
+ * memid_buf_new() - make an empty buffer
+ * @policy: where its memory goes; it is copied
+ * @align: the alignment of its data: a power of two, or 0 for malloc()'s
+ *
+ * Return: the buffer, or NULL, also if @policy cannot be bound here.
+ */
+struct memid_buf *memid_buf_new(const struct memid_policy *policy, size_t align);
+
+/**
+ * memid_buf_resize() - set the size of a buffer
+ * @buf: the buffer
+ * @size: in bytes. New bytes are unspecified; shrinking keeps the capacity.
+ *
+ * Growth past the capacity may move the data, but keeps its contents, alignment
+ * and policy.
+ *
+ * Return: 0, or -1 with the buffer as it was, address included. Outgrowing a
+ * PMBIND_BIND list is ENOMEM.
+ */
+int memid_buf_resize(struct memid_buf *buf, size_t size);
+
+/**
+ * memid_buf_reserve() - raise the capacity of a buffer
+ * @buf: the buffer
+ * @capacity: the size up to which it must then grow without moving or failing
+ *
+ * Return: as memid_buf_resize().
+ */
+int memid_buf_reserve(struct memid_buf *buf, size_t capacity);
+
+/**
+ * memid_buf_append() - add bytes to the end of a buffer
+ * @buf: the buffer
+ * @data: the bytes, which may lie in @buf
+ * @size: how many
+ *
+ * Return: as memid_buf_resize().
+ */
+int memid_buf_append(struct memid_buf *buf, const void *data, size_t size);
+
+/**
+ * memid_buf_rebind() - give a buffer another policy
+ * @buf: the buffer
+ * @policy: the policy for its growth from now on
+ * @flags: as for pmbind(); PMBIND_F_MOVE also moves what it holds
+ *
+ * Return: as pmbind(). The buffer has the new policy wherever the binding stands.
+ */
+int memid_buf_rebind(struct memid_buf *buf, const struct memid_policy *policy, unsigned int flags);
+
+/**
+ * memid_buf_data() - the contents of a buffer
+ * @buf: the buffer
+ *
+ * Return: their address, which may be NULL while the capacity is 0.
+ */
+void *memid_buf_data(const struct memid_buf *buf);
+
+/**
+ * memid_buf_size() - the size of a buffer
+ * @buf: the buffer
+ *
+ * Return: the bytes that it holds.
+ */
+size_t memid_buf_size(const struct memid_buf *buf);
+
+/**
+ * memid_buf_capacity() - the capacity of a buffer
+ * @buf: the buffer
+ *
+ * Return: the bytes that it can hold without growing.
+ */
+size_t memid_buf_capacity(const struct memid_buf *buf);
+
+/**
+ * memid_buf_free() - free a buffer and its memory
+ * @buf: the buffer, or NULL
+ */
+void memid_buf_free(struct memid_buf *buf);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* MEMORYIDS_H */

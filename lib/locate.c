@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+/* Where pages are, by node, as far as system calls tell. */
+#include <fcntl.h>
+#include <numaif.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "error.h"
+#include "locate.h"
+#include "util.h"
+
+#define PAGEMAP_PRESENT	(1ULL << 63)
+#define PAGEMAP_SWAPPED	(1ULL << 62)
+
+/* False, with errno, under a seccomp filter or on a kernel without NUMA. */
+bool can_move_pages(void)
+{
+	return !move_pages(0, 0, NULL, NULL, NULL, 0);
+}
+
+int check_mapped(const void *addr, size_t len)
+{
+	/* MS_ASYNC does nothing but look for holes. */
+	if (msync((void *)addr, len, MS_ASYNC) && errno == ENOMEM)
+		return fail(EFAULT, "the %zu bytes at %p are not all mapped", len, addr);
+	return 0;
+}
+
+int locator_init(struct locator *locator)
+{
+	size_t nr = huge_page_size() / page_size();
+
+	locator->where = calloc(nr, sizeof(*locator->where));
+	locator->pages = calloc(nr, sizeof(*locator->pages));
+	locator->entries = calloc(nr, sizeof(*locator->entries));
+	locator->pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+	if (locator->where && locator->pages && locator->entries)
+		return 0;
+
+	locator_destroy(locator);
+	*locator = (struct locator){};
+	return fail(ENOMEM, "out of memory while looking for pages");
+}
+
+void locator_destroy(struct locator *locator)
+{
+	if (locator->pagemap >= 0)
+		close(locator->pagemap);
+	free(locator->where);
+	free(locator->pages);
+	free(locator->entries);
+}
+
+static void read_entries(struct locator *locator, char *addr, size_t nr)
+{
+	size_t size = nr * sizeof(*locator->entries);
+	off_t offset = (off_t)((uintptr_t)addr / page_size() * sizeof(*locator->entries));
+	unsigned char *resident = (unsigned char *)locator->entries;
+
+	if (pread(locator->pagemap, locator->entries, size, offset) == (ssize_t)size)
+		return;
+
+	/* A process that changed its user may not read its own pagemap. */
+	if (mincore(addr, nr * page_size(), resident))
+		memset(resident, 0, nr);
+	while (nr--)
+		locator->entries[nr] = resident[nr] & 1 ? PAGEMAP_PRESENT : 0;
+}
+
+static int query(struct locator *locator, size_t first, size_t nr)
+{
+	if (move_pages(0, nr, locator->pages + first, NULL, locator->where + first, 0))
+		return fail_system("move_pages(2) cannot tell where %p is", locator->pages[first]);
+	return 0;
+}
+
+static bool is_hidden(const struct locator *locator, size_t i)
+{
+	return locator->where[i] < 0 && (locator->entries[i] & PAGEMAP_PRESENT);
+}
+
+/*
+ * These pages are mapped, yet move_pages(2) gave them no node. Either they are
+ * the zero page, or NUMA balancing has marked them, which hides a page from
+ * older kernels until it is next read.
+ */
+static int reveal(struct locator *locator, size_t first, size_t nr)
+{
+	bool read = !madvise(locator->pages[first], nr * page_size(), MADV_POPULATE_READ);
+
+	if (query(locator, first, nr))
+		return -1;
+	for (size_t i = first; i < first + nr; i++)
+		if (locator->where[i] < 0)
+			locator->where[i] = read && locator->where[i] == -EFAULT ? PAGE_ZERO :
+										   PAGE_UNKNOWN;
+	return 0;
+}
+
+static int state_of_unmapped(uint64_t entry)
+{
+	return entry & PAGEMAP_SWAPPED ? PAGE_SWAPPED : PAGE_ABSENT;
+}
+
+/* Fills @locator->where for @nr pages, which lie within one block. */
+int locate(struct locator *locator, char *addr, size_t nr)
+{
+	size_t i, run;
+
+	for (i = 0; i < nr; i++)
+		locator->pages[i] = addr + i * page_size();
+	if (query(locator, 0, nr))
+		return -1;
+
+	for (i = 0; i < nr && locator->where[i] >= 0; i++)
+		continue;
+	if (i < nr)
+		read_entries(locator, addr, nr);
+
+	for (; i < nr; i += run ?: 1) {
+		for (run = 0; i + run < nr && is_hidden(locator, i + run); run++)
+			continue;
+		if (run && reveal(locator, i, run))
+			return -1;
+		if (!run && locator->where[i] < 0)
+			locator->where[i] = state_of_unmapped(locator->entries[i]);
+	}
+	return 0;
+}
+
+/* The same for pages that are known not to be resident. */
+void locate_swapped(struct locator *locator, char *addr, size_t nr)
+{
+	read_entries(locator, addr, nr);
+	for (size_t i = 0; i < nr; i++)
+		locator->where[i] = state_of_unmapped(locator->entries[i]);
+}

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT
+/* The mappings of this process, from /proc/self/maps. */
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "error.h"
+#include "maps.h"
+#include "util.h"
+
+#define MAPS "/proc/self/maps"
+
+/* Fills in all but the range from "rw-p 00000000 00:00 0". */
+static void describe(struct mapping *mapping, const char *fields)
+{
+	bool readable = fields[0] == 'r', writable = fields[1] == 'w', private = fields[3] == 'p';
+
+	for (int skip = 0; skip < 3 && fields; skip++)
+		fields = strchr(fields + 1, ' ');
+	mapping->file = fields && strtoull(fields, NULL, 10);
+
+	/* A write would dirty a shared file, and a read gives private memory only zeroes. */
+	if (writable && private)
+		mapping->populate = MADV_POPULATE_WRITE;
+	else
+		mapping->populate = readable && mapping->file ? MADV_POPULATE_READ : 0;
+}
+
+/* Visits the mappings of a range in order, until @visit fails. It may split and merge them. */
+int for_each_mapping(char *addr, size_t len,
+		     int (*visit)(const struct mapping *mapping, void *context), void *context)
+{
+	FILE *file = fopen(MAPS, "re");
+	char *line = NULL, *rest;
+	size_t size = 0;
+	int err = 0;
+
+	if (!file)
+		return fail_system("cannot read " MAPS);
+
+	while (len && !err && getline(&line, &size, file) > 0) {
+		uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
+		struct mapping mapping = { .addr = addr };
+
+		if (end <= (uintptr_t)addr)
+			continue;
+		if (start > (uintptr_t)addr)
+			break;
+
+		mapping.len = min_size(len, end - (uintptr_t)addr);
+		describe(&mapping, rest + 1);
+		err = visit(&mapping, context);
+		addr += mapping.len;
+		len -= mapping.len;
+	}
+	free(line);
+	fclose(file);
+
+	if (len && !err)
+		return fail(EFAULT, "%p was unmapped while it was being bound", addr);
+	return err;
+}

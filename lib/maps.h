@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_MAPS_H
+#define MEMID_MAPS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/**
+ * struct mapping - the part of one mapping that lies in a range
+ * @addr: its start
+ * @len: its length
+ * @populate: the madvise(2) advice that gives it pages, or 0 if it may have none
+ * @file: whether a file or shared memory backs it
+ */
+struct mapping {
+	char *addr;
+	size_t len;
+	int populate;
+	bool file;
+};
+
+int for_each_mapping(char *addr, size_t len,
+		     int (*visit)(const struct mapping *mapping, void *context), void *context);
+
+#endif

@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The order rule by system calls alone: for all pages without the module, and
+ * for those that the module yields.
+ *
+ * It works in blocks of one huge page, and a block's pages go to an id all
+ * together or not at all, because the kernel may fault or move them as one. A
+ * rank is a position in the list, and one past its end is any other memory.
+ */
+#include <numaif.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "error.h"
+#include "locate.h"
+#include "maps.h"
+#include "mempolicy.h"
+#include "room.h"
+#include "util.h"
+
+/* Other processes use the room too, so look again at least this often. */
+#define BUDGET_BYTES	((size_t)64 << 20)
+#define MOVE_ATTEMPTS	3
+#define NO_RANK		(~0U)
+
+/* What is known about one page of the block. */
+struct page_note {
+	bool movable;
+	bool shared;
+};
+
+/**
+ * struct placement - the state of one call
+ * @request: what was asked, and the counts
+ * @mapping: the one being placed
+ * @steered: the rank to which its faults go at present
+ * @open: the first rank that has not run out of room
+ * @budget: the pages that @open may take before its room is read again
+ * @addr: the block being placed
+ * @nr: its length in pages
+ * @locator: where those are
+ * @notes: what else is known about them
+ * @moving: the addresses for move_pages(2)
+ * @targets: the nodes for it
+ * @results: its answers
+ */
+struct placement {
+	struct request *request;
+	const struct mapping *mapping;
+	unsigned int steered;
+	unsigned int open;
+	size_t budget;
+	char *addr;
+	size_t nr;
+	struct locator locator;
+	struct page_note *notes;
+	void **moving;
+	int *targets;
+	int *results;
+};
+
+static bool is_resident(const struct placement *p, size_t i)
+{
+	return p->locator.where[i] >= 0 || p->locator.where[i] == PAGE_UNKNOWN;
+}
+
+static unsigned int rank_of(const struct placement *p, size_t i)
+{
+	int node = p->locator.where[i];
+	unsigned int rank = 0;
+
+	while (rank < p->request->nr_ids && (node < 0 || p->request->nodes[rank] != node))
+		rank++;
+	return rank;
+}
+
+static bool needs_fault(const struct placement *p, size_t i)
+{
+	return !is_resident(p, i) && (p->request->flags & PMBIND_F_POPULATE) &&
+	       p->mapping->populate;
+}
+
+static bool needs_move(const struct placement *p, size_t i)
+{
+	return p->locator.where[i] >= 0 && p->notes[i].movable && !p->notes[i].shared &&
+	       rank_of(p, i) > p->open;
+}
+
+static size_t count_wanted(const struct placement *p)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < p->nr; i++)
+		count += needs_fault(p, i) || needs_move(p, i);
+	return count;
+}
+
+static void close_rank(struct placement *p)
+{
+	p->open++;
+	p->budget = 0;
+}
+
+/* Advances to the first rank with room for what the block wants of it, and takes that. */
+static int claim_room(struct placement *p)
+{
+	struct node_memory memory;
+
+	for (; p->open < p->request->nr_ids; close_rank(p)) {
+		int node = p->request->nodes[p->open];
+		size_t wanted = count_wanted(p);
+
+		if (node < 0)
+			continue;
+		if (wanted > p->budget) {
+			if (read_node_memory(node, &memory))
+				return -1;
+			if (wanted > memory.room)
+				continue;
+			p->budget = max_size(wanted, min_size(memory.room / 2,
+							      BUDGET_BYTES / page_size()));
+		}
+		p->budget -= wanted;
+		break;
+	}
+	return 0;
+}
+
+static int fault_block(struct placement *p)
+{
+	bool faulted = false;
+	size_t run;
+
+	for (size_t i = 0; i < p->nr; i += run ?: 1) {
+		for (run = 0; i + run < p->nr && needs_fault(p, i + run); run++)
+			p->notes[i + run].movable = true;
+		if (!run)
+			continue;
+
+		/* All of the mapping at once: pieces populated apart would never merge again. */
+		if (p->steered != p->open &&
+		    steer_faults(p->request, p->open, p->mapping->addr, p->mapping->len))
+			return -1;
+		p->steered = p->open;
+
+		/* Any other failure leaves pages absent, and those are counted. */
+		if (madvise(p->addr + i * page_size(), run * page_size(), p->mapping->populate) &&
+		    errno == ENOMEM)
+			return fail_system("cannot populate %p", p->addr);
+		faulted = true;
+	}
+	return faulted ? locate(&p->locator, p->addr, p->nr) : 0;
+}
+
+/*
+ * A huge page that straddles the edge of the range would take its neighbours
+ * along. MADV_COLD on a part of one splits it, and harms nothing else.
+ */
+static void split_straddlers(const struct placement *p)
+{
+	char *end = p->addr + p->nr * page_size();
+
+	if ((uintptr_t)p->addr % huge_page_size())
+		madvise(p->addr, page_size(), MADV_COLD);
+	if ((uintptr_t)end % huge_page_size())
+		madvise(end - page_size(), page_size(), MADV_COLD);
+}
+
+/* Returns 1 if there was something to move, 0 if there was not, or -1. */
+static int move_block(struct placement *p)
+{
+	int flags = p->request->flags & PMBIND_F_MOVE_ALL ? MPOL_MF_MOVE_ALL : MPOL_MF_MOVE;
+	size_t count = 0;
+
+	for (size_t i = 0; i < p->nr; i++) {
+		if (!needs_move(p, i))
+			continue;
+		p->moving[count] = p->addr + i * page_size();
+		p->targets[count] = p->request->nodes[p->open];
+		p->results[count++] = 0;
+	}
+	if (!count)
+		return 0;
+
+	split_straddlers(p);
+	if (move_pages(0, count, p->moving, p->targets, p->results, flags) < 0) {
+		/* The node has less room than it seemed, went offline or left the cpuset. */
+		if (errno != ENOMEM && errno != ENODEV && errno != EACCES)
+			return fail_system("cannot move the pages at %p", p->addr);
+		close_rank(p);
+	}
+
+	for (size_t i = 0; i < count; i++)
+		if (p->results[i] == -EACCES)
+			p->notes[((char *)p->moving[i] - p->addr) / page_size()].shared = true;
+	return locate(&p->locator, p->addr, p->nr) ?: 1;
+}
+
+static int reason_for_absent(const struct placement *p)
+{
+	if (!(p->request->flags & PMBIND_F_POPULATE))
+		return PMBIND_LEFT_ABSENT;
+	if (!p->mapping->populate)
+		return PMBIND_LEFT_PROTECTED;
+	if (p->open == p->request->nr_ids && p->request->mode == PMBIND_BIND)
+		return PMBIND_LEFT_NO_ROOM;
+	return p->mapping->file ? PMBIND_LEFT_FILE : PMBIND_LEFT_BUSY;
+}
+
+/* Why a resident page is left behind, or -1 if it is placed. */
+static int reason_for_resident(const struct placement *p, size_t i, unsigned int rank)
+{
+	bool listed = rank < p->request->nr_ids;
+
+	if (p->locator.where[i] == PAGE_UNKNOWN)
+		return PMBIND_LEFT_SPECIAL;
+	if (!p->notes[i].movable)
+		return listed ? -1 : PMBIND_LEFT_UNMOVED;
+	if (rank <= p->open)
+		return listed ? -1 : PMBIND_LEFT_NO_ROOM;
+	return p->notes[i].shared ? PMBIND_LEFT_SHARED : PMBIND_LEFT_BUSY;
+}
+
+static void count_block(struct placement *p)
+{
+	struct request *request = p->request;
+
+	for (size_t i = 0; i < p->nr; i++) {
+		unsigned int rank = rank_of(p, i);
+		bool resident = is_resident(p, i);
+		int reason = resident ? reason_for_resident(p, i, rank) : reason_for_absent(p);
+
+		if (reason < 0) {
+			request->placed[rank]++;
+		} else {
+			request->report.left[reason]++;
+			request->report.off_list += resident && rank == request->nr_ids;
+		}
+	}
+}
+
+static int place_block(struct placement *p)
+{
+	const struct request *request = p->request;
+	int attempts = 0, moved;
+
+	if (locate(&p->locator, p->addr, p->nr))
+		return -1;
+	for (size_t i = 0; i < p->nr; i++)
+		p->notes[i] = (struct page_note){ .movable = request->flags & MOVING_FLAGS };
+
+	do {
+		unsigned int rank;
+
+		if (!attempts && claim_room(p))
+			return -1;
+		rank = p->open;
+		if ((rank < request->nr_ids || request->mode != PMBIND_BIND) && fault_block(p))
+			return -1;
+
+		/* A fault goes elsewhere rather than drop page cache. A move does drop it. */
+		moved = rank < request->nr_ids ? move_block(p) : 0;
+		if (moved < 0)
+			return -1;
+		attempts = p->open == rank ? attempts + 1 : 0;
+	} while (moved && attempts < MOVE_ATTEMPTS);
+
+	count_block(p);
+	return 0;
+}
+
+static int place_mapping(const struct mapping *mapping, void *context)
+{
+	struct placement *p = context;
+	char *end = mapping->addr + mapping->len;
+
+	p->mapping = mapping;
+	p->steered = NO_RANK;
+	for (p->addr = mapping->addr; p->addr < end; p->addr += p->nr * page_size()) {
+		p->nr = block_length(p->addr, (size_t)(end - p->addr)) / page_size();
+		if (place_block(p))
+			return -1;
+	}
+	return 0;
+}
+
+/*
+ * Places a part of @request's range and adds to its counts. It may leave any
+ * node policy on that part, so the caller sets the real one afterwards.
+ */
+int place_by_syscalls(struct request *request, char *addr, size_t len)
+{
+	size_t nr = huge_page_size() / page_size();
+	struct placement p = { .request = request };
+	int err;
+
+	if (locator_init(&p.locator))
+		return -1;
+
+	p.notes = calloc(nr, sizeof(*p.notes));
+	p.moving = calloc(nr, sizeof(*p.moving));
+	p.targets = calloc(nr, sizeof(*p.targets));
+	p.results = calloc(nr, sizeof(*p.results));
+	if (p.notes && p.moving && p.targets && p.results)
+		err = for_each_mapping(addr, len, place_mapping, &p);
+	else
+		err = fail(ENOMEM, "out of memory while placing pages");
+
+	free(p.notes);
+	free(p.moving);
+	free(p.targets);
+	free(p.results);
+	locator_destroy(&p.locator);
+	return err;
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+/* The public ways to bind, which check their arguments and make a request of them. */
+#include <string.h>
+
+#include "error.h"
+#include "policy.h"
+#include "request.h"
+#include "util.h"
+
+static int check_mode(unsigned int mode, size_t nr_ids)
+{
+	if (!mode_name(mode))
+		return fail(EINVAL, "%d is not a PMBIND_* mode", (int)mode);
+	if (mode == PMBIND_DEFAULT && nr_ids)
+		return fail(EINVAL, "PMBIND_DEFAULT takes no ids");
+	if (mode != PMBIND_DEFAULT && !nr_ids)
+		return fail(EINVAL, "the list of ids is empty; PMBIND_DEFAULT drops a binding");
+	if (nr_ids > PMBIND_MAX_IDS)
+		return fail(E2BIG, "a list has at most %d ids, not %zu", PMBIND_MAX_IDS, nr_ids);
+	if (mode == PMBIND_INTERLEAVE)
+		return fail(EOPNOTSUPP, "this version cannot interleave; use preferred or bind");
+	return 0;
+}
+
+static int check_flags(unsigned int flags)
+{
+	unsigned int unknown = flags & ~(PLACING_FLAGS | PMBIND_F_KEEP);
+
+	if (unknown)
+		return fail(EINVAL, "%#x is not a PMBIND_F_* flag of pmbind()", unknown);
+	if (flags & PMBIND_F_KEEP)
+		return fail(EOPNOTSUPP, "this version has no PMBIND_F_KEEP; repeat PMBIND_F_MOVE");
+	return 0;
+}
+
+/* Fills in everything but the ids themselves. */
+static int init_request(struct request *request, void *addr, size_t len, unsigned int mode,
+			size_t nr_ids, unsigned int flags)
+{
+	size_t rounded = round_up(len, page_size());
+
+	if (check_flags(flags) || check_mode(mode, nr_ids))
+		return -1;
+	if ((uintptr_t)addr % page_size())
+		return fail(EINVAL, "%p is not aligned to a page of %zu bytes", addr, page_size());
+	if (rounded < len || (uintptr_t)addr + rounded < (uintptr_t)addr)
+		return fail(EINVAL, "%zu bytes at %p run past the end of memory", len, addr);
+
+	*request = (struct request){
+		.addr = addr,
+		.len = rounded,
+		.mode = mode,
+		.flags = flags,
+		.nr_ids = (unsigned int)nr_ids,
+	};
+	return 0;
+}
+
+long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physmemids,
+	    unsigned long maxids, unsigned int flags)
+{
+	struct request request;
+
+	if (init_request(&request, addr, len, (unsigned int)mode, maxids, flags))
+		return -1;
+	if (maxids && !physmemids)
+		return fail(EFAULT, "the list of ids is NULL");
+
+	for (size_t i = 0; i < maxids; i++)
+		request.ids[i] = physmemids[i];
+	return bind_request(&request);
+}
+
+int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,
+		      unsigned int flags, struct memid_report *report)
+{
+	static const struct memid_policy unbound;
+	struct request request;
+	int err;
+
+	if (report)
+		*report = (struct memid_report){};
+
+	policy = policy ?: &unbound;
+	if (policy_check(policy) ||
+	    init_request(&request, addr, len, policy->mode, policy->nr_ids, flags))
+		return -1;
+
+	for (size_t i = 0; i < policy->nr_ids; i++)
+		request.ids[i] = policy->ids[i];
+	err = bind_request(&request);
+
+	if (report) {
+		memcpy(report->placed, request.placed, sizeof(report->placed));
+		memcpy(report->left, request.report.left, sizeof(report->left));
+		report->off_list = request.report.off_list;
+	}
+	return err;
+}
+
+int memid_bind(void *addr, size_t len, const struct memid_policy *policy, unsigned int flags)
+{
+	return memid_bind_report(addr, len, policy, flags, NULL);
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_POLICY_H
+#define MEMID_POLICY_H
+
+#include <memoryids.h>
+
+/**
+ * struct viewpoint - the machine as one CPU sees it
+ * @ids: its ids
+ * @cpu: the CPU
+ * @distances: from that CPU to each entry of @ids
+ */
+struct viewpoint {
+	const struct memid_list *ids;
+	int cpu;
+	const int *distances;
+};
+
+/* policy.c */
+const char *mode_name(unsigned int mode);
+int policy_check(const struct memid_policy *policy);
+
+/* parse.c */
+int policy_resolve(struct memid_policy *policy, const char *text, const struct viewpoint *view);
+
+#endif

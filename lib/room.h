@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_ROOM_H
+#define MEMID_ROOM_H
+
+#include <stdint.h>
+
+/* Both in pages. */
+struct node_memory {
+	uint64_t size;
+	uint64_t room;
+};
+
+int read_node_memory(int node, struct node_memory *memory);
+
+#endif

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+/* Reading sysfs and the forms that its values take. */
+#include <ctype.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sysfs.h"
+
+/* Longer than any path that the library makes. */
+#define PATH_SIZE 512
+
+#define FORMAT_PATH(path, format) do { \
+	va_list args; \
+	va_start(args, format); \
+	vsnprintf(path, PATH_SIZE, format, args); \
+	va_end(args); \
+} while (0)
+
+char *sysfs_line(const char *format, ...)
+{
+	char path[PATH_SIZE], *line = NULL;
+	size_t size = 0;
+	FILE *file;
+
+	FORMAT_PATH(path, format);
+	file = fopen(path, "re");
+	if (!file)
+		return NULL;
+
+	if (getline(&line, &size, file) < 0) {
+		free(line);
+		line = NULL;
+	} else {
+		line[strcspn(line, "\n")] = '\0';
+	}
+	fclose(file);
+	return line;
+}
+
+char *sysfs_link(const char *format, ...)
+{
+	char path[PATH_SIZE], target[PATH_MAX];
+	ssize_t len;
+
+	FORMAT_PATH(path, format);
+	len = readlink(path, target, sizeof(target) - 1);
+	if (len < 0)
+		return NULL;
+	target[len] = '\0';
+	return strdup(basename(target));
+}
+
+uint64_t sysfs_number(const char *format, ...)
+{
+	char path[PATH_SIZE], *line;
+	uint64_t number;
+
+	FORMAT_PATH(path, format);
+	line = sysfs_line("%s", path);
+	number = line ? strtoull(line, NULL, 10) : 0;
+	free(line);
+	return number;
+}
+
+bool sysfs_exists(const char *format, ...)
+{
+	char path[PATH_SIZE];
+
+	FORMAT_PATH(path, format);
+	return !access(path, F_OK);
+}
+
+int numbers_next(const char *list, int after)
+{
+	char *end;
+
+	while (list && isdigit((unsigned char)*list)) {
+		long first = strtol(list, &end, 10);
+		long last = *end == '-' ? strtol(end + 1, &end, 10) : first;
+
+		if (last > after)
+			return first > after ? (int)first : after + 1;
+		list = *end == ',' ? end + 1 : NULL;
+	}
+	return -1;
+}
+
+int number_after(const char *prefix, const char *name)
+{
+	size_t len = strlen(prefix);
+	char *end;
+	long number;
+
+	if (!name || strncmp(name, prefix, len) != 0 || !isdigit((unsigned char)name[len]))
+		return -1;
+	number = strtol(name + len, &end, 10);
+	return *end || number > INT_MAX ? -1 : (int)number;
+}

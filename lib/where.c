@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: MIT
+/* Describes a range as extents: from the module if it can be had, otherwise by node. */
+#include <sys/ioctl.h>
+#include <sys/sysinfo.h>
+
+#include "device.h"
+#include "error.h"
+#include "ids.h"
+#include "locate.h"
+#include "util.h"
+
+#define EXTENTS_PER_IOCTL 64
+
+/**
+ * struct query - the state of one call
+ * @start: the first byte asked about
+ * @end: the byte after the last
+ * @extents: the caller's array
+ * @max: its length
+ * @count: the extents found, of which the last is @last
+ * @last: the extent that is still growing
+ * @ids: gives each node's id, if the module is not asked
+ * @locator: set up only once it is needed
+ */
+struct query {
+	uintptr_t start;
+	uintptr_t end;
+	struct memid_extent *extents;
+	size_t max;
+	size_t count;
+	struct memid_extent last;
+	struct memid_list *ids;
+	struct locator locator;
+};
+
+static void add_extent(struct query *query, struct memid_extent extent)
+{
+	struct memid_extent *last = &query->last;
+	uintptr_t end = min_size(extent.addr + extent.len, query->end);
+
+	if (!query->count || last->state != extent.state || last->id != extent.id ||
+	    last->node != extent.node) {
+		*last = extent;
+		last->addr = max_size(extent.addr, query->start);
+		query->count++;
+	}
+	last->len = end - last->addr;
+	if (query->count <= query->max)
+		query->extents[query->count - 1] = *last;
+}
+
+static struct memid_extent describe(const struct query *query, char *addr, size_t nr, int where)
+{
+	struct memid_extent extent = {
+		.addr = (uintptr_t)addr,
+		.len = nr * page_size(),
+		.id = -1,
+		.node = -1,
+	};
+	const struct memid_info *info;
+
+	if (where < 0) {
+		extent.state = (uint32_t)-where;
+		return extent;
+	}
+
+	info = list_sole_id_of(query->ids, where);
+	extent.node = where;
+	extent.state = info ? MEMID_RESIDENT : MEMID_UNKNOWN;
+	if (info)
+		extent.id = (int)info->id;
+	return extent;
+}
+
+/* Without @query->ids, the pages are known not to be resident. */
+static int add_by_syscalls(struct query *query, char *addr, size_t len)
+{
+	struct locator *locator = &query->locator;
+	size_t nr, run;
+
+	if (!locator->where && locator_init(locator))
+		return -1;
+
+	for (char *end = addr + len; addr < end; addr += nr * page_size()) {
+		nr = block_length(addr, (size_t)(end - addr)) / page_size();
+		if (!query->ids)
+			locate_swapped(locator, addr, nr);
+		else if (locate(locator, addr, nr))
+			return -1;
+
+		for (size_t i = 0; i < nr; i += run) {
+			int where = locator->where[i];
+
+			for (run = 1; i + run < nr && locator->where[i + run] == where; run++)
+				continue;
+			add_extent(query, describe(query, addr + i * page_size(), run, where));
+		}
+	}
+	return 0;
+}
+
+static bool has_swap(void)
+{
+	struct sysinfo info;
+
+	return sysinfo(&info) || info.totalswap;
+}
+
+static int add_by_module(struct query *query, int fd, char *addr, size_t len)
+{
+	struct memid_extent found[EXTENTS_PER_IOCTL] = {};
+	struct memoryids_where_args args = {
+		.size = sizeof(args),
+		.extents = (uintptr_t)found,
+		.max_extents = EXTENTS_PER_IOCTL,
+	};
+
+	while (len) {
+		args.addr = (uintptr_t)addr;
+		args.len = len;
+		if (ioctl(fd, MEMORYIDS_IOC_WHERE, &args))
+			return fail_system("cannot tell where %zu bytes at %p lie", len, addr);
+
+		for (size_t i = 0; i < args.nr_extents; i++) {
+			found[i].addr = (uintptr_t)addr;
+			if (found[i].state != MEMID_ABSENT || !has_swap())
+				add_extent(query, found[i]);
+			else if (add_by_syscalls(query, addr, found[i].len))
+				return -1;
+			addr += found[i].len;
+			len -= found[i].len;
+		}
+	}
+	return 0;
+}
+
+static int add_range(struct query *query, char *addr, size_t len)
+{
+	int fd, err;
+
+	if (check_mapped(addr, len) || device_open(&fd))
+		return -1;
+
+	if (fd == NO_DEVICE) {
+		query->ids = memid_list_new();
+		return query->ids ? add_by_syscalls(query, addr, len) : -1;
+	}
+	err = add_by_module(query, fd, addr, len);
+	device_close(fd);
+	return err;
+}
+
+ssize_t memid_where(const void *addr, size_t len, struct memid_extent *extents, size_t max)
+{
+	struct query query = {
+		.start = (uintptr_t)addr,
+		.end = (uintptr_t)addr + len,
+		.extents = extents,
+		.max = max,
+	};
+	char *first_page = (char *)addr - query.start % page_size();
+	uintptr_t end = round_up(query.end, page_size());
+	int err;
+
+	if (max && !extents)
+		return fail(EINVAL, "memid_where() needs an array for %zu extents", max);
+	if (query.end < query.start || end < query.end)
+		return fail(EINVAL, "%zu bytes at %p run past the end of memory", len, addr);
+	if (!len)
+		return 0;
+
+	err = add_range(&query, first_page, end - (uintptr_t)first_page);
+	if (query.locator.where)
+		locator_destroy(&query.locator);
+	memid_list_free(query.ids);
+	return err ? -1 : (ssize_t)query.count;
+}

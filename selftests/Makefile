@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0
+# The defaults suit tools/testing/selftests/memoryids, but for the last two.
+KSFT_DIR ?= ..
+PROJECT ?= ..
+BUILD ?= $(PROJECT)/build
+
+RAW_TESTS := ioctl_test binding_test guard_test module_test
+LIBRARY_TESTS := ids_test order_test errors_test mapping_test where_test confine_test buf_test \
+		 hotplug_test
+
+TEST_GEN_PROGS := $(RAW_TESTS) $(LIBRARY_TESTS)
+TEST_GEN_FILES := readme_example
+TEST_PROGS := tools_test.sh
+TEST_FILES := tap.sh
+
+CFLAGS += -O2 -g -Wall -pthread -I$(KSFT_DIR) -I$(PROJECT)/uapi -I$(PROJECT)/lib/include
+LDLIBS += -lnuma
+LOCAL_HDRS += $(wildcard *.h) $(PROJECT)/uapi/linux/memoryids.h
+
+include $(KSFT_DIR)/lib.mk
+
+$(TEST_GEN_PROGS): kernel.c raw.c
+$(addprefix $(OUTPUT)/,$(LIBRARY_TESTS)): paths.c $(BUILD)/libmemoryids.a
+
+$(OUTPUT)/readme_example.c: $(PROJECT)/README.md
+	sed -n '/^```c$$/,/^```$$/{/^```/!p}' $< >$@
+
+$(OUTPUT)/readme_example: $(OUTPUT)/readme_example.c $(BUILD)/libmemoryids.a
+	$(LINK.c) -Werror $^ $(LDLIBS) -o $@

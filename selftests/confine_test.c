@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Confined callers: cpusets, memory limits, other users and seccomp. */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <numaif.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "harness.h"
+#include "paths.h"
+
+#define LEN	(4 * MIB)
+#define PLACE	(PMBIND_F_MOVE | PMBIND_F_POPULATE)
+#define CGROUPS	"/sys/fs/cgroup"
+#define CGROUP	CGROUPS "/memoryids-test"
+
+static void enter_cgroup(const char *file, const char *value)
+{
+	write_text("+cpuset +memory", CGROUPS "/cgroup.subtree_control");
+	if (mkdir(CGROUP, 0755) || try_write(value, CGROUP "/%s", file))
+		die("cannot make " CGROUP);
+	write_text("0", CGROUP "/cgroup.procs");
+}
+
+FIXTURE(confined) {
+	char *addr;
+};
+
+ALL_PATHS(confined);
+
+FIXTURE_SETUP(confined)
+{
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+	use_path(variant->path);
+	self->addr = map(LEN, MADV_NORMAL);
+}
+
+/* By the parent, which is still root and outside the cgroup. */
+FIXTURE_TEARDOWN_PARENT(confined)
+{
+	rmdir(CGROUP);
+	chown(DEVICE, 0, 0);
+}
+
+TEST_F(confined, an_id_outside_the_cpuset_is_skipped)
+{
+	enter_cgroup("cpuset.mems", "0,2");
+	EXPECT_EQ(0, bind_nodes(self->addr, LEN, PMBIND_BIND, PLACE, NULL,
+				LIST(HBM_NODE, BIG_NODE)));
+	EXPECT_EQ(LEN, bytes_on(self->addr, LEN, BIG_NODE));
+}
+
+TEST_F(confined, a_list_wholly_outside_the_cpuset_is_einval)
+{
+	enter_cgroup("cpuset.mems", "0,2");
+	for (int mode = PMBIND_PREFERRED; mode <= PMBIND_BIND; mode++)
+		EXPECT_EQ(EINVAL, bind_nodes(self->addr, LEN, mode, PLACE, NULL,
+					     LIST(HBM_NODE, SMALL_NODE)));
+	EXPECT_EQ(0, bytes_present(self->addr, LEN));
+	EXPECT_EQ(MPOL_DEFAULT, node_policy_of(self->addr));
+}
+
+TEST_F(confined, a_spill_stays_in_the_cpuset)
+{
+	size_t len = 280 * MIB;
+	char *addr = map(len, MADV_NORMAL);
+
+	enter_cgroup("cpuset.mems", "1,2");
+	EXPECT_EQ(0, bind_nodes(addr, len, PMBIND_PREFERRED, PLACE, NULL, LIST(HBM_NODE)));
+	EXPECT_TRUE(lies_in_order(addr, len, LIST(HBM_NODE, BIG_NODE)));
+}
+
+TEST_F(confined, a_memory_limit_acts_as_for_any_fault)
+{
+	pid_t child;
+
+	write_text("<4>guest: expecting an OOM kill\n", "/dev/kmsg");
+	child = fork();
+	if (!child) {
+		enter_cgroup("memory.max", "16M");
+		_exit(bind_nodes(map(64 * MIB, MADV_NORMAL), 64 * MIB, PMBIND_BIND, PLACE, NULL,
+				 LIST(HBM_NODE)));
+	}
+	EXPECT_EQ(-SIGKILL, exit_status(child));
+	write_text("<4>guest: the OOM kill is over\n", "/dev/kmsg");
+	EXPECT_LE(1, field(read_text(CGROUP "/memory.events"), "\noom_kill "));
+}
+
+TEST_F(confined, a_member_of_the_group_can_bind_but_not_move_all)
+{
+	chown(DEVICE, 0, NOBODY);
+	become_nobody();
+	EXPECT_EQ(EPERM, bind_nodes(self->addr, LEN, PMBIND_BIND, PLACE | PMBIND_F_MOVE_ALL, NULL,
+				    LIST(HBM_NODE)));
+	EXPECT_EQ(0, bytes_on(self->addr, LEN, HBM_NODE));
+	EXPECT_EQ(0, bind_nodes(self->addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(HBM_NODE)));
+	EXPECT_EQ(LEN, bytes_on(self->addr, LEN, HBM_NODE));
+}
+
+TEST(without_access_to_the_device_only_whole_nodes_work)
+{
+	struct memid_extent extent;
+	struct memid_policy policy;
+	char *addr;
+
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+
+	use_path(LIBRARY);
+	addr = map_on(SHARED_NODE, LEN, MADV_NORMAL);
+	become_nobody();
+	EXPECT_TRUE(memid_has_module());
+
+	ASSERT_EQ(1, memid_where(addr, LEN, &extent, 1));
+	EXPECT_EQ(MEMID_UNKNOWN, extent.state);
+	EXPECT_EQ(SHARED_NODE, extent.node);
+	EXPECT_EQ(EACCES, bind_nodes(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(SHARED_NODE)));
+	EXPECT_EQ(EACCES, ERRNO_OF(memid_get_binding(addr, &policy, NULL, NULL)));
+
+	EXPECT_EQ(0, bind_nodes(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(SMALL_NODE, HBM_NODE)));
+	EXPECT_EQ(LEN, bytes_on(addr, LEN, SMALL_NODE));
+	ASSERT_EQ(1, memid_where(addr, LEN, &extent, 1));
+	EXPECT_EQ(id_on(SMALL_NODE), extent.id);
+}
+
+/* From here on, the test's own process gets EPERM for the system call. */
+static void deny(unsigned int number)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(filter), filter };
+
+	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program))
+		die("cannot install a seccomp filter");
+}
+
+FIXTURE(seccomp) {
+	char *addr;
+	struct outcome outcome;
+};
+
+LIBRARY_PATHS(seccomp);
+
+FIXTURE_SETUP(seccomp)
+{
+	use_path(variant->path);
+	self->addr = map(LEN, MADV_NORMAL);
+}
+
+FIXTURE_TEARDOWN(seccomp) {}
+
+TEST_F(seccomp, without_mbind_bind_fails_and_preferred_claims_only_what_it_got)
+{
+	deny(SYS_mbind);
+	EXPECT_EQ(EPERM, bind_nodes(self->addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(whole_node())));
+	EXPECT_EQ(0, bytes_present(self->addr, LEN));
+
+	EXPECT_EQ(0, bind_nodes(self->addr, LEN, PMBIND_PREFERRED, PLACE, &self->outcome,
+				LIST(whole_node())));
+	EXPECT_EQ(LEN, bytes_present(self->addr, LEN));
+	if (variant->path == NO_MODULE) {
+		EXPECT_EQ(0, self->outcome.placed[0]);
+		EXPECT_EQ(PAGES(LEN), self->outcome.report.left[PMBIND_LEFT_DENIED]);
+	} else {
+		EXPECT_EQ(PAGES(LEN), self->outcome.placed[0]);
+		EXPECT_EQ(LEN, bytes_on(self->addr, LEN, whole_node()));
+	}
+}
+
+TEST_F(seccomp, without_move_pages_only_the_module_can_vouch_for_a_bind)
+{
+	deny(SYS_move_pages);
+	EXPECT_EQ(variant->path == NO_MODULE ? EPERM : 0,
+		  bind_nodes(self->addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(whole_node())));
+	EXPECT_EQ(variant->path == NO_MODULE ? 0 : LEN, bytes_present(self->addr, LEN));
+}
+
+TEST_HARNESS_MAIN

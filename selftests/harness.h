@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The kselftest harness, with time for emulated CPUs and a few more checks. */
+#ifndef SELFTEST_HARNESS_H
+#define SELFTEST_HARNESS_H
+
+#include <kselftest_harness.h>
+
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT 120
+
+/* The errno of a call that returns -1 on failure, or 0 if it succeeds. */
+#define ERRNO_OF(call) ((call) == -1 ? errno : 0)
+
+/* For tests that fill nodes, which only a small model machine makes bearable. */
+#define NEEDS_FOUR_TIERS "needs four tiers"
+
+#endif

@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Policy text, resolved on a made-up machine of two sockets. */
+#include <pthread.h>
+
+#include "../../lib/ids.h"
+#include "../../lib/policy.h"
+#include "../harness.h"
+
+#define ID(number, home, class, gib, bandwidth, latency, cpus) { \
+	.id = (number), .node = (home), .class_name = (class), .size = (uint64_t)(gib) << 30, \
+	.read_bandwidth = (bandwidth), .read_latency = (latency), .local_cpulist = (cpus) }
+
+/* Socket 0 has two stacks of HBM. Id 6 is missing, and the machine has no CXL. */
+static struct memid_info entries[] = {
+	ID(0, 0, "ddr", 128, 300, 110, "0-3,8"),
+	ID(1, 0, "pmem", 512, 0, 0, "0-3,8"),
+	ID(2, 1, "ddr", 256, 300, 110, "4-7"),
+	ID(3, 2, "hbm", 16, 1600, 130, "0-3,8"),
+	ID(4, 3, "hbm", 16, 1700, 130, "4-7"),
+	ID(5, 4, "hbm", 16, 1600, 130, "0-3,8"),
+	ID(7, 5, "ddr", 64, 30, 250, "0-3,8"),
+	ID(8, 0, "device", 999, 9999, 1, "0-3,8"),
+};
+
+static const struct memid_list machine = { ARRAY_SIZE(entries), entries };
+static const struct viewpoint socket0 = { &machine, 8, (int[]){ 10, 10, 21, 13, 23, 13, 20, 10 } };
+static const struct viewpoint socket1 = { &machine, 5, (int[]){ 21, 21, 10, 23, 13, 22, 30, 21 } };
+
+/* The policy as text, or the name of the errno. */
+static const char *resolve(const struct viewpoint *view, const char *text)
+{
+	static char result[MEMID_POLICY_TEXT_MAX];
+	struct memid_policy policy;
+
+	if (policy_resolve(&policy, text, view) ||
+	    memid_policy_format(&policy, result, sizeof(result)))
+		return strerrorname_np(errno);
+	return result;
+}
+
+#define EXPECT_POLICY(expected, text) EXPECT_STREQ(expected, resolve(&socket0, text))
+
+TEST(numbers_keep_their_order_and_count_once)
+{
+	EXPECT_POLICY("preferred:7,0,3", "7,0,3");
+	EXPECT_POLICY("bind:5,3,0", "bind:5,hbm,5,ddr,00");
+}
+
+TEST(a_class_means_its_nearest_ids)
+{
+	EXPECT_POLICY("preferred:3,5,0", "hbm,ddr");
+	EXPECT_STREQ("preferred:4,2", resolve(&socket1, "hbm,ddr"));
+	EXPECT_STREQ("preferred:1,8", resolve(&socket1, "pmem,device"));
+}
+
+TEST(a_class_can_be_taken_from_everywhere_or_from_one_node)
+{
+	EXPECT_POLICY("preferred:0,7,2", "ddr@all");
+	EXPECT_STREQ("preferred:4,5,3", resolve(&socket1, "hbm@all"));
+	EXPECT_POLICY("preferred:4,7", "hbm@3,ddr@5");
+}
+
+TEST(rankings_put_near_ids_first_and_unknown_figures_last)
+{
+	EXPECT_POLICY("preferred:3,5,0,7,1,4,2", "bandwidth");
+	EXPECT_POLICY("preferred:0,3,5,7,1,2,4", "latency");
+	EXPECT_POLICY("preferred:1,0,7,3,5,2,4", "capacity");
+	EXPECT_STREQ("preferred:4,2,3,5,0,7,1", resolve(&socket1, "bandwidth"));
+}
+
+TEST(weights_repeat_each_id_of_an_interleave)
+{
+	EXPECT_POLICY("interleave:3,3,5,5,0,0", "interleave:hbm*2,ddr,0");
+	EXPECT_POLICY("EINVAL", "hbm*2");
+	EXPECT_POLICY("E2BIG", "interleave:0*129");
+	EXPECT_POLICY("E2BIG", "interleave:0*99999999999999999999999");
+	EXPECT_POLICY("interleave:0", "interleave:cxl*99999999999999999999999,0");
+}
+
+TEST(case_and_spaces_do_not_matter)
+{
+	EXPECT_POLICY("interleave:4,4,0", " Interleave :\tHBM @ 3 * 2 , Ddr\r\n");
+	EXPECT_POLICY("preferred:0,7,2", "PREFERRED:ddr@ALL");
+}
+
+TEST(a_class_that_is_missing_is_skipped)
+{
+	EXPECT_POLICY("bind:0", "bind:cxl,hbm@0,hbm@4294967298,ddr");
+	EXPECT_POLICY("unbound", "cxl");
+	EXPECT_POLICY("unbound", "unbound");
+	EXPECT_POLICY("ENODEV", "interleave:cxl");
+	EXPECT_POLICY("ENODEV", "bind:cxl");
+	EXPECT_STREQ("bind:cxl: no cxl on this machine; memid-ls lists the ids", memid_last_error());
+}
+
+TEST(a_number_that_is_no_id_is_enodev)
+{
+	EXPECT_POLICY("ENODEV", "6");
+	EXPECT_POLICY("ENODEV", "hbm,4294967296");
+	EXPECT_POLICY("ENODEV", "18446744073709551616");
+}
+
+TEST(bad_text_is_einval_and_leaves_the_policy_alone)
+{
+	static const char *const texts[] = {
+		"", " ", ",", "hbm,", ",hbm", "hbm,,ddr", "bind:", ":hbm", "bind", "strict:hbm",
+		"bind:bind:hbm", "unbound:hbm", "hbm ddr", "h bm", "hbm2", "-1", "+1", "0x1", "1.0",
+		"1-3", "hbm@", "hbm@x", "hbm@-1", "hbm@1@2", "@1", "3@1", "bandwidth@all",
+		"interleave:hbm*", "interleave:hbm*0", "interleave:hbm*2*2", "interleave:*2",
+		"interleave:hbm*2@1", "hbm;ddr",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		struct memid_policy policy = { .nr_ids = 77 };
+
+		EXPECT_EQ(EINVAL, ERRNO_OF(policy_resolve(&policy, texts[i], &socket0)))
+			TH_LOG("for '%s'", texts[i]);
+		EXPECT_EQ(77, policy.nr_ids);
+	}
+}
+
+TEST(an_error_quotes_the_text_harmlessly_and_keeps_its_reason)
+{
+	char text[5000];
+
+	EXPECT_POLICY("EINVAL", "\033[2J\xff");
+	EXPECT_EQ(0, strncmp("\\x1b[2J\\xff: '\\x1b[2J\\xff' is not", memid_last_error(), 33));
+
+	memset(text, 'x', sizeof(text) - 1);
+	text[sizeof(text) - 1] = '\0';
+	EXPECT_POLICY("EINVAL", text);
+	EXPECT_NE(NULL, strstr(memid_last_error(), "latency, capacity)"));
+}
+
+TEST(format_refuses_a_short_buffer_and_a_damaged_policy)
+{
+	struct memid_policy policy = { .mode = PMBIND_BIND, .nr_ids = 2, .ids = { 10, 2 } };
+	char text[sizeof("bind:10,2")];
+
+	EXPECT_EQ(0, memid_policy_format(&policy, text, sizeof(text)));
+	EXPECT_EQ(ERANGE, ERRNO_OF(memid_policy_format(&policy, text, sizeof(text) - 1)));
+	EXPECT_EQ(ERANGE, ERRNO_OF(memid_policy_format(&policy, NULL, 0)));
+
+	policy.reserved[12] = 1;
+	EXPECT_EQ(EINVAL, ERRNO_OF(memid_policy_format(&policy, text, sizeof(text))));
+	EXPECT_EQ(EINVAL, ERRNO_OF(memid_bind(NULL, 0, &policy, 0)));
+}
+
+static void *fail_in_a_thread(void *unused)
+{
+	bool fresh = !*memid_last_error();
+
+	memid_policy_parse(NULL, NULL);
+	return fresh && *memid_last_error() ? NULL : "";
+}
+
+TEST(each_thread_has_its_own_last_error)
+{
+	pthread_t thread;
+	void *result;
+
+	EXPECT_POLICY("ENODEV", "6");
+	ASSERT_EQ(0, pthread_create(&thread, NULL, fail_in_a_thread, NULL));
+	pthread_join(thread, &result);
+	EXPECT_EQ(NULL, result);
+	EXPECT_STREQ("6: no id 6 on this machine; memid-ls lists the ids", memid_last_error());
+}
+
+TEST_HARNESS_MAIN

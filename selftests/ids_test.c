@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Discovery and sysfs. MEMORYIDS_EXPECT holds the machine's "NODE:CLASS ...",
+ * in order of node and then of physical address.
+ */
+#include <sched.h>
+
+#include "harness.h"
+#include "paths.h"
+
+#define NODE_DIR "/sys/devices/system/node/node%d"
+
+#define for_each_id(id) for (int id = 0; node_of_id(id) >= 0; id++)
+
+static const char *const figures[] = {
+	"read_bandwidth", "write_bandwidth", "read_latency", "write_latency",
+};
+
+static uint64_t number_in(int id, const char *name)
+{
+	return field(read_text(ID_DIR "/%s", id, name), "");
+}
+
+static bool is_first_on_node(int id)
+{
+	return id_on(node_of_id(id)) == id;
+}
+
+static bool has_node_to_itself(int id)
+{
+	return is_first_on_node(id) && node_of_id(id + 1) != node_of_id(id);
+}
+
+static void run_on(int cpu)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	if (sched_setaffinity(0, sizeof(cpus), &cpus))
+		die("cannot run on CPU %d", cpu);
+}
+
+FIXTURE(ids) {};
+
+/* A fresh load, with nothing overwritten. */
+FIXTURE_SETUP(ids)
+{
+	set_module(false);
+	use_path(LIBRARY);
+}
+
+FIXTURE_TEARDOWN(ids) {}
+
+TEST_F(ids, are_those_of_the_machine_in_order)
+{
+	const char *expected = getenv("MEMORYIDS_EXPECT");
+	char found[256] = "";
+	int len = 0;
+
+	if (!expected)
+		SKIP(return, "MEMORYIDS_EXPECT is not set");
+
+	for_each_id(id)
+		len += snprintf(found + len, sizeof(found) - len, "%s%d:%s", id ? " " : "",
+				node_of_id(id), read_text(ID_DIR "/class", id));
+	EXPECT_STREQ(expected, found);
+}
+
+TEST_F(ids, add_up_to_their_nodes_and_to_their_ranges)
+{
+	int64_t sizes[MAX_ID] = {};
+
+	for_each_id(id) {
+		uint64_t size = number_in(id, "size"), sum = 0;
+		char *next = (char *)read_text(ID_DIR "/ranges", id);
+
+		while (*next) {
+			sum -= strtoull(next, &next, 16);
+			sum += strtoull(next + 1, &next, 16) + 1;
+		}
+		EXPECT_EQ(size, sum);
+		EXPECT_LE(number_in(id, "free"), size);
+		EXPECT_EQ(1, number_in(id, "coherent"));
+		sizes[node_of_id(id)] += (int64_t)size;
+	}
+	for_each_id(id)
+		EXPECT_EQ(node_levels(node_of_id(id)).present, sizes[node_of_id(id)]);
+}
+
+TEST_F(ids, have_the_figures_and_cpus_that_the_kernel_gives_their_node)
+{
+	for_each_id(id) {
+		int node = node_of_id(id), initiator = 0;
+		char cpus[64];
+
+		for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
+			uint64_t figure = 0;
+
+			if (is_first_on_node(id) &&
+			    exists(NODE_DIR "/access0/initiators/%s", node, figures[i]))
+				figure = field(read_text(NODE_DIR "/access0/initiators/%s", node,
+							 figures[i]), "");
+			EXPECT_EQ(figure, number_in(id, figures[i]));
+		}
+
+		/* The models have two sockets at most. */
+		initiator = exists(NODE_DIR "/access0/initiators/node1", node);
+		snprintf(cpus, sizeof(cpus), "%s", read_text(NODE_DIR "/cpulist", initiator));
+		EXPECT_STREQ(cpus, read_text(ID_DIR "/local_cpulist", id));
+	}
+}
+
+TEST_F(ids, link_to_a_device_only_if_kmem_brought_their_memory)
+{
+	for_each_id(id) {
+		char range[64];
+		bool kmem;
+
+		snprintf(range, sizeof(range), " %llx-",
+			 strtoull(read_text(ID_DIR "/ranges", id), NULL, 16));
+		/* Only nested resources are indented, and only kmem nests System RAM. */
+		kmem = strstr(read_text("/proc/iomem"), range);
+		EXPECT_EQ(kmem, exists(ID_DIR "/device", id));
+		if (kmem)
+			EXPECT_EQ(node_of_id(id), number_in(id, "device/target_node"));
+	}
+}
+
+TEST_F(ids, bind_to_their_node_or_not_at_all)
+{
+	for_each_id(id) {
+		char *addr = map(16 * MIB, MADV_NORMAL);
+		uint64_t number = id;
+		int err = bind_ids(addr, 16 * MIB, PMBIND_BIND, PMBIND_F_POPULATE, &number, 1);
+
+		if (has_node_to_itself(id)) {
+			EXPECT_EQ(0, err);
+			EXPECT_EQ(16 * MIB, bytes_on(addr, 16 * MIB, node_of_id(id)));
+		} else {
+			EXPECT_EQ(EOPNOTSUPP, err);
+			EXPECT_NE(NULL, strstr(memid_last_error(), "shares node"));
+			EXPECT_EQ(0, bytes_present(addr, 16 * MIB));
+		}
+	}
+}
+
+TEST_F(ids, have_less_free_by_what_is_taken)
+{
+	int node = whole_node(), id = id_on(node);
+	int64_t before, taken;
+
+	write_text("1", "/proc/sys/vm/compact_memory");
+	before = (int64_t)number_in(id, "free");
+	taken = (int64_t)bytes_on(map_on(node, 96 * MIB, MADV_HUGEPAGE), 96 * MIB, node);
+	write_text("1", "/proc/sys/vm/compact_memory");
+	EXPECT_LE(labs(before - taken - (int64_t)number_in(id, "free")), 8 * MIB);
+}
+
+TEST_F(ids, can_be_overwritten_by_root_alone)
+{
+	struct memid_policy policy;
+
+	EXPECT_EQ(EINVAL, try_write("fast", ID_DIR "/class", 0));
+	EXPECT_EQ(EINVAL, try_write("-1", ID_DIR "/read_latency", 0));
+	EXPECT_EQ(ERANGE, try_write("4294967296", ID_DIR "/read_latency", 0));
+
+	ASSERT_EQ(0, try_write("cxl\n", ID_DIR "/class", 0));
+	EXPECT_STREQ("override", read_text(ID_DIR "/class_reason", 0));
+	ASSERT_EQ(0, memid_policy_parse(&policy, "bind:cxl@0"));
+	EXPECT_EQ(0, policy.ids[0]);
+	ASSERT_EQ(0, try_write("auto", ID_DIR "/class", 0));
+	EXPECT_STREQ("ddr", read_text(ID_DIR "/class", 0));
+	EXPECT_STREQ("default", read_text(ID_DIR "/class_reason", 0));
+
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
+		ASSERT_EQ(0, try_write("12345", ID_DIR "/%s", 0, figures[i]));
+		EXPECT_EQ(12345, number_in(0, figures[i]));
+		ASSERT_EQ(0, try_write("0", ID_DIR "/%s", 0, figures[i]));
+	}
+
+	become_nobody();
+	EXPECT_EQ(EACCES, try_write("hbm", ID_DIR "/class", 0));
+	EXPECT_EQ(EACCES, try_write("1", ID_DIR "/read_bandwidth", 0));
+	EXPECT_EQ(EACCES, ERRNO_OF(access("/sys/devices/system/memoryids/memoryid0/ranges", R_OK)));
+}
+
+TEST_F(ids, are_described_alike_without_the_module)
+{
+	struct memid_list *with = memid_list_new(), *without;
+	size_t nodes = 0;
+
+	ASSERT_NE(NULL, with);
+	EXPECT_TRUE(memid_has_module());
+	set_module(false);
+	EXPECT_FALSE(memid_has_module());
+	without = memid_list_new();
+	ASSERT_NE(NULL, without);
+
+	for (size_t i = 0; i < memid_list_count(with); i++) {
+		const struct memid_info *id = memid_list_get(with, i), *node;
+
+		/* A shared node passes for its first id. */
+		if (i && memid_list_get(with, i - 1)->node == id->node)
+			continue;
+		node = memid_list_find(without, id->node);
+		ASSERT_NE(NULL, node);
+		nodes++;
+		EXPECT_EQ(id->node, node->node);
+		EXPECT_STREQ(id->class_name, node->class_name);
+		EXPECT_STREQ(id->class_reason, node->class_reason);
+		EXPECT_STREQ(id->local_cpulist, node->local_cpulist);
+		EXPECT_EQ(id->read_bandwidth, node->read_bandwidth);
+		EXPECT_EQ(id->write_latency, node->write_latency);
+		EXPECT_EQ(node_levels(id->node).present, node->size);
+	}
+	EXPECT_EQ(nodes, memid_list_count(without));
+	memid_list_free(with);
+	memid_list_free(without);
+}
+
+TEST_F(ids, of_a_class_are_each_cpus_own)
+{
+	for (int cpu = 0; cpu < 2; cpu++) {
+		struct memid_policy policy;
+		int home = exists(NODE_DIR "/cpu%d", 1, cpu);
+
+		run_on(cpu);
+		ASSERT_EQ(0, memid_policy_parse(&policy, "ddr,hbm,pmem"));
+		EXPECT_EQ(id_on(home), policy.ids[0]);
+		for (size_t i = 0; i < policy.nr_ids; i++)
+			EXPECT_EQ(home, exists(NODE_DIR "/access0/initiators/node1",
+					       node_of_id((int)policy.ids[i])));
+	}
+}
+
+TEST_HARNESS_MAIN

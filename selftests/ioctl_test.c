@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The form of the ioctls: sizes, pointers, signals, yielding and the query. No library. */
+#include <fcntl.h>
+#include <linux/kernel-page-flags.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+
+#include "harness.h"
+#include "raw.h"
+
+#define LEN (8 * MIB)
+
+/* A change here breaks programs that have been built already. */
+_Static_assert(sizeof(struct pmbind_args) == 200, "");
+_Static_assert(sizeof(struct memoryids_where_args) == 40, "");
+_Static_assert(sizeof(struct memoryids_binding_args) == 56, "");
+_Static_assert(sizeof(struct memid_extent) == 32, "");
+
+FIXTURE(ioctl) {
+	char *addr;
+	uint64_t id;
+	uint64_t placed;
+	struct pmbind_args args;
+	struct memid_extent extents[8];
+	struct memoryids_where_args where;
+};
+
+FIXTURE_SETUP(ioctl)
+{
+	set_module(true);
+	self->addr = map(LEN, MADV_NOHUGEPAGE);
+	set_node(self->addr, LEN, 0);
+	self->id = id_on(whole_node());
+	self->args = args_for(self->addr, LEN, PMBIND_BIND, PMBIND_F_POPULATE, &self->id, 1);
+	self->args.placed = (uintptr_t)&self->placed;
+	self->where = (struct memoryids_where_args){
+		.size = sizeof(self->where),
+		.addr = (uintptr_t)self->addr,
+		.len = LEN,
+		.extents = (uintptr_t)self->extents,
+		.max_extents = ARRAY_SIZE(self->extents),
+	};
+}
+
+FIXTURE_TEARDOWN(ioctl) {}
+
+TEST_F(ioctl, the_device_is_not_open_to_everyone)
+{
+	struct stat status;
+
+	ASSERT_EQ(0, stat(DEVICE, &status));
+	EXPECT_EQ(S_IFCHR | 0660, status.st_mode);
+}
+
+TEST_F(ioctl, an_unknown_command_is_enotty)
+{
+	EXPECT_EQ(ENOTTY, call(_IO(MEMORYIDS_IOC_TYPE, 0x7f), &self->args));
+}
+
+TEST_F(ioctl, an_argument_may_grow_by_zeroes_only)
+{
+	struct { struct pmbind_args args; uint64_t future; } grown = { self->args, 1 };
+
+	grown.args.size = sizeof(grown);
+	EXPECT_EQ(E2BIG, call(MEMORYIDS_IOC_PMBIND, &grown));
+	grown.args.size = UINT32_MAX;
+	EXPECT_EQ(E2BIG, call(MEMORYIDS_IOC_PMBIND, &grown));
+	grown.args.size = sizeof(grown.args) - 8;
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_PMBIND, &grown));
+	EXPECT_EQ(0, bytes_present(self->addr, LEN));
+
+	grown.args.size = sizeof(grown);
+	grown.future = 0;
+	EXPECT_EQ(0, call(MEMORYIDS_IOC_PMBIND, &grown));
+	EXPECT_EQ(LEN, bytes_on(self->addr, LEN, whole_node()));
+}
+
+TEST_F(ioctl, bad_pointers_are_efault_and_change_nothing)
+{
+	struct pmbind_args *readonly = (void *)map(PAGE, MADV_NORMAL);
+
+	*readonly = self->args;
+	ASSERT_EQ(0, mprotect(readonly, PAGE, PROT_READ));
+	EXPECT_EQ(EFAULT, call(MEMORYIDS_IOC_PMBIND, NULL));
+	EXPECT_EQ(EFAULT, call(MEMORYIDS_IOC_PMBIND, readonly));
+	self->args.placed = (uintptr_t)readonly;
+	EXPECT_EQ(EFAULT, call(MEMORYIDS_IOC_PMBIND, &self->args));
+	self->args.placed = 0;
+	self->args.addr = 0xffff888000000000;
+	EXPECT_EQ(EFAULT, call(MEMORYIDS_IOC_PMBIND, &self->args));
+	EXPECT_EQ(0, bytes_present(self->addr, LEN));
+	EXPECT_STREQ("", bindings(self->addr, LEN));
+
+	self->where.extents = (uintptr_t)readonly;
+	EXPECT_EQ(EFAULT, call(MEMORYIDS_IOC_WHERE, &self->where));
+}
+
+TEST_F(ioctl, flags_and_padding_must_be_zero)
+{
+	struct memoryids_binding_args flagged = { .size = sizeof(flagged), .flags = 1 };
+	struct memoryids_binding_args padded = { .size = sizeof(padded), .pad = 1 };
+
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_GET_BINDING, &flagged));
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_GET_BINDING, &padded));
+	self->where.flags = 1;
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_WHERE, &self->where));
+}
+
+TEST_F(ioctl, resume_must_lie_in_the_range)
+{
+	self->args.resume = LEN + PAGE;
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_PMBIND, &self->args));
+	self->args.resume = 1;
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_PMBIND, &self->args));
+}
+
+TEST_F(ioctl, the_arguments_may_lie_in_the_range_that_moves)
+{
+	struct pmbind_args *inside = (void *)self->addr;
+
+	*inside = self->args;
+	inside->flags |= PMBIND_F_MOVE;
+	EXPECT_EQ(0, call(MEMORYIDS_IOC_PMBIND, inside));
+	EXPECT_EQ(LEN, bytes_on(self->addr, LEN, whole_node()));
+}
+
+TEST_F(ioctl, an_inherited_descriptor_acts_on_its_user)
+{
+	int fd = open(DEVICE, O_RDWR);
+	pid_t child = fork();
+
+	if (!child)
+		_exit(ioctl(fd, MEMORYIDS_IOC_PMBIND, &self->args) ||
+		      bytes_on(self->addr, LEN, whole_node()) != LEN);
+	EXPECT_EQ(0, exit_status(child));
+	EXPECT_EQ(0, bytes_present(self->addr, LEN));
+	EXPECT_STREQ("", bindings(self->addr, LEN));
+}
+
+TEST_F(ioctl, default_populates_under_the_node_policy)
+{
+	EXPECT_EQ(0, raw_bind(self->addr, LEN, PMBIND_DEFAULT, PMBIND_F_POPULATE | PMBIND_F_STRICT,
+			      NULL, NULL, 0));
+	EXPECT_EQ(LEN, bytes_on(self->addr, LEN, 0));
+}
+
+TEST_F(ioctl, ids_of_a_shared_node_are_eopnotsupp)
+{
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+
+	for (self->id = 0; self->id < 2; self->id++) {
+		ASSERT_EQ(SHARED_NODE, node_of_id((int)self->id));
+		for (self->args.mode = PMBIND_PREFERRED; self->args.mode <= PMBIND_BIND;
+		     self->args.mode++)
+			EXPECT_EQ(EOPNOTSUPP, call(MEMORYIDS_IOC_PMBIND, &self->args));
+	}
+	EXPECT_EQ(0, bytes_present(self->addr, LEN));
+	EXPECT_STREQ("", bindings(self->addr, LEN));
+}
+
+static volatile sig_atomic_t signals;
+
+static void count_signal(int number)
+{
+	signals++;
+}
+
+/* Populates 128 MiB while a signal arrives every few milliseconds. */
+static int bind_under_signals(FIXTURE_DATA(ioctl) *self, int action_flags)
+{
+	struct sigaction action = { .sa_handler = count_signal, .sa_flags = action_flags };
+	struct itimerval often = { { 0, 4000 }, { 0, 4000 } }, never = {};
+	int fd = open(DEVICE, O_RDWR), err;
+
+	self->addr = map(128 * MIB, MADV_NOHUGEPAGE);
+	set_node(self->addr, 128 * MIB, 0);
+	self->args.addr = (uintptr_t)self->addr;
+	self->args.len = 128 * MIB;
+
+	sigaction(SIGALRM, &action, NULL);
+	setitimer(ITIMER_REAL, &often, NULL);
+	err = ERRNO_OF(ioctl(fd, MEMORYIDS_IOC_PMBIND, &self->args));
+	setitimer(ITIMER_REAL, &never, NULL);
+	return err;
+}
+
+TEST_F(ioctl, a_signal_is_eintr_and_the_call_can_resume)
+{
+	ASSERT_EQ(EINTR, bind_under_signals(self, 0));
+	EXPECT_GT(self->args.resume, 0);
+	EXPECT_EQ(self->args.resume, bytes_present(self->addr, 128 * MIB));
+	EXPECT_STRNE("", bindings(self->addr, 128 * MIB));
+
+	EXPECT_EQ(0, call(MEMORYIDS_IOC_PMBIND, &self->args));
+	EXPECT_EQ(0, self->args.resume);
+	EXPECT_EQ(PAGES(128 * MIB), self->placed);
+	EXPECT_EQ(128 * MIB, bytes_on(self->addr, 128 * MIB, whole_node()));
+}
+
+TEST_F(ioctl, sa_restart_hides_signals)
+{
+	ASSERT_EQ(0, bind_under_signals(self, SA_RESTART));
+	EXPECT_GT(signals, 1);
+	EXPECT_EQ(PAGES(128 * MIB), self->placed);
+	EXPECT_EQ(128 * MIB, bytes_on(self->addr, 128 * MIB, whole_node()));
+}
+
+TEST_F(ioctl, yield_stops_ahead_of_huge_pages)
+{
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+
+	ASSERT_EQ(0, madvise(self->addr + 2 * MIB, 4 * MIB, MADV_HUGEPAGE));
+	fill(self->addr, LEN);
+	ASSERT_EQ(4 * MIB, bytes_flagged(self->addr, LEN, KPF_THP));
+
+	self->args.flags = PMBIND_F_MOVE | PMBIND_F_YIELD;
+	ASSERT_EQ(EAGAIN, call(MEMORYIDS_IOC_PMBIND, &self->args));
+	EXPECT_EQ(2 * MIB, self->args.resume);
+	EXPECT_EQ(4 * MIB, self->args.yielded);
+	EXPECT_EQ(2 * MIB, bytes_on(self->addr, LEN, HBM_NODE));
+
+	self->args.resume += self->args.yielded;
+	EXPECT_EQ(0, call(MEMORYIDS_IOC_PMBIND, &self->args));
+	EXPECT_EQ(PAGES(4 * MIB), self->placed);
+	EXPECT_EQ(4 * MIB, bytes_on(self->addr, LEN, HBM_NODE));
+	EXPECT_EQ(4 * MIB, bytes_flagged(self->addr, LEN, KPF_THP));
+}
+
+TEST_F(ioctl, where_fills_what_fits_and_can_go_on)
+{
+	set_node(self->addr, LEN, whole_node());
+	fill(self->addr + PAGE, 3 * PAGE);
+	self->where.max_extents = 2;
+	self->extents[2].len = 77;
+
+	ASSERT_EQ(0, call(MEMORYIDS_IOC_WHERE, &self->where));
+	ASSERT_EQ(2, self->where.nr_extents);
+	EXPECT_EQ(MEMID_ABSENT, self->extents[0].state);
+	EXPECT_EQ(MEMID_RESIDENT, self->extents[1].state);
+	EXPECT_EQ((uintptr_t)self->addr + PAGE, self->extents[1].addr);
+	EXPECT_EQ(3 * PAGE, self->extents[1].len);
+	EXPECT_EQ(self->id, self->extents[1].id);
+	EXPECT_EQ(whole_node(), self->extents[1].node);
+	EXPECT_EQ(77, self->extents[2].len);
+
+	self->where.addr += 4 * PAGE;
+	self->where.len -= 4 * PAGE;
+	ASSERT_EQ(0, call(MEMORYIDS_IOC_WHERE, &self->where));
+	EXPECT_EQ(1, self->where.nr_extents);
+	EXPECT_EQ(LEN - 4 * PAGE, self->extents[0].len);
+}
+
+TEST_F(ioctl, where_refuses_holes_and_an_empty_array)
+{
+	self->where.len += PAGE;
+	EXPECT_EQ(EFAULT, call(MEMORYIDS_IOC_WHERE, &self->where));
+	self->where.max_extents = 0;
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_WHERE, &self->where));
+}
+
+TEST_HARNESS_MAIN

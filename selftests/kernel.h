@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the tests ask of the kernel, and do to it, without the code under test.
+ * A helper that cannot do its job ends the test as a failure.
+ */
+#ifndef SELFTEST_KERNEL_H
+#define SELFTEST_KERNEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+#define MIB		((size_t)1 << 20)
+#define PAGE		((size_t)getpagesize())
+#define HUGE_PAGE	(PAGE * PAGE / 8)
+#define PAGES(bytes)	((bytes) / PAGE)
+
+/* The nodes of machines/four-tiers. Node 0 holds DDR and PMEM. */
+enum { SHARED_NODE, HBM_NODE, BIG_NODE, SMALL_NODE };
+
+#define NOBODY 65534
+
+__attribute__((format(printf, 1, 2))) _Noreturn void die(const char *format, ...);
+
+/* Files. read_text() returns a buffer that its next call reuses. */
+__attribute__((format(printf, 1, 2))) const char *read_text(const char *format, ...);
+__attribute__((format(printf, 1, 2))) bool exists(const char *format, ...);
+__attribute__((format(printf, 2, 3))) int try_write(const char *text, const char *format, ...);
+void write_text(const char *text, const char *path);
+uint64_t field(const char *text, const char *name);
+uint64_t vmstat(const char *name);
+
+/* The machine */
+bool is_four_tiers(void);
+int whole_node(void);
+void set_module(bool loaded);
+void set_swap(bool on);
+void become_nobody(void);
+bool set_node_online(int node, bool online);
+
+/* A node's zones summed up, in bytes. @spare is free above the high watermark. */
+struct levels {
+	int64_t present;
+	int64_t spare;
+	int64_t cache;
+};
+
+struct levels node_levels(int node);
+int fill_with_cache(int node);
+
+/* Memory. Mappings are aligned to huge pages, and have holes on both sides. */
+char *map(size_t len, int advice);
+char *map_on(int node, size_t len, int advice);
+void set_node(char *addr, size_t len, int node);
+void fill(char *addr, size_t len);
+bool intact(const char *addr, size_t len);
+bool all_zero(const char *addr, size_t len);
+
+int node_of(const void *addr);
+size_t bytes_on(const void *addr, size_t len, int node);
+size_t bytes_present(const void *addr, size_t len);
+size_t bytes_swapped(const void *addr, size_t len);
+size_t bytes_flagged(const void *addr, size_t len, int kpageflag);
+uint64_t frame_of(const void *addr);
+int node_policy_of(const void *addr);
+bool lies_in_order(const void *addr, size_t len, const int *nodes, size_t count);
+void pin(const void *addr, size_t len);
+
+/* A child that shares the caller's pages until it is stopped. */
+pid_t start_sharer(void);
+void stop(pid_t child);
+int exit_status(pid_t child);
+
+#endif

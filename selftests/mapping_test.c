@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Kinds of mappings and pages: each ends up in place, or is reported with its reason. */
+#include <linux/kernel-page-flags.h>
+#include <numaif.h>
+
+#include "harness.h"
+#include "paths.h"
+
+#define LEN	(4 * MIB)
+#define PLACE	(PMBIND_F_MOVE | PMBIND_F_POPULATE)
+
+#define BIND_TO_HBM(addr, len, flags) \
+	bind_nodes(addr, len, PMBIND_BIND, flags, &self->outcome, LIST(HBM_NODE))
+#define LEFT(reason) (self->outcome.report.left[PMBIND_LEFT_##reason] * PAGE)
+
+FIXTURE(pages) {
+	struct outcome outcome;
+};
+
+ALL_PATHS(pages);
+
+FIXTURE_SETUP(pages)
+{
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+	use_path(variant->path);
+}
+
+FIXTURE_TEARDOWN(pages) {}
+
+TEST_F(pages, shared_by_fork_move_only_with_move_all)
+{
+	static const int advice[] = { MADV_NOHUGEPAGE, MADV_HUGEPAGE };
+
+	for (size_t i = 0; i < ARRAY_SIZE(advice); i++) {
+		char *addr = map_on(BIG_NODE, LEN, advice[i]);
+		pid_t sharer = start_sharer();
+
+		EXPECT_EQ(EIO, BIND_TO_HBM(addr, LEN, PMBIND_F_MOVE | PMBIND_F_STRICT));
+		EXPECT_EQ(LEN, LEFT(SHARED));
+		EXPECT_EQ(LEN, bytes_on(addr, LEN, BIG_NODE));
+
+		EXPECT_EQ(0, BIND_TO_HBM(addr, LEN, PMBIND_F_MOVE_ALL | PMBIND_F_STRICT));
+		EXPECT_EQ(LEN, bytes_on(addr, LEN, HBM_NODE));
+		EXPECT_TRUE(intact(addr, LEN));
+		stop(sharer);
+	}
+}
+
+TEST_F(pages, that_are_pinned_are_busy)
+{
+	char *addr = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+
+	pin(addr + MIB, 3 * PAGE);
+	EXPECT_EQ(EIO, BIND_TO_HBM(addr, LEN, PMBIND_F_MOVE | PMBIND_F_STRICT));
+	EXPECT_EQ(3 * PAGE, LEFT(BUSY));
+	EXPECT_EQ(3, self->outcome.report.off_list);
+	EXPECT_EQ(LEN - 3 * PAGE, bytes_on(addr, LEN, HBM_NODE));
+	EXPECT_TRUE(intact(addr, LEN));
+}
+
+TEST_F(pages, that_were_only_read_are_populated)
+{
+	static const int advice[] = { MADV_NOHUGEPAGE, MADV_HUGEPAGE };
+
+	for (size_t i = 0; i < ARRAY_SIZE(advice); i++) {
+		char *addr = map(LEN, advice[i]);
+
+		set_node(addr, LEN, BIG_NODE);
+		ASSERT_TRUE(all_zero(addr, LEN));
+		EXPECT_EQ(0, BIND_TO_HBM(addr, LEN, PMBIND_F_MOVE | PMBIND_F_STRICT));
+		EXPECT_EQ(LEN, LEFT(ABSENT));
+
+		EXPECT_EQ(0, BIND_TO_HBM(addr, LEN, PMBIND_F_POPULATE));
+		EXPECT_EQ(LEN, bytes_on(addr, LEN, HBM_NODE));
+		EXPECT_TRUE(all_zero(addr, LEN));
+	}
+}
+
+TEST_F(pages, of_a_guard_area_are_not_populated)
+{
+	char *addr = map(LEN, MADV_NOHUGEPAGE);
+
+	set_node(addr, LEN, BIG_NODE);
+	ASSERT_EQ(0, mprotect(addr + MIB, MIB, PROT_NONE));
+	EXPECT_EQ(0, BIND_TO_HBM(addr, LEN, PLACE));
+	EXPECT_EQ(MIB, LEFT(PROTECTED));
+	EXPECT_EQ(0, bytes_present(addr + MIB, MIB));
+	EXPECT_EQ(LEN - MIB, bytes_on(addr, LEN, HBM_NODE));
+}
+
+TEST_F(pages, that_cannot_be_read_are_never_claimed_falsely)
+{
+	char *addr = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+	int err;
+
+	ASSERT_EQ(0, mprotect(addr, LEN, PROT_NONE));
+	err = BIND_TO_HBM(addr, LEN, PMBIND_F_MOVE | PMBIND_F_STRICT);
+	ASSERT_EQ(0, mprotect(addr, LEN, PROT_READ));
+	EXPECT_TRUE(intact(addr, LEN));
+
+	/* move_pages(2) of older kernels cannot see them. */
+	if (variant->path != NO_MODULE)
+		EXPECT_EQ(0, err);
+	EXPECT_EQ(bytes_on(addr, LEN, HBM_NODE) == LEN ? 0 : EIO, err);
+}
+
+TEST_F(pages, that_are_locked_move_and_stay_locked)
+{
+	char *addr = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+	uint64_t locked = vmstat("nr_mlock");
+
+	ASSERT_EQ(0, mlock(addr, LEN));
+	EXPECT_EQ(0, BIND_TO_HBM(addr, LEN, PMBIND_F_MOVE | PMBIND_F_STRICT));
+	EXPECT_EQ(LEN, bytes_on(addr, LEN, HBM_NODE));
+	EXPECT_TRUE(intact(addr, LEN));
+
+	/* Both counts wait on per-CPU batches, which compaction drains. */
+	write_text("1", "/proc/sys/vm/compact_memory");
+	EXPECT_EQ(locked + PAGES(LEN), vmstat("nr_mlock"));
+	ASSERT_EQ(0, munmap(addr, LEN));
+	write_text("1", "/proc/sys/vm/compact_memory");
+	EXPECT_EQ(locked, vmstat("nr_mlock"));
+}
+
+TEST_F(pages, beside_the_range_stay_even_within_a_huge_page)
+{
+	size_t len = 3 * HUGE_PAGE, margin = 16 * PAGE;
+	char *addr = map_on(BIG_NODE, len, MADV_HUGEPAGE);
+
+	ASSERT_EQ(len, bytes_flagged(addr, len, KPF_THP));
+	EXPECT_EQ(0, BIND_TO_HBM(addr + margin, len - 2 * margin, PMBIND_F_MOVE));
+	EXPECT_EQ(len - 2 * margin, bytes_on(addr + margin, len - 2 * margin, HBM_NODE));
+	EXPECT_EQ(2 * margin, bytes_on(addr, len, BIG_NODE));
+	EXPECT_TRUE(intact(addr, len));
+}
+
+FIXTURE(mappings) {
+	struct outcome outcome;
+};
+
+LIBRARY_PATHS(mappings);
+
+FIXTURE_SETUP(mappings)
+{
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+	use_path(variant->path);
+}
+
+FIXTURE_TEARDOWN(mappings)
+{
+	write_text("0", "/proc/sys/vm/nr_hugepages");
+}
+
+/* Half of the mapping is resident on another node, and half absent. */
+static void expect_placed(struct __test_metadata *_metadata, FIXTURE_DATA(mappings) *self,
+			  char *addr)
+{
+	ASSERT_NE(MAP_FAILED, addr);
+	set_node(addr, LEN, BIG_NODE);
+	fill(addr, LEN / 2);
+
+	EXPECT_EQ(0, BIND_TO_HBM(addr, LEN, PLACE | PMBIND_F_STRICT));
+	EXPECT_EQ(LEN, bytes_on(addr, LEN, HBM_NODE));
+	EXPECT_EQ(PAGES(LEN), self->outcome.placed[0]);
+	EXPECT_TRUE(intact(addr, LEN / 2));
+	EXPECT_TRUE(all_zero(addr + LEN / 2, LEN / 2));
+}
+
+TEST_F(mappings, shared_memory_is_placed)
+{
+	expect_placed(_metadata, self, mmap(NULL, LEN, PROT_READ | PROT_WRITE,
+					    MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+}
+
+TEST_F(mappings, a_private_file_mapping_is_placed)
+{
+	int fd = memfd_create("mapping", 0);
+
+	ASSERT_EQ(0, ftruncate(fd, LEN));
+	expect_placed(_metadata, self, mmap(NULL, LEN, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0));
+}
+
+TEST_F(mappings, hugetlb_is_placed)
+{
+	write_text("8", "/proc/sys/vm/nr_hugepages");
+	expect_placed(_metadata, self, mmap(NULL, LEN, PROT_READ | PROT_WRITE,
+					    MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0));
+}
+
+TEST_F(mappings, a_range_open_to_ksm_is_placed)
+{
+	expect_placed(_metadata, self, map(LEN, MADV_MERGEABLE));
+}
+
+TEST_F(mappings, a_huge_page_mapped_by_small_entries_is_placed)
+{
+	char *addr = map_on(BIG_NODE, HUGE_PAGE, MADV_HUGEPAGE);
+
+	set_node(addr, HUGE_PAGE / 2, SMALL_NODE);
+	ASSERT_EQ(HUGE_PAGE, bytes_flagged(addr, HUGE_PAGE, KPF_THP));
+
+	EXPECT_EQ(0, BIND_TO_HBM(addr, HUGE_PAGE / 2, PMBIND_F_MOVE | PMBIND_F_STRICT));
+	EXPECT_EQ(HUGE_PAGE / 2, bytes_on(addr, HUGE_PAGE / 2, HBM_NODE));
+	EXPECT_EQ(HUGE_PAGE / 2, bytes_on(addr, HUGE_PAGE, BIG_NODE));
+	EXPECT_TRUE(intact(addr, HUGE_PAGE));
+}
+
+TEST_F(mappings, later_faults_start_at_the_first_id)
+{
+	for (int mode = PMBIND_PREFERRED; mode <= PMBIND_BIND; mode++) {
+		char *addr = map(LEN, MADV_NORMAL);
+
+		ASSERT_EQ(0, bind_nodes(addr, LEN, mode, 0, NULL, LIST(SMALL_NODE, HBM_NODE)));
+		EXPECT_EQ(0, bytes_present(addr, LEN));
+		fill(addr, LEN);
+		EXPECT_EQ(LEN, bytes_on(addr, LEN, SMALL_NODE));
+	}
+}
+
+TEST_F(mappings, the_node_policy_follows_fork_and_ends_with_default)
+{
+	char *addr = map(LEN, MADV_NORMAL);
+	pid_t child;
+
+	ASSERT_EQ(0, BIND_TO_HBM(addr, LEN, 0));
+	child = fork();
+	if (!child) {
+		fill(addr, LEN);
+		_exit(bytes_on(addr, LEN, HBM_NODE) != LEN);
+	}
+	EXPECT_EQ(0, exit_status(child));
+
+	ASSERT_EQ(0, memid_bind(addr, LEN, NULL, PMBIND_F_POPULATE));
+	EXPECT_EQ(MPOL_DEFAULT, node_policy_of(addr));
+	EXPECT_EQ(LEN, bytes_on(addr, LEN, SHARED_NODE));
+}
+
+TEST_F(mappings, a_binding_reads_back_where_there_is_a_module)
+{
+	struct memid_policy policy = policy_of(PMBIND_PREFERRED, LIST(SMALL_NODE, HBM_NODE)), found;
+	char *addr = map(LEN, MADV_NORMAL);
+	void *start;
+	size_t len;
+
+	ASSERT_EQ(0, memid_bind(addr + MIB, MIB, &policy, 0));
+	if (variant->path == NO_MODULE) {
+		EXPECT_EQ(EOPNOTSUPP, ERRNO_OF(memid_get_binding(addr + MIB, &found, NULL, NULL)));
+		return;
+	}
+
+	ASSERT_EQ(0, memid_get_binding(addr + MIB + 5, &found, &start, &len));
+	EXPECT_EQ(0, memcmp(&policy, &found, sizeof(found)));
+	EXPECT_EQ(addr + MIB, start);
+	EXPECT_EQ(MIB, len);
+
+	ASSERT_EQ(0, memid_get_binding(addr, &found, &start, &len));
+	EXPECT_EQ(PMBIND_DEFAULT, found.mode);
+	EXPECT_EQ(NULL, start);
+	EXPECT_EQ(0, len);
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <string.h>
+
+#include "paths.h"
+
+static enum path current_path;
+
+void use_path(enum path path)
+{
+	current_path = path;
+	set_module(path != NO_MODULE);
+}
+
+struct memid_policy policy_of(int mode, const int *nodes, size_t count)
+{
+	struct memid_policy policy = { .mode = mode, .nr_ids = count };
+
+	for (size_t i = 0; i < count; i++)
+		policy.ids[i] = id_on(nodes[i]);
+	return policy;
+}
+
+int bind_ids(void *addr, size_t len, int mode, unsigned int flags, const uint64_t *ids,
+	     size_t count)
+{
+	struct pmbind_args args = args_for(addr, len, mode, flags, ids, count);
+
+	if (current_path == RAW)
+		return call(MEMORYIDS_IOC_PMBIND, &args);
+	return pmbind(addr, len, mode, ids, count, flags) ? errno : 0;
+}
+
+int bind_nodes(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
+	       const int *nodes, size_t count)
+{
+	struct memid_policy policy = policy_of(mode, nodes, count);
+	struct memid_report report;
+	int err;
+
+	if (current_path == RAW)
+		return raw_bind(addr, len, mode, flags, outcome, nodes, count);
+
+	err = memid_bind_report(addr, len, &policy, flags, &report) ? errno : 0;
+	if (outcome) {
+		memcpy(outcome->placed, report.placed, sizeof(report.placed));
+		memcpy(outcome->report.left, report.left, sizeof(report.left));
+		outcome->report.off_list = report.off_list;
+	}
+	return err;
+}

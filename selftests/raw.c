@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+
+#include "raw.h"
+
+/* -1 if there is no such id. */
+int node_of_id(int id)
+{
+	char path[128], target[128] = "";
+
+	snprintf(path, sizeof(path), ID_DIR "/node", id);
+	if (readlink(path, target, sizeof(target) - 1) < 0)
+		return -1;
+	return (int)field(target, "/node/node");
+}
+
+/* The first id of a node, which without the module is the node. */
+int id_on(int node)
+{
+	if (!exists("/sys/module/memoryids"))
+		return node;
+	for (int id = 0; id < MAX_ID; id++)
+		if (node_of_id(id) == node)
+			return id;
+	die("node %d has no id", node);
+}
+
+int call(unsigned long command, void *args)
+{
+	int fd = open(DEVICE, O_RDWR), err;
+
+	if (fd < 0)
+		die("cannot open " DEVICE);
+	err = ioctl(fd, command, args) ? errno : 0;
+	close(fd);
+	return err;
+}
+
+struct pmbind_args args_for(void *addr, size_t len, int mode, unsigned int flags,
+			    const uint64_t *ids, size_t count)
+{
+	return (struct pmbind_args){
+		.size = sizeof(struct pmbind_args),
+		.mode = mode,
+		.flags = flags,
+		.nr_ids = count,
+		.addr = (uintptr_t)addr,
+		.len = len,
+		.ids = (uintptr_t)ids,
+	};
+}
+
+int raw_bind(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
+	     const int *nodes, size_t count)
+{
+	uint64_t ids[PMBIND_MAX_IDS];
+	struct pmbind_args args = args_for(addr, len, mode, flags, ids, count);
+	int err;
+
+	for (size_t i = 0; i < count; i++)
+		ids[i] = id_on(nodes[i]);
+	args.placed = outcome ? (uintptr_t)outcome->placed : 0;
+	err = call(MEMORYIDS_IOC_PMBIND, &args);
+	if (outcome)
+		outcome->report = args.report;
+	return err;
+}
+
+const char *bindings(const char *addr, size_t len)
+{
+	static char text[4096];
+	uint64_t base = (uintptr_t)addr, ids[PMBIND_MAX_IDS] = {};
+	struct memoryids_binding_args args = {
+		.size = sizeof(args),
+		.addr = base,
+		.ids = (uintptr_t)ids,
+		.max_ids = PMBIND_MAX_IDS,
+	};
+	FILE *stream = fmemopen(text, sizeof(text), "w");
+	int err;
+
+	text[0] = '\0';
+	while (!(err = call(MEMORYIDS_IOC_GET_BINDING, &args)) && args.start < base + len) {
+		fprintf(stream, "%s%lld-%lld:%u", ftell(stream) ? " " : "",
+			PAGES(args.start - base), PAGES(args.start + args.len - base), args.mode);
+		for (size_t i = 0; i < args.nr_ids; i++)
+			fprintf(stream, "%c%lu", i ? ',' : ':', ids[i]);
+		args.addr = args.start + args.len;
+	}
+	if (err && err != ENOENT)
+		die("cannot read a binding");
+	fclose(stream);
+	return text;
+}

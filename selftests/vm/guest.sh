@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: GPL-2.0
+# Makes the guest's file system, and boots it on a model from machines/.
+
+GUEST=$BUILD/guest
+
+# Copies programs into folder $1 of the guest, with the libraries that they load.
+add_programs() {
+	local folder=$GUEST/$1
+
+	shift
+	mkdir -p "$folder"
+	cp "$@" "$folder"
+	{ ldd "$@" 2>/dev/null || true; } | sed -n 's|^\t[^/]*\(/.*\) (0x.*|\1|p' | sort -u |
+		while read -r library; do
+			install -D "$library" "$GUEST/$library"
+		done
+}
+
+# Starts the guest's file system with what every job needs.
+start_guest() {
+	rm -rf "$GUEST"
+	mkdir -p "$GUEST"/{dev,etc,proc,sys,tmp}
+	install selftests/vm/init "$GUEST"
+	add_programs bin "$(command -v busybox)" "$(command -v ndctl)" "$BUILD"/memid-ls \
+		"$BUILD"/examples/fill-order
+	# Distributions keep libraries in places that only their ld.so.cache knows.
+	[ ! -e /etc/ld.so.cache ] || cp /etc/ld.so.cache "$GUEST/etc"
+}
+
+# Gives the guest memoryids.ko and the named modules of the current kernel.
+add_modules() {
+	local folder=$GUEST/lib/modules/$KERNEL_RELEASE path
+
+	rm -rf "$GUEST/lib/modules"
+	mkdir -p "$folder"
+	strip -g -o "$folder/memoryids.ko" "$BUILD/kmod-$KERNEL_RELEASE/kmod/memoryids.ko"
+
+	# Without -C, a rule that ndctl installs on the host hides libnvdimm.
+	modprobe -C /dev/null -d "$KERNEL_ROOT" -S "$KERNEL_RELEASE" --show-depends -a "$@" |
+		sed -n 's/^insmod \(.*[^ ]\) *$/\1/p' | sort -u |
+		while read -r path; do
+			case $path in
+			*.xz) xz -dc "$path" ;;
+			*.gz) gzip -dc "$path" ;;
+			*.zst) zstd -dc "$path" ;;
+			*) cat "$path" ;;
+			esac >"$folder/$(basename "${path%.ko*}").ko"
+		done
+	cp "$KERNEL_ROOT/lib/modules/$KERNEL_RELEASE"/modules.{builtin*,order} "$folder"
+	quietly depmod -b "$GUEST" "$KERNEL_RELEASE"
+}
+
+# /dev/kvm can be there and still not run a guest, so try: with no root, a boot ends in a panic.
+kvm_works() {
+	grep -qwE 'vmx|svm' /proc/cpuinfo && [ -r /dev/kvm ] && [ -w /dev/kvm ] &&
+		timeout 20 qemu-system-x86_64 -accel kvm -cpu max -m 256M -nodefaults -display none \
+			-no-reboot -serial stdio -kernel "$KERNEL_IMAGE" \
+			-append 'console=ttyS0 panic=-1' </dev/null 2>/dev/null |
+		grep 'Unable to mount root' >/dev/null
+}
+
+choose_accelerator() {
+	[ -z "${ACCELERATOR-}" ] || return 0
+	if kvm_works; then
+		ACCELERATOR=kvm
+	else
+		step "KVM does not work here, so the guest's CPUs are emulated"
+		ACCELERATOR=tcg,thread=multi
+	fi
+}
+
+# Boots machine $1 for at most $2 seconds (0: no limit) and runs the shell text
+# $3 on standard input and output. The kernel's console goes to file $4.
+boot() (
+	local machine=$1 seconds=$2 job=$3 console=$4
+	local QEMU CMDLINE='' MODULES='' SETUP='' EXPECT modules terminal=stdio,id=job
+
+	SCRATCH=$(mktemp -d)
+	trap 'rm -rf "$SCRATCH"' EXIT
+	# shellcheck source=/dev/null
+	. "selftests/vm/machines/$machine"
+
+	read -ra modules <<<"virtio_pci virtio_blk $MODULES"
+	add_modules "${modules[@]}"
+	printf '%s\n' "modprobe -a ${modules[*]}" "$SETUP" >"$GUEST/etc/setup"
+	printf '%s\n' "export MEMORYIDS_EXPECT='$EXPECT'" "$job" >"$GUEST/etc/job"
+	(cd "$GUEST" && find . | cpio --quiet -o -H newc -R 0:0) >"$SCRATCH/initramfs"
+	truncate -s 256M "$SCRATCH/swap"
+
+	# At a prompt, Ctrl-C belongs to the guest.
+	[ "$seconds" != 0 ] || terminal+=,signal=off
+
+	# The first disk is zeroes to fill the page cache with. The second is for
+	# swap, and slow enough to catch pages while they are being written. With
+	# KASLR, the kernel's image would take 44 MiB of a random node.
+	timeout --foreground "$seconds" qemu-system-x86_64 -accel "$ACCELERATOR" -cpu max \
+		"${QEMU[@]}" -nodefaults -display none -no-reboot \
+		-serial "file:$console" -chardev "$terminal" -serial chardev:job \
+		-drive if=virtio,driver=null-co,read-zeroes=on,size=1G \
+		-drive "if=virtio,format=raw,file=$SCRATCH/swap,throttling.bps-write=8000000" \
+		-kernel "$KERNEL_IMAGE" -initrd "$SCRATCH/initramfs" \
+		-append "console=ttyS0 loglevel=5 nokaslr panic=-1 oops=panic $CMDLINE"
+)

@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-2.0
+# The kernels under test. Debian's are unpacked into the cache and never
+# installed, because installing one rewrites the host's /boot.
+
+declare -A METAPACKAGE=([6.1]=linux-headers-amd64 [6.12]=linux-headers-6.12-amd64)
+SOURCE_PACKAGE=linux-source-6.12
+
+# The kernels to use, oldest first: "own" is the user's tree.
+kernel_names() {
+	if [ -n "${KDIR-}" ]; then
+		echo own
+	else
+		echo "${KERNELS:-6.1 6.12}"
+	fi
+}
+
+need_debian() {
+	if ! is_debian_12 || [ "$(uname -m)" != x86_64 ]; then
+		die "kernels are fetched only on Debian 12 for amd64." \
+			"Build an x86-64 tree with the options of selftests/config, and pass KDIR=that/tree."
+	fi
+}
+
+# Prints the dependencies of package $1 that match $2, and fails if there is none.
+dependencies() {
+	LC_ALL=C apt-cache depends "$1" 2>/dev/null | sed -n 's/^ *Depends: //p' | grep -E "$2"
+}
+
+# Unpacks into folder $1 the packages that the remaining words, a command, name.
+unpack() {
+	local folder=$1 names deb
+
+	shift
+	rm -rf "$folder"
+	mkdir -p "$folder"
+	# The lists may be missing, or name versions that have left the archive.
+	if ! { names=$("$@") && (cd "$folder" && xargs apt-get download <<<"$names"); } &>/dev/null; then
+		apt_update
+		names=$("$@") || die "apt lacks the packages for $*; is bookworm-security a source?"
+		(cd "$folder" && quietly xargs apt-get download <<<"$names")
+	fi
+	for deb in "$folder"/*.deb; do
+		dpkg-deb -x "$deb" "$folder"
+		rm "$deb"
+	done
+}
+
+kernel_packages() {
+	local headers
+
+	headers=$(dependencies "${METAPACKAGE[$1]}" '^linux-headers-') || return
+	echo "$headers" "${headers/headers/image}"
+	dependencies "$headers" '^linux-(headers-.*-common|kbuild-.*)$'
+}
+
+fetch_kernel() {
+	local folder=$CACHE/kernel-$1
+
+	[ ! -e "$folder/complete" ] || return 0
+	need_debian
+	step "Fetching Debian's Linux $1 into $folder"
+	unpack "$folder" kernel_packages "$1"
+
+	sed -i "s|^include /usr/src/|include $folder/usr/src/|" "$folder"/usr/src/*-amd64/Makefile
+	# With this file there, kbuild wants pahole to add BTF to the module.
+	rm -f "$folder"/usr/src/*-amd64/vmlinux
+	quietly depmod -b "$folder" "$(basename "$folder"/lib/modules/*)"
+	touch "$folder/complete"
+}
+
+use_own_kernel() {
+	KERNEL_HEADERS=$(realpath "$KDIR")
+	KERNEL_IMAGE=$KERNEL_HEADERS/arch/x86/boot/bzImage
+	[ -e "$KERNEL_IMAGE" ] || die "KDIR=$KDIR is not a built kernel tree: it has no $KERNEL_IMAGE"
+
+	KERNEL_RELEASE=$(cat "$KERNEL_HEADERS/include/config/kernel.release")
+	KERNEL_ROOT=$BUILD/own-kernel
+	if [ ! "$KERNEL_ROOT/lib/modules/$KERNEL_RELEASE/modules.dep" -nt "$KERNEL_IMAGE" ]; then
+		quietly env -u O make -C "$KERNEL_HEADERS" INSTALL_MOD_PATH="$KERNEL_ROOT" \
+			INSTALL_MOD_STRIP=1 modules_install
+	fi
+}
+
+# Sets KERNEL_RELEASE, KERNEL_IMAGE, KERNEL_HEADERS, and KERNEL_ROOT (above lib/modules).
+use_kernel() {
+	if [ "$1" = own ]; then
+		use_own_kernel
+		return
+	fi
+
+	[ -n "${METAPACKAGE[$1]-}" ] || die "no kernel '$1'; KERNELS takes ${!METAPACKAGE[*]}"
+	fetch_kernel "$1"
+	KERNEL_ROOT=$CACHE/kernel-$1
+	KERNEL_RELEASE=$(basename "$KERNEL_ROOT"/lib/modules/*)
+	KERNEL_IMAGE=$KERNEL_ROOT/boot/vmlinuz-$KERNEL_RELEASE
+	KERNEL_HEADERS=$KERNEL_ROOT/usr/src/linux-headers-$KERNEL_RELEASE
+}
+
+# Sets KERNEL_SOURCE to a tree that has the kselftest harness and checkpatch.pl.
+use_kernel_source() {
+	if [ -n "${KDIR-}" ]; then
+		KERNEL_SOURCE=$(realpath "$KDIR")
+		[ ! -e "$KDIR/source" ] || KERNEL_SOURCE=$(realpath "$KDIR/source")
+		[ -e "$KERNEL_SOURCE/tools/testing/selftests/lib.mk" ] ||
+			die "KDIR=$KDIR has no tools/testing/selftests; it must be a whole tree"
+		return
+	fi
+
+	KERNEL_SOURCE=$CACHE/source
+	[ ! -e "$KERNEL_SOURCE/complete" ] || return 0
+	need_debian
+	step "Fetching the kselftest harness and checkpatch from $SOURCE_PACKAGE"
+	unpack "$KERNEL_SOURCE" echo $SOURCE_PACKAGE
+	tar -xf "$KERNEL_SOURCE/usr/src/$SOURCE_PACKAGE.tar.xz" -C "$KERNEL_SOURCE" \
+		--strip-components=1 --wildcards \
+		$SOURCE_PACKAGE/tools/testing/selftests/{'kselftest*',lib.mk} \
+		$SOURCE_PACKAGE/scripts/{checkpatch.pl,kernel-doc,spelling.txt,const_structs.checkpatch}
+	rm -r "${KERNEL_SOURCE:?}/usr"
+	touch "$KERNEL_SOURCE/complete"
+}
+
+# Builds the module in folder $1, passing the other words to kbuild. That writes
+# beside the sources, so each kernel gets a tree of links to them.
+build_module() {
+	local folder=$1
+
+	shift
+	mkdir -p "$folder/kmod"
+	find "$folder" -type l -delete
+	ln -s "$PWD"/{Kbuild,uapi} "$folder"
+	find "$PWD/kmod" \( -name '*.[ch]' -o -name Kbuild \) ! -name '*.mod.c' \
+		-exec ln -s -t "$folder/kmod" {} +
+	parallel_make -C "$KERNEL_HEADERS" M="$folder" O= "$@" modules
+}

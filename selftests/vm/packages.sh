@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0
+# Installs what is missing on Debian 12, and names it elsewhere.
+
+# Each package, and the command or header that shows it is there.
+declare -A PROOF=(
+	[gcc]=gcc [libc6-dev]=stdio.h [binutils]=objcopy [pkg-config]=pkg-config
+	[libnuma-dev]=numaif.h [libsmartcols-dev]=libsmartcols/libsmartcols.h
+	[libelf-dev]=libelf.h [xz-utils]=xz [kmod]=depmod [cpio]=cpio [busybox]=busybox
+	[ndctl]=ndctl [qemu-system-x86]=qemu-system-x86_64 [jq]=jq [perl]=prove
+	[sparse]=sparse [clang-tidy]=clang-tidy [shellcheck]=shellcheck
+)
+BUILD_PACKAGES=(gcc libc6-dev binutils pkg-config libnuma-dev libsmartcols-dev libelf-dev xz-utils)
+
+is_debian_12() {
+	grep -qx ID=debian /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release
+} 2>/dev/null
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then
+		"$@"
+	else
+		command -v sudo >/dev/null || die "there is no sudo; as root, run: $*"
+		sudo "$@"
+	fi
+}
+
+apt_update() {
+	[ -z "${apt_updated-}" ] || return 0
+	step "Updating the package lists"
+	apt_updated=1
+	# One broken source of someone else's should not stop us. What we need shows later.
+	as_root apt-get -qq update || true
+}
+
+is_present() {
+	case ${PROOF[$1]} in
+	*.h) gcc -E -include "${PROOF[$1]}" -x c /dev/null ;;
+	*) command -v "${PROOF[$1]}" ;;
+	esac &>/dev/null
+}
+
+# Makes sure of what a build needs, and of the packages given.
+need_packages() {
+	local package missing=()
+
+	for package in "${BUILD_PACKAGES[@]}" "$@"; do
+		is_present "$package" || missing+=("$package")
+	done
+	[ ${#missing[@]} != 0 ] || return 0
+
+	is_debian_12 || die "install what Debian calls: ${missing[*]}"
+	apt_update
+	step "Installing ${missing[*]}"
+	as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The ioctls of /dev/memoryids. Each acts on the address space of its caller,
+ * whoever opened the file.
+ *
+ * Every argument starts with its own size, so that it can grow at the end. The
+ * module takes the fields that an older program lacks as zero, and fails with
+ * E2BIG if a newer program sets a field that it does not know. Unknown flags
+ * and non-zero padding are EINVAL. The layout is the same for 32-bit callers.
+ */
+#ifndef _UAPI_LINUX_MEMORYIDS_H
+#define _UAPI_LINUX_MEMORYIDS_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+/* Modes, with the numbers of mbind(2). */
+#define PMBIND_DEFAULT		0	/* drop the binding */
+#define PMBIND_PREFERRED	1	/* the ids in order, then any memory */
+#define PMBIND_BIND		2	/* the ids in order, and nothing else */
+#define PMBIND_INTERLEAVE	3	/* not implemented: EOPNOTSUPP */
+
+/* Flags. The low byte is kept for those of mbind(2). */
+#define PMBIND_F_STRICT		(1U << 0)	/* EIO if a resident page is off the list */
+#define PMBIND_F_MOVE		(1U << 1)	/* place resident pages now */
+#define PMBIND_F_MOVE_ALL	(1U << 2)	/* also shared ones; needs CAP_SYS_NICE */
+#define PMBIND_F_POPULATE	(1U << 8)	/* place absent pages now */
+#define PMBIND_F_KEEP		(1U << 9)	/* not implemented: EOPNOTSUPP */
+#define PMBIND_F_YIELD		(1U << 16)	/* ioctl only: see struct pmbind_args */
+
+#define PMBIND_MAX_IDS		128	/* entries in a list; more is E2BIG */
+#define PMBIND_MAX_BINDINGS	65536	/* bindings in a process; more is ENOSPC */
+
+/* Why a page was left behind: the indices of pmbind_report.left. */
+#define PMBIND_LEFT_NO_ROOM	0	/* every listed id is full */
+#define PMBIND_LEFT_ABSENT	1	/* not resident, and no PMBIND_F_POPULATE */
+#define PMBIND_LEFT_UNMOVED	2	/* off the list, and no PMBIND_F_MOVE */
+#define PMBIND_LEFT_BUSY	3	/* pinned or locked through every retry */
+#define PMBIND_LEFT_SHARED	4	/* mapped elsewhere too, and no PMBIND_F_MOVE_ALL */
+#define PMBIND_LEFT_PROTECTED	5	/* absent, and not writable or under userfaultfd */
+#define PMBIND_LEFT_FILE	6	/* in a file or shared memory mapping */
+#define PMBIND_LEFT_HUGETLB	7	/* in a hugetlb mapping */
+#define PMBIND_LEFT_HUGE	8	/* part of a large page that small entries map */
+#define PMBIND_LEFT_KSM		9	/* in a range open to same-page merging */
+#define PMBIND_LEFT_SPECIAL	10	/* I/O memory, or a driver's mapping */
+#define PMBIND_LEFT_DENIED	11	/* library only: the system calls are not allowed */
+#define PMBIND_LEFT_MAX		16
+
+/**
+ * struct pmbind_report - the pages that did not reach their place
+ * @left: base pages left behind, by PMBIND_LEFT_* reason
+ * @off_list: how many of those are resident on memory that is not listed
+ *
+ * Each page of the range counts once: here, or as placed on a listed id.
+ */
+struct pmbind_report {
+	__aligned_u64 left[PMBIND_LEFT_MAX];
+	__aligned_u64 off_list;
+};
+
+/**
+ * struct pmbind_args - the argument of MEMORYIDS_IOC_PMBIND
+ * @size: sizeof(struct pmbind_args)
+ * @mode: a PMBIND_* mode
+ * @flags: PMBIND_F_* flags
+ * @nr_ids: entries in @ids; 0 for PMBIND_DEFAULT and only then
+ * @addr: start of the range, page-aligned
+ * @len: its length in bytes, which is rounded up to pages
+ * @ids: pointer to the list, __u64[@nr_ids]
+ * @placed: 0, or a pointer to __u64[@nr_ids] that receives the base pages
+ *	placed on each entry, those that were there already included. An id
+ *	listed twice counts at its first entry.
+ * @resume: in and out: 0 to start. A call that stops early stores the offset
+ *	it reached, and one that finishes stores 0. A call that starts with an
+ *	offset records no binding, goes on from there, and adds to the counts.
+ * @yielded: out: see below
+ * @report: out: filled, like @placed, if a flag made the module look at pages
+ *
+ * A signal stops the call early, with EINTR or a restart under SA_RESTART.
+ *
+ * So does PMBIND_F_YIELD, with EAGAIN, ahead of pages that move_pages(2)
+ * handles better than the module: huge, file, shared memory, hugetlb and KSM
+ * pages. The caller places the @yielded bytes at @resume itself, adds them to
+ * the counts and to @resume, and calls again. That keeps one order of addresses
+ * between the two.
+ */
+struct pmbind_args {
+	__u32 size;
+	__u32 mode;
+	__u32 flags;
+	__u32 nr_ids;
+	__aligned_u64 addr;
+	__aligned_u64 len;
+	__aligned_u64 ids;
+	__aligned_u64 placed;
+	__aligned_u64 resume;
+	__aligned_u64 yielded;
+	struct pmbind_report report;
+};
+
+/* What lies behind an extent. */
+#define MEMID_RESIDENT		0	/* pages of the id given */
+#define MEMID_ABSENT		1	/* no page */
+#define MEMID_ZERO		2	/* the zero page: read, but never written */
+#define MEMID_SWAPPED		3	/* library only: the ioctl says MEMID_ABSENT */
+#define MEMID_UNKNOWN		4	/* memory that has no id, or none that can be told */
+
+/**
+ * struct memid_extent - a run of addresses that lie in one place
+ * @addr: its start
+ * @len: its length in bytes
+ * @state: MEMID_RESIDENT or another of the states above
+ * @id: the id if resident, otherwise -1
+ * @node: the node if known, otherwise -1
+ * @reserved: zero
+ */
+struct memid_extent {
+	__aligned_u64 addr;
+	__aligned_u64 len;
+	__u32 state;
+	__s32 id;
+	__s32 node;
+	__u32 reserved;
+};
+
+/**
+ * struct memoryids_where_args - the argument of MEMORYIDS_IOC_WHERE
+ * @size: sizeof(struct memoryids_where_args)
+ * @flags: zero
+ * @addr: start of the range, page-aligned
+ * @len: its length in bytes, which is rounded up to pages
+ * @extents: pointer to struct memid_extent[@max_extents]
+ * @max_extents: at least 1
+ * @nr_extents: out: the entries filled. If they end before the range does, ask
+ *	again from there.
+ *
+ * The query faults nothing in.
+ */
+struct memoryids_where_args {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 addr;
+	__aligned_u64 len;
+	__aligned_u64 extents;
+	__u32 max_extents;
+	__u32 nr_extents;
+};
+
+/**
+ * struct memoryids_binding_args - the argument of MEMORYIDS_IOC_GET_BINDING
+ * @size: sizeof(struct memoryids_binding_args)
+ * @flags: zero
+ * @addr: any address
+ * @ids: pointer to __u64[@max_ids], which receives the start of the list
+ * @max_ids: may be 0
+ * @nr_ids: out: the length of the whole list
+ * @start: out: where the binding starts
+ * @len: out: its length in bytes
+ * @mode: out: its mode
+ * @pad: zero
+ *
+ * Finds the binding that covers @addr, or else the next one above it, and is
+ * ENOENT if there is neither. Neighbours with equal policies are one binding.
+ */
+struct memoryids_binding_args {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 addr;
+	__aligned_u64 ids;
+	__u32 max_ids;
+	__u32 nr_ids;
+	__aligned_u64 start;
+	__aligned_u64 len;
+	__u32 mode;
+	__u32 pad;
+};
+
+/* The numbers hold no size, so they stay the same when an argument grows. */
+#define MEMORYIDS_IOC_TYPE		0xBB
+#define MEMORYIDS_IOC_PMBIND		_IO(MEMORYIDS_IOC_TYPE, 0x00)
+#define MEMORYIDS_IOC_WHERE		_IO(MEMORYIDS_IOC_TYPE, 0x01)
+#define MEMORYIDS_IOC_GET_BINDING	_IO(MEMORYIDS_IOC_TYPE, 0x02)
+
+#endif /* _UAPI_LINUX_MEMORYIDS_H */
