@@ -39,6 +39,7 @@ static struct node_room {
 /* The sums, in pages, over those zones of a node that user pages can come from. */
 struct node_levels {
 	long spare;	/* free above the high watermark */
+	long clean;
 	long room;
 	long min;
 	long high;
@@ -50,13 +51,18 @@ static long zone_free_above_high(struct zone *zone)
 	       zone->lowmem_reserve[ZONE_MOVABLE] - zone->nr_reserved_highatomic;
 }
 
-unsigned long memid_zone_room(struct zone *zone)
+static long zone_clean_cache(struct zone *zone)
 {
 	long clean = zone_page_state_snapshot(zone, NR_ZONE_INACTIVE_FILE) +
 		     zone_page_state_snapshot(zone, NR_ZONE_ACTIVE_FILE) -
 		     zone_page_state_snapshot(zone, NR_ZONE_WRITE_PENDING);
 
-	return max(zone_free_above_high(zone) + max(clean, 0L), 0L);
+	return max(clean, 0L);
+}
+
+unsigned long memid_zone_room(struct zone *zone)
+{
+	return max(zone_free_above_high(zone) + zone_clean_cache(zone), 0L);
 }
 
 static struct node_levels read_levels(int nid)
@@ -70,6 +76,7 @@ static struct node_levels read_levels(int nid)
 		if (zone_managed_pages(zone) <= zone->lowmem_reserve[ZONE_MOVABLE])
 			continue;
 		levels.spare += max(zone_free_above_high(zone), 0L);
+		levels.clean += zone_clean_cache(zone);
 		levels.room += memid_zone_room(zone);
 		levels.min += min_wmark_pages(zone);
 		levels.high += high_wmark_pages(zone);
@@ -84,6 +91,7 @@ static struct node_levels read_levels(int nid)
  */
 static void force_reclaim(int nid, long nr)
 {
+	long clean, least_clean = LONG_MAX;
 	struct page *page, *next;
 	int failures = 0;
 	LIST_HEAD(held);
@@ -92,10 +100,12 @@ static void force_reclaim(int nid, long nr)
 		page = __alloc_pages(GFP_CLEAN_CACHE, 0, nid, NULL);
 		if (page) {
 			list_add(&page->lru, &held);
-			failures = 0;
 			nr--;
 		} else {
-			failures++;
+			/* One round of reclaim may be too little. Go on while the cache shrinks. */
+			clean = read_levels(nid).clean;
+			failures = clean < least_clean ? 0 : failures + 1;
+			least_clean = min(clean, least_clean);
 		}
 		cond_resched();
 	}

@@ -24,22 +24,30 @@ const char *const memid_figure_names[MEMID_NR_FIGURES] = {
 /* The view from the nearest CPUs, then the one from initiators of any kind. */
 static const char *const access_classes[] = { "access1", "access0" };
 
-/* Finds a device on a bus that is not exported. The caller puts it. */
+/*
+ * Finds a device on a bus that is not exported. The caller puts it. All devices
+ * are in one kset, but kset_find_obj() will not do: names repeat across buses.
+ */
 struct device *memid_get_device(const char *bus, const char *name)
 {
-	struct device *dev = get_cpu_device(raw_smp_processor_id());
+	struct device *any = get_cpu_device(raw_smp_processor_id()), *found = NULL;
+	struct kset *devices = any ? any->kobj.kset : NULL;
 	struct kobject *kobj;
 
-	/* All devices are in one kset, which any of them leads to. */
-	kobj = dev ? kset_find_obj(dev->kobj.kset, name) : NULL;
-	if (!kobj)
+	if (!devices)
 		return NULL;
 
-	dev = kobj_to_dev(kobj);
-	if (dev->bus && !strcmp(dev->bus->name, bus))
-		return dev;
-	put_device(dev);
-	return NULL;
+	spin_lock(&devices->list_lock);
+	list_for_each_entry(kobj, &devices->list, entry) {
+		struct device *dev = kobj_to_dev(kobj);
+
+		if (dev->bus && !strcmp(dev->bus->name, bus) && !strcmp(kobject_name(kobj), name)) {
+			found = get_device(dev);
+			break;
+		}
+	}
+	spin_unlock(&devices->list_lock);
+	return found;
 }
 
 struct device *memid_get_node_device(int nid)

@@ -9,6 +9,7 @@
  */
 #include <numaif.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "error.h"
@@ -23,9 +24,9 @@
 #define MOVE_ATTEMPTS	3
 #define NO_RANK		(~0U)
 
-/* What is known about one page of the block. */
+/* What has been learnt about one page of the block. */
 struct page_note {
-	bool movable;
+	bool faulted;
 	bool shared;
 };
 
@@ -80,10 +81,17 @@ static bool needs_fault(const struct placement *p, size_t i)
 	       p->mapping->populate;
 }
 
+static bool may_move(const struct placement *p, size_t i)
+{
+	return p->notes[i].faulted || (p->request->flags & MOVING_FLAGS);
+}
+
 static bool needs_move(const struct placement *p, size_t i)
 {
-	return p->locator.where[i] >= 0 && p->notes[i].movable && !p->notes[i].shared &&
-	       rank_of(p, i) > p->open;
+	if (p->locator.where[i] < 0 || !may_move(p, i) || p->notes[i].shared)
+		return false;
+	/* A fault can also stray onto an earlier id, and eat into its reserve. */
+	return p->notes[i].faulted ? rank_of(p, i) != p->open : rank_of(p, i) > p->open;
 }
 
 static size_t count_wanted(const struct placement *p)
@@ -133,7 +141,7 @@ static int fault_block(struct placement *p)
 
 	for (size_t i = 0; i < p->nr; i += run ?: 1) {
 		for (run = 0; i + run < p->nr && needs_fault(p, i + run); run++)
-			p->notes[i + run].movable = true;
+			p->notes[i + run].faulted = true;
 		if (!run)
 			continue;
 
@@ -214,7 +222,7 @@ static int reason_for_resident(const struct placement *p, size_t i, unsigned int
 
 	if (p->locator.where[i] == PAGE_UNKNOWN)
 		return PMBIND_LEFT_SPECIAL;
-	if (!p->notes[i].movable)
+	if (!may_move(p, i))
 		return listed ? -1 : PMBIND_LEFT_UNMOVED;
 	if (rank <= p->open)
 		return listed ? -1 : PMBIND_LEFT_NO_ROOM;
@@ -246,8 +254,7 @@ static int place_block(struct placement *p)
 
 	if (locate(&p->locator, p->addr, p->nr))
 		return -1;
-	for (size_t i = 0; i < p->nr; i++)
-		p->notes[i] = (struct page_note){ .movable = request->flags & MOVING_FLAGS };
+	memset(p->notes, 0, p->nr * sizeof(*p->notes));
 
 	do {
 		unsigned int rank;

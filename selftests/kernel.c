@@ -197,8 +197,9 @@ struct levels node_levels(int node)
 			continue;
 		levels.present += (int64_t)(field(zone, "present ") * PAGE);
 		levels.spare += (int64_t)((field(zone, "free ") - field(zone, "high ")) * PAGE);
-		levels.cache += (int64_t)((field(zone, "nr_zone_inactive_file ") +
-					   field(zone, "nr_zone_active_file ")) * PAGE);
+		for (const char *cpu = zone; (cpu = strstr(cpu + 1, "count:")) &&
+		     cpu < strstr(zone, "start_pfn:");)
+			levels.with_cpus += (int64_t)(field(cpu, "count:") * PAGE);
 	}
 	return levels;
 }

@@ -40,11 +40,14 @@ void set_swap(bool on);
 void become_nobody(void);
 bool set_node_online(int node, bool online);
 
-/* A node's zones summed up, in bytes. @spare is free above the high watermark. */
+/*
+ * A node's zones summed up, in bytes. @spare is free above the high watermark,
+ * and @with_cpus is free too, but on per-CPU lists, which that leaves out.
+ */
 struct levels {
 	int64_t present;
 	int64_t spare;
-	int64_t cache;
+	int64_t with_cpus;
 };
 
 struct levels node_levels(int node);

@@ -48,12 +48,19 @@ FIXTURE_TEARDOWN(order)
 	set_swap(false);
 }
 
+static int64_t above_high_watermark(int node)
+{
+	struct levels levels = node_levels(node);
+
+	return levels.spare + levels.with_cpus;
+}
+
 /* @node took all of its room, and no more. */
 static void expect_full(struct __test_metadata *_metadata, FIXTURE_DATA(order) *self,
 			const char *addr, size_t len, int node)
 {
 	EXPECT_GE((int64_t)bytes_on(addr, len, node), self->room[node] - SLACK);
-	EXPECT_GE(node_levels(node).spare, -DIP);
+	EXPECT_GE(above_high_watermark(node), -DIP);
 }
 
 static void expect_order(struct __test_metadata *_metadata, FIXTURE_DATA(order) *self,
@@ -267,7 +274,7 @@ TEST_F(order, room_is_never_made_by_swapping)
 				     LIST(HBM_NODE)));
 	EXPECT_GE((int64_t)bytes_on(array, len, HBM_NODE),
 		  self->room[HBM_NODE] - (int64_t)(100 * MIB) - SLACK);
-	EXPECT_GE(node_levels(HBM_NODE).spare, -DIP);
+	EXPECT_GE(above_high_watermark(HBM_NODE), -DIP);
 	EXPECT_EQ(swapped, vmstat("pswpout"));
 	EXPECT_EQ(100 * MIB, bytes_on(bystander, 100 * MIB, HBM_NODE));
 }

@@ -62,10 +62,11 @@ kvm_works() {
 choose_accelerator() {
 	[ -z "${ACCELERATOR-}" ] || return 0
 	if kvm_works; then
-		ACCELERATOR=kvm
+		ACCELERATOR=(-accel kvm -cpu max)
 	else
 		step "KVM does not work here, so the guest's CPUs are emulated"
-		ACCELERATOR=tcg,thread=multi
+		# With ERMS, pages are cleared and copied by an instruction that is emulated bytewise.
+		ACCELERATOR=(-accel "tcg,thread=multi" -cpu "max,erms=off,la57=off")
 	fi
 }
 
@@ -93,7 +94,7 @@ boot() (
 	# The first disk is zeroes to fill the page cache with. The second is for
 	# swap, and slow enough to catch pages while they are being written. With
 	# KASLR, the kernel's image would take 44 MiB of a random node.
-	timeout --foreground "$seconds" qemu-system-x86_64 -accel "$ACCELERATOR" -cpu max \
+	timeout --foreground "$seconds" qemu-system-x86_64 "${ACCELERATOR[@]}" \
 		"${QEMU[@]}" -nodefaults -display none -no-reboot \
 		-serial "file:$console" -chardev "$terminal" -serial chardev:job \
 		-drive if=virtio,driver=null-co,read-zeroes=on,size=1G \
