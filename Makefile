@@ -18,13 +18,13 @@ PKG_CONFIG ?= pkg-config
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvla
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DMEMID_VERSION='"$(VERSION)"' -Iuapi -Ilib/include
 COMPILE = $(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
-SMARTCOLS_CFLAGS = $(shell $(PKG_CONFIG) --cflags smartcols)
 
 LIB_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard lib/*.c))
 SHARED := $(O)/libmemoryids.so.$(VERSION)
 STATIC := $(O)/libmemoryids.a
 TOOLS := $(O)/memid-ls
 EXAMPLES := $(patsubst Documentation/%.c,$(O)/%,$(wildcard Documentation/examples/*.c))
+BENCHMARKS := $(patsubst tools/%.c,$(O)/%,$(wildcard tools/bench/*.c))
 
 # The headers that a plain `make` builds the module for, if there are any.
 HEADERS := $(or $(KDIR),$(wildcard /lib/modules/$(shell uname -r)/build))
@@ -36,7 +36,7 @@ ifneq ($(V),1)
 say = printf '  %-7s %s\n' $(1) $@
 endif
 
-.PHONY: all user module examples install demo shell test bench lint clean distclean help
+.PHONY: all user module examples benchmarks install demo shell test bench lint clean distclean help
 .DELETE_ON_ERROR:
 
 all: user $(if $(HEADERS),module) ## build the library and tools, and the module if there are headers (KDIR=)
@@ -44,6 +44,7 @@ all: user $(if $(HEADERS),module) ## build the library and tools, and the module
 
 user: $(SHARED) $(STATIC) $(TOOLS)
 examples: $(EXAMPLES)
+benchmarks: $(BENCHMARKS)
 
 module:
 	$(MAKE) -C $(HEADERS) M=$(CURDIR) O= modules
@@ -68,15 +69,21 @@ $(STATIC): $(LIB_OBJECTS)
 	rm -f $@
 	$(AR) rcs $@ $(O)/libmemoryids.o
 
-# Linked statically to the library, so that a tool runs from any folder or prefix.
-$(O)/memid-%: tools/memid-%.c $(STATIC)
-	$(call say,CC)
-	$(COMPILE) $(SMARTCOLS_CFLAGS) $(LDFLAGS) $< $(STATIC) -lnuma -lsmartcols -o $@
-
-$(O)/examples/%: Documentation/examples/%.c $(STATIC)
+# Programs contain the library, so that they run from any folder or prefix.
+define link_program
 	$(call say,CC)
 	mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) $< $(STATIC) -lnuma -o $@
+	$(COMPILE) $(LDFLAGS) $< $(STATIC) -lnuma $(1) -o $@
+endef
+
+$(O)/memid-%: tools/memid-%.c $(STATIC)
+	$(call link_program,$(shell $(PKG_CONFIG) --cflags --libs smartcols))
+
+$(O)/bench/%: tools/bench/%.c $(STATIC)
+	$(call link_program)
+
+$(O)/examples/%: Documentation/examples/%.c $(STATIC)
+	$(call link_program)
 
 install: user ## install the library, headers, tools and udev rule (PREFIX=, DESTDIR=)
 	install -Dm755 -t "$(DESTDIR)$(BINDIR)" $(TOOLS)

@@ -61,14 +61,19 @@ static int store_placed(const struct pmbind_args *args, const struct memid_reque
 /* The counts of an earlier call are the caller's to falsify: they only decide its errno. */
 static int resume_request(const struct pmbind_args *args, struct memid_request *request)
 {
-	if (!PAGE_ALIGNED(args->resume) || args->resume > request->end - request->addr)
+	u64 offset = args->resume - args->addr;
+
+	if (!PAGE_ALIGNED(offset) || offset > request->end - request->addr ||
+	    args->nr_full > args->nr_ids)
 		return -EINVAL;
 	if (args->placed && copy_from_user(request->placed, u64_to_user_ptr(args->placed),
 					   flex_array_size(request, placed, args->nr_ids)))
 		return -EFAULT;
 
-	request->addr += args->resume;
-	request->report = args->report;
+	request->addr += offset;
+	request->nr_full = args->nr_full;
+	memcpy(request->report.left, args->report.left, sizeof(args->report.left));
+	request->report.off_list = args->report.off_list;
 	return 0;
 }
 
@@ -103,8 +108,11 @@ static int run_request(struct pmbind_args *args, struct memid_request *request)
 	if ((request->flags & PLACING_FLAGS) && request->addr < request->end)
 		err = memid_place(request);
 
-	args->resume = err == -EAGAIN || err == -ERESTARTSYS ? request->addr - start : 0;
+	args->resume = 0;
+	if (err == -EAGAIN || err == -ERESTARTSYS)
+		args->resume = args->addr + (request->addr - start);
 	args->yielded = request->yielded;
+	args->nr_full = request->nr_full;
 	if (args->mode == PMBIND_DEFAULT)
 		memset(&request->report, 0, sizeof(request->report));
 	args->report = request->report;
@@ -118,6 +126,9 @@ static int ioctl_pmbind(union any_args *any)
 	struct memid_policy *policy;
 	unsigned long start, end;
 	int err;
+
+	if (args->pad)
+		return -EINVAL;
 
 	err = check_flags(args->flags) ?: check_range(args->addr, args->len, &start, &end);
 	if (err)

@@ -12,6 +12,7 @@
 #include <linux/pagemap.h>
 #include <linux/userfaultfd_k.h>
 
+#include "entry.h"
 #include "migrate.h"
 
 #define SETUP_LOCK_BITS 8
@@ -56,6 +57,9 @@ static int folio_obstacle(struct folio *folio, struct page *page, bool huge, boo
 {
 	if (page_folio(page) != folio || !folio_test_anon(folio) || PageHWPoison(page))
 		return PMBIND_LEFT_BUSY;
+	/* One can come back from swap after its range has stopped being mergeable. */
+	if (folio_test_ksm(folio))
+		return PMBIND_LEFT_KSM;
 	/* This cannot wait until after setup, which unmaps a page from everyone. */
 	if (!move_shared && memid_mapped_shared(folio, page))
 		return PMBIND_LEFT_SHARED;
@@ -64,20 +68,18 @@ static int folio_obstacle(struct folio *folio, struct page *page, bool huge, boo
 
 	if (folio_test_writeback(folio) && folio_wait_writeback_killable(folio))
 		return PMBIND_LEFT_BUSY;
-	if (folio_test_large(folio) && folio_test_locked(folio))
-		return PMBIND_LEFT_BUSY;
 	return MEMID_MOVABLE;
 }
 
 /* Why the @i-th page of @scan, a resident one, cannot move now, or MEMID_MOVABLE. */
 int memid_page_obstacle(const struct memid_scan *scan, unsigned int i, bool move_shared)
 {
-	struct page *page = NULL;
+	struct page *page = pfn_to_online_page(scan->pfns[i]);
 	struct folio *folio;
 	int obstacle;
 
-	if (scan->pfns[i] != MEMID_PFN_UNKNOWN)
-		page = pfn_to_online_page(scan->pfns[i]);
+	if (scan->pfns[i] == MEMID_PFN_CHANGING)
+		return PMBIND_LEFT_BUSY;
 	if (!page)
 		return PMBIND_LEFT_SPECIAL;
 
@@ -120,7 +122,16 @@ static int setup(struct migrate_vma *migrate)
 
 	if (err)
 		return err;
-	err = migrate_vma_setup(migrate);
+
+	/*
+	 * Setup also spins, without yielding, on a huge page that is being
+	 * migrated. Look for both at the last moment, and on a fresh time slice.
+	 */
+	cond_resched();
+	if (memid_huge_page_busy(migrate->vma->vm_mm, migrate->start))
+		err = -EBUSY;
+	else
+		err = migrate_vma_setup(migrate);
 	mutex_unlock(lock);
 	return err;
 }

@@ -60,7 +60,9 @@ static bool asked(const struct placement *p, unsigned int flag)
 
 static bool is_absent(const struct placement *p, unsigned int i)
 {
-	return p->scan.pfns[i] == MEMID_PFN_ABSENT || p->scan.pfns[i] == MEMID_PFN_ZERO;
+	unsigned long pfn = p->scan.pfns[i];
+
+	return pfn == MEMID_PFN_ABSENT || pfn == MEMID_PFN_ZERO || pfn == MEMID_PFN_SWAPPED;
 }
 
 static unsigned long address_of(const struct placement *p, unsigned int i)
@@ -125,11 +127,14 @@ static unsigned int triage_absent(struct placement *p, unsigned int i, bool give
 	}
 
 	__set_bit(i, p->populating);
-	if (first_open_rank(p) < limit)
-		return limit;
 
-	/* No node has room, so let the kernel do what it does for any fault. */
-	fault_in(p, i, FAULT_FLAG_WRITE);
+	/* A swapped page has to come in, and be judged like any other, before it can move. */
+	if (p->scan.pfns[i] == MEMID_PFN_SWAPPED)
+		fault_in(p, i, 0);
+	else if (first_open_rank(p) < limit)
+		return limit;
+	else	/* No node has room, so the kernel does what it does for any fault. */
+		fault_in(p, i, FAULT_FLAG_WRITE);
 	return 0;
 }
 
@@ -215,15 +220,11 @@ static unsigned int move_run(struct placement *p, unsigned int first, unsigned i
 	memid_migrate(&p->run, p->scan.vma, address_of(p, first), got, populate);
 
 	for (i = 0; i < got; i++) {
-		if (memid_migrated(&p->run, i)) {
+		/* A new page that was not taken is room again. */
+		if (memid_migrated(&p->run, i))
 			count_at(p, first + i, rank, PMBIND_LEFT_NO_ROOM);
-			continue;
-		}
-		/* The page that it did not take is room again. */
-		__clear_bit(rank, p->full);
-		/* A swapped-out page looks absent, and has to come in before it can move. */
-		if (is_absent(p, first + i))
-			fault_in(p, first + i, 0);
+		else
+			__clear_bit(rank, p->full);
 	}
 	return got;
 }
@@ -369,15 +370,22 @@ static int place_range(struct placement *p)
 int memid_place(struct memid_request *request)
 {
 	struct placement *p = kvzalloc(sizeof(*p), GFP_KERNEL_ACCOUNT);
+	const struct memid_policy *policy = request->policy;
+	unsigned int rank;
 	int err;
 
 	if (!p)
 		return -ENOMEM;
 	p->request = request;
-	p->elsewhere = request->policy->nr_ids;
+	p->elsewhere = policy->nr_ids;
+
+	/* An id that is listed again has had its turn. */
+	for (rank = 0; rank < policy->nr_ids; rank++)
+		if (rank < request->nr_full || memid_policy_rank(policy, policy->ids[rank]) < rank)
+			__set_bit(rank, p->full);
 
 	/* Without a list there is only the ordinary fault, under the task's own policy. */
-	if (request->policy->mode == PMBIND_DEFAULT)
+	if (policy->mode == PMBIND_DEFAULT)
 		__set_bit(p->elsewhere, p->full);
 
 	err = memid_scan_open(&p->scan, request->addr, request->end);
@@ -385,6 +393,7 @@ int memid_place(struct memid_request *request)
 		err = place_range(p);
 		memid_scan_close(&p->scan);
 	}
+	request->nr_full = find_first_zero_bit(p->full, policy->nr_ids);
 	kvfree(p);
 	return err;
 }

@@ -13,6 +13,7 @@
  * @addr: the next address to place
  * @end: the end of the range
  * @yielded: after -EAGAIN, the bytes from @addr on that are left to the caller
+ * @nr_full: the leading entries of the list that have run out of room
  * @report: the pages left behind
  * @placed: the pages placed, for each entry of the list
  */
@@ -22,6 +23,7 @@ struct memid_request {
 	unsigned long addr;
 	unsigned long end;
 	unsigned long yielded;
+	unsigned int nr_full;
 	struct pmbind_report report;
 	u64 placed[];
 };

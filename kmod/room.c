@@ -23,7 +23,7 @@
 
 #define MIN_DROP_PAGES	(SZ_4M >> PAGE_SHIFT)
 #define MAX_BLOCK_ORDER	8
-#define RECLAIM_TRIES	4
+#define MAX_STALLS	8
 
 /**
  * struct node_room - what the callers on one node share
@@ -39,7 +39,7 @@ static struct node_room {
 /* The sums, in pages, over those zones of a node that user pages can come from. */
 struct node_levels {
 	long spare;	/* free above the high watermark */
-	long clean;
+	long cache;	/* that may be dropped */
 	long room;
 	long min;
 	long high;
@@ -51,18 +51,23 @@ static long zone_free_above_high(struct zone *zone)
 	       zone->lowmem_reserve[ZONE_MOVABLE] - zone->nr_reserved_highatomic;
 }
 
-static long zone_clean_cache(struct zone *zone)
+/*
+ * The last of the cache stays. While force_reclaim() holds the node at the min
+ * watermark, it is what keeps a neighbour's fault from the OOM killer.
+ */
+static long zone_droppable_cache(struct zone *zone)
 {
 	long clean = zone_page_state_snapshot(zone, NR_ZONE_INACTIVE_FILE) +
 		     zone_page_state_snapshot(zone, NR_ZONE_ACTIVE_FILE) -
 		     zone_page_state_snapshot(zone, NR_ZONE_WRITE_PENDING);
+	long cushion = high_wmark_pages(zone) - min_wmark_pages(zone);
 
-	return max(clean, 0L);
+	return max(clean - cushion, 0L);
 }
 
 unsigned long memid_zone_room(struct zone *zone)
 {
-	return max(zone_free_above_high(zone) + zone_clean_cache(zone), 0L);
+	return max(zone_free_above_high(zone) + zone_droppable_cache(zone), 0L);
 }
 
 static struct node_levels read_levels(int nid)
@@ -76,7 +81,7 @@ static struct node_levels read_levels(int nid)
 		if (zone_managed_pages(zone) <= zone->lowmem_reserve[ZONE_MOVABLE])
 			continue;
 		levels.spare += max(zone_free_above_high(zone), 0L);
-		levels.clean += zone_clean_cache(zone);
+		levels.cache += zone_droppable_cache(zone);
 		levels.room += memid_zone_room(zone);
 		levels.min += min_wmark_pages(zone);
 		levels.high += high_wmark_pages(zone);
@@ -91,21 +96,21 @@ static struct node_levels read_levels(int nid)
  */
 static void force_reclaim(int nid, long nr)
 {
-	long clean, least_clean = LONG_MAX;
+	long cache, least_cache = LONG_MAX;
 	struct page *page, *next;
-	int failures = 0;
+	int stalls = 0;
 	LIST_HEAD(held);
 
-	while (nr > 0 && failures < RECLAIM_TRIES && !fatal_signal_pending(current)) {
+	while (nr > 0 && least_cache && stalls < MAX_STALLS && !fatal_signal_pending(current)) {
 		page = __alloc_pages(GFP_CLEAN_CACHE, 0, nid, NULL);
 		if (page) {
 			list_add(&page->lru, &held);
 			nr--;
 		} else {
 			/* One round of reclaim may be too little. Go on while the cache shrinks. */
-			clean = read_levels(nid).clean;
-			failures = clean < least_clean ? 0 : failures + 1;
-			least_clean = min(clean, least_clean);
+			cache = read_levels(nid).cache;
+			stalls = cache < least_cache ? 0 : stalls + 1;
+			least_cache = min(cache, least_cache);
 		}
 		cond_resched();
 	}
@@ -116,25 +121,26 @@ static void force_reclaim(int nid, long nr)
 	}
 }
 
-/* Turns clean cache into free pages. Returns whether the node now has some to spare. */
-static bool drop_cache(int nid)
+/* Turns clean cache into free pages, unless @wanted are spare. Returns whether it could. */
+static bool drop_cache(int nid, long wanted)
 {
 	struct mutex *lock = &node_rooms[nid].drop_lock;
 	struct node_levels levels;
+	bool dropped = false;
 
 	if (mutex_lock_killable(lock))
 		return false;
 
 	levels = read_levels(nid);
-	if (!levels.spare && levels.room) {
+	if (levels.spare < wanted && levels.room > levels.spare) {
 		/* Drop enough to be worth the trip down to the min watermark. */
-		long step = min(levels.room, max_t(long, levels.high, MIN_DROP_PAGES));
+		long step = min(levels.room, max3(levels.high, wanted, (long)MIN_DROP_PAGES));
 
 		force_reclaim(nid, levels.high - levels.min + step);
-		levels = read_levels(nid);
+		dropped = read_levels(nid).cache < levels.cache;
 	}
 	mutex_unlock(lock);
-	return levels.spare;
+	return dropped;
 }
 
 /*
@@ -166,40 +172,41 @@ static int take_pages(int nid, struct page **pages, int nr)
 	return got;
 }
 
-/* Returns how many pages it got, or -EAGAIN if other callers have claimed the rest. */
-static int take_spare(int nid, struct page **pages, unsigned int nr)
+/* Returns how many pages it got. *@others is what other callers have claimed. */
+static int take_spare(int nid, struct page **pages, unsigned int nr, long *others)
 {
 	atomic_long_t *claimed = &node_rooms[nid].claimed;
-	long others = atomic_long_fetch_add(nr, claimed);
-	long spare = read_levels(nid).spare;
-	int got = take_pages(nid, pages, clamp_t(long, spare - others, 0, nr));
+	int got;
 
+	*others = atomic_long_fetch_add(nr, claimed);
+	got = take_pages(nid, pages, clamp_t(long, read_levels(nid).spare - *others, 0, nr));
 	atomic_long_sub(nr, claimed);
-	return spare && spare <= others ? -EAGAIN : got;
+	return got;
 }
 
 /* Allocates up to @nr pages from the room of @nid. Fewer means that it is full. */
 unsigned int memid_node_alloc(int nid, struct page **pages, unsigned int nr)
 {
-	unsigned int got = 0, failures = 0;
+	unsigned int got = 0, stalls = 0;
+	long others;
 
 	if (!node_isset(nid, cpuset_current_mems_allowed))
 		return 0;
 
-	while (got < nr && failures < RECLAIM_TRIES) {
-		int taken = take_spare(nid, pages + got, nr - got);
+	while (got < nr && stalls < MAX_STALLS && !fatal_signal_pending(current)) {
+		int taken = take_spare(nid, pages + got, nr - got, &others);
 
-		if (taken > 0) {
-			got += taken;
-			failures = 0;
+		got += taken;
+		if (taken || drop_cache(nid, others + 1)) {
+			stalls = 0;
 			continue;
 		}
-
-		failures++;
-		if (taken == -EAGAIN)
-			schedule_timeout_killable(1);
-		else if (!drop_cache(nid))
+		if (!read_levels(nid).room)
 			break;
+
+		/* There is room, but others have a claim on it or have just made it. */
+		if (stalls++)
+			schedule_timeout_killable(1);
 	}
 	return got;
 }

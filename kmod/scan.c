@@ -1,9 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads where the caller's pages lie, without faulting any in. */
+#include <linux/delay.h>
 #include <linux/hmm.h>
+#include <linux/hugetlb_inline.h>
 #include <linux/memory_hotplug.h>
+#include <linux/sched/signal.h>
 
+#include "entry.h"
 #include "scan.h"
+
+/* How long to wait for somebody else's migration to end. */
+#define SETTLE_TRIES	20
+#define SETTLE_US	500
 
 bool memid_range_mapped(struct mm_struct *mm, unsigned long start, unsigned long end)
 {
@@ -78,23 +86,31 @@ static void scan_unreadable(struct memid_scan *scan)
 {
 	unsigned int i;
 
-	/* Reserved address space can be vast, and this proves it was never written. */
-	if (vma_is_anonymous(scan->vma) && !scan->vma->anon_vma) {
-		fill(scan, MEMID_PFN_ABSENT);
+	/* On older kernels, probing a hugetlb page would fault it in. */
+	if (is_vm_hugetlb_page(scan->vma)) {
+		fill(scan, MEMID_PFN_UNKNOWN);
 		return;
 	}
 
+	/* Reserved address space can be vast, so probe only where there is a page. */
+	fill(scan, MEMID_PFN_ABSENT);
+	memid_explain_holes(scan);
+	scan->changing = false;
 	for (i = 0; i < scan->nr; i++)
-		scan->pfns[i] = probe(scan->vma, scan->start + i * PAGE_SIZE);
+		if (scan->pfns[i] == MEMID_PFN_CHANGING)
+			scan->pfns[i] = probe(scan->vma, scan->start + i * PAGE_SIZE);
 }
 
-static unsigned long decode(unsigned long entry)
+static unsigned long decode(struct vm_area_struct *vma, unsigned long entry)
 {
 	/* A NUMA hinting entry is not HMM_PFN_VALID, but has its frame number. */
 	unsigned long pfn = entry & ~HMM_PFN_FLAGS;
 
 	if (entry & HMM_PFN_ERROR)
 		return MEMID_PFN_UNKNOWN;
+	/* For an empty hugetlb entry, hmm counts up from frame 0. */
+	if (is_vm_hugetlb_page(vma) && !(entry & HMM_PFN_VALID))
+		return MEMID_PFN_ABSENT;
 	return is_zero_pfn(pfn) ? MEMID_PFN_ZERO : pfn;
 }
 
@@ -126,7 +142,7 @@ static int scan_readable(struct memid_scan *scan)
 
 	first = scan->pfns[0];
 	for (i = 0; i < scan->nr; i++)
-		scan->pfns[i] = decode(scan->pfns[i]);
+		scan->pfns[i] = decode(scan->vma, scan->pfns[i]);
 
 	/* hmm gives no order for a hinting entry, so judge that by its frames. */
 	scan->huge = first & HMM_PFN_VALID ? hmm_pfn_to_map_order(first) : one_large_page(scan);
@@ -138,28 +154,48 @@ static int scan_readable(struct memid_scan *scan)
 	return 0;
 }
 
+static int scan_once(struct memid_scan *scan)
+{
+	int err = 0;
+
+	scan->huge = false;
+	scan->changing = false;
+
+	if (scan->vma->vm_flags & (VM_IO | VM_PFNMAP))
+		fill(scan, MEMID_PFN_UNKNOWN);
+	else if (scan->vma->vm_flags & VM_READ)
+		err = scan_readable(scan);
+	else
+		scan_unreadable(scan);
+
+	if (!err && !is_vm_hugetlb_page(scan->vma))
+		memid_explain_holes(scan);
+	return err;
+}
+
 /*
  * Scans from @start to the end of its batch, of its mapping or to @end,
  * whichever comes first. The caller holds mmap_lock.
  */
 int memid_scan_batch(struct memid_scan *scan, unsigned long start, unsigned long end)
 {
-	struct vm_area_struct *vma = vma_lookup(current->mm, start);
+	unsigned int tries;
+	int err;
 
-	if (!vma)
+	scan->vma = vma_lookup(current->mm, start);
+	if (!scan->vma)
 		return -EFAULT;
 
-	end = min3(end, vma->vm_end, ALIGN(start + 1, MEMID_BATCH_SIZE));
-	scan->vma = vma;
+	end = min3(end, scan->vma->vm_end, ALIGN(start + 1, MEMID_BATCH_SIZE));
 	scan->start = start;
 	scan->nr = (end - start) >> PAGE_SHIFT;
-	scan->huge = false;
 
-	if (vma->vm_flags & (VM_IO | VM_PFNMAP))
-		fill(scan, MEMID_PFN_UNKNOWN);
-	else if (!(vma->vm_flags & VM_READ))
-		scan_unreadable(scan);
-	else
-		return scan_readable(scan);
-	return 0;
+	for (tries = 0; ; tries++) {
+		err = scan_once(scan);
+		if (err || !scan->changing || tries == SETTLE_TRIES)
+			return err;
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		usleep_range(SETTLE_US, 2 * SETTLE_US);
+	}
 }

@@ -11,7 +11,9 @@
 /* What a scan gives in place of a frame number. */
 #define MEMID_PFN_ABSENT	0UL
 #define MEMID_PFN_ZERO		(-1UL)
-#define MEMID_PFN_UNKNOWN	(-2UL)
+#define MEMID_PFN_SWAPPED	(-2UL)
+#define MEMID_PFN_CHANGING	(-3UL)	/* resident, but being faulted or migrated just now */
+#define MEMID_PFN_UNKNOWN	(-4UL)	/* resident, but not on a frame that can be told */
 
 /**
  * struct memid_scan - a snapshot of where a batch of the caller's pages lies
@@ -21,6 +23,7 @@
  * @start: the address of the batch
  * @nr: its length in pages
  * @huge: whether one page table entry maps all of it
+ * @changing: whether any of it is MEMID_PFN_CHANGING
  * @pfns: a frame number or MEMID_PFN_* for each page. No reference is held, so
  *	a frame may have a new use by the time that it is looked at.
  */
@@ -31,6 +34,7 @@ struct memid_scan {
 	unsigned long start;
 	unsigned int nr;
 	bool huge;
+	bool changing;
 	unsigned long pfns[MEMID_BATCH_PAGES];
 };
 

@@ -31,8 +31,15 @@ static struct memid_extent describe(struct query *query, unsigned long addr, uns
 	struct memid_extent page = { .addr = addr, .len = PAGE_SIZE, .id = -1, .node = -1 };
 	const struct memid *id;
 
-	if (pfn == MEMID_PFN_ABSENT || pfn == MEMID_PFN_ZERO) {
-		page.state = pfn == MEMID_PFN_ZERO ? MEMID_ZERO : MEMID_ABSENT;
+	switch (pfn) {
+	case MEMID_PFN_ABSENT:
+		page.state = MEMID_ABSENT;
+		return page;
+	case MEMID_PFN_ZERO:
+		page.state = MEMID_ZERO;
+		return page;
+	case MEMID_PFN_SWAPPED:
+		page.state = MEMID_SWAPPED;
 		return page;
 	}
 

@@ -19,6 +19,7 @@
 #include "sysfs.h"
 #include "util.h"
 
+/* Whether a bind that failed with @code has been recorded all the same. */
 bool binding_stands(int code)
 {
 	return code == ENOMEM || code == EIO || code == EINTR;
@@ -152,14 +153,19 @@ static int bind_by_module(struct request *request, int fd, bool syscalls)
 		int err = ioctl(fd, MEMORYIDS_IOC_PMBIND, &args);
 
 		request->report = args.report;
+		request->nr_full = args.nr_full;
 		if (!err)
 			return 0;
+		if (errno == EINTR && request->resumes)
+			continue;
 		if (errno != EAGAIN)
 			return explain(request);
 
-		if (place_by_syscalls(request, request->addr + args.resume, args.yielded))
+		if (place_by_syscalls(request, request->addr + (args.resume - args.addr),
+				      args.yielded))
 			return -1;
 		args.report = request->report;
+		args.nr_full = request->nr_full;
 		args.resume += args.yielded;
 	}
 }

@@ -39,7 +39,6 @@ int locator_init(struct locator *locator)
 		return 0;
 
 	locator_destroy(locator);
-	*locator = (struct locator){};
 	return fail(ENOMEM, "out of memory while looking for pages");
 }
 
@@ -98,11 +97,6 @@ static int reveal(struct locator *locator, size_t first, size_t nr)
 	return 0;
 }
 
-static int state_of_unmapped(uint64_t entry)
-{
-	return entry & PAGEMAP_SWAPPED ? PAGE_SWAPPED : PAGE_ABSENT;
-}
-
 /* Fills @locator->where for @nr pages, which lie within one block. */
 int locate(struct locator *locator, char *addr, size_t nr)
 {
@@ -124,15 +118,8 @@ int locate(struct locator *locator, char *addr, size_t nr)
 		if (run && reveal(locator, i, run))
 			return -1;
 		if (!run && locator->where[i] < 0)
-			locator->where[i] = state_of_unmapped(locator->entries[i]);
+			locator->where[i] = locator->entries[i] & PAGEMAP_SWAPPED ? PAGE_SWAPPED :
+									    PAGE_ABSENT;
 	}
 	return 0;
-}
-
-/* The same for pages that are known not to be resident. */
-void locate_swapped(struct locator *locator, char *addr, size_t nr)
-{
-	read_entries(locator, addr, nr);
-	for (size_t i = 0; i < nr; i++)
-		locator->where[i] = state_of_unmapped(locator->entries[i]);
 }

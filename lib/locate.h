@@ -29,6 +29,5 @@ int check_mapped(const void *addr, size_t len);
 int locator_init(struct locator *locator);
 void locator_destroy(struct locator *locator);
 int locate(struct locator *locator, char *addr, size_t nr);
-void locate_swapped(struct locator *locator, char *addr, size_t nr);
 
 #endif

@@ -298,7 +298,7 @@ static int place_mapping(const struct mapping *mapping, void *context)
 int place_by_syscalls(struct request *request, char *addr, size_t len)
 {
 	size_t nr = huge_page_size() / page_size();
-	struct placement p = { .request = request };
+	struct placement p = { .request = request, .open = request->nr_full };
 	int err;
 
 	if (locator_init(&p.locator))
@@ -313,6 +313,7 @@ int place_by_syscalls(struct request *request, char *addr, size_t len)
 	else
 		err = fail(ENOMEM, "out of memory while placing pages");
 
+	request->nr_full = p.open;
 	free(p.notes);
 	free(p.moving);
 	free(p.targets);

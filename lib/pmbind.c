@@ -71,8 +71,8 @@ long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physme
 	return bind_request(&request);
 }
 
-int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,
-		      unsigned int flags, struct memid_report *report)
+static int bind_policy(void *addr, size_t len, const struct memid_policy *policy,
+		       unsigned int flags, struct memid_report *report, bool resumes)
 {
 	static const struct memid_policy unbound;
 	struct request request;
@@ -88,6 +88,7 @@ int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,
 
 	for (size_t i = 0; i < policy->nr_ids; i++)
 		request.ids[i] = policy->ids[i];
+	request.resumes = resumes;
 	err = bind_request(&request);
 
 	if (report) {
@@ -96,6 +97,19 @@ int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,
 		report->off_list = request.report.off_list;
 	}
 	return err;
+}
+
+/* For allocators, whose callers do not expect EINTR. */
+int bind_through_signals(void *addr, size_t len, const struct memid_policy *policy,
+			 unsigned int flags, struct memid_report *report)
+{
+	return bind_policy(addr, len, policy, flags, report, true);
+}
+
+int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,
+		      unsigned int flags, struct memid_report *report)
+{
+	return bind_policy(addr, len, policy, flags, report, false);
 }
 
 int memid_bind(void *addr, size_t len, const struct memid_policy *policy, unsigned int flags)

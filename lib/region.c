@@ -20,12 +20,7 @@
 
 static int bind_whole(const struct region *region)
 {
-	int err;
-
-	do
-		err = memid_bind(region->base, region->reserved, &region->policy, 0);
-	while (err && errno == EINTR);
-	return err;
+	return memid_bind(region->base, region->reserved, &region->policy, 0);
 }
 
 int region_init(struct region *region, const struct memid_policy *policy, size_t align)
@@ -99,11 +94,7 @@ static int populate(const struct region *region, char *addr, size_t len)
 	uint64_t placed = 0;
 	int err;
 
-	/* Under mlockall() the pages are there already, and have to move. */
-	do
-		err = memid_bind_report(addr, len, &region->policy,
-					PMBIND_F_POPULATE | PMBIND_F_MOVE, &report);
-	while (err && errno == EINTR);
+	err = bind_through_signals(addr, len, &region->policy, PMBIND_F_POPULATE, &report);
 	if (err || region->policy.mode != PMBIND_BIND)
 		return err;
 
@@ -114,6 +105,18 @@ static int populate(const struct region *region, char *addr, size_t len)
 	return 0;
 }
 
+/*
+ * Under mlockall(), mprotect() would fault the pages in before anyone has looked
+ * for room. The range is empty, so MADV_DONTNEED only tells whether it is locked.
+ */
+static int make_writable(char *addr, size_t len)
+{
+	if ((madvise(addr, len, MADV_DONTNEED) && mlock2(addr, len, MLOCK_ONFAULT)) ||
+	    mprotect(addr, len, PROT_READ | PROT_WRITE))
+		return fail_system("cannot commit %zu bytes", len);
+	return 0;
+}
+
 /* Makes the reservation usable from @region->committed up to @size. */
 static int extend(struct region *region, size_t size)
 {
@@ -121,8 +124,8 @@ static int extend(struct region *region, size_t size)
 	size_t len = size - region->committed;
 	int saved;
 
-	if (mprotect(addr, len, PROT_READ | PROT_WRITE))
-		return fail_system("cannot commit %zu bytes", len);
+	if (make_writable(addr, len))
+		return -1;
 
 	if ((region->policy.flags & MEMID_POLICY_LAZY) || !populate(region, addr, len)) {
 		region->committed = size;
@@ -182,10 +185,8 @@ static int relocate(struct region *region, size_t size)
 		goto destroy_next;
 
 	if (region->base) {
-		if (mprotect(next.base, region->committed, PROT_READ | PROT_WRITE)) {
-			set_system_error("cannot commit %zu bytes", size);
+		if (make_writable(next.base, region->committed))
 			goto destroy_next;
-		}
 		transfer(next.base, region->base, region->committed);
 		unmap(region->base + region->committed,
 		      region->reserved - region->committed + page_size());

@@ -14,9 +14,11 @@
  * @len: its length, in whole pages
  * @mode: PMBIND_DEFAULT, PMBIND_PREFERRED or PMBIND_BIND
  * @flags: some of PLACING_FLAGS
+ * @resumes: whether to go on after a signal, instead of failing with EINTR
  * @nr_ids: the length of the list
  * @ids: the list
  * @nodes: the node of each entry; -1 if that is offline or outside the cpuset
+ * @nr_full: the leading entries that have run out of room, and are not tried again
  * @placed: the pages placed on each entry
  * @report: the pages left behind
  */
@@ -25,17 +27,21 @@ struct request {
 	size_t len;
 	unsigned int mode;
 	unsigned int flags;
+	bool resumes;
 	unsigned int nr_ids;
 	uint64_t ids[PMBIND_MAX_IDS];
 	int nodes[PMBIND_MAX_IDS];
+	unsigned int nr_full;
 	uint64_t placed[PMBIND_MAX_IDS];
 	struct pmbind_report report;
 };
 
-/* Whether a bind that failed with @code has been recorded all the same. */
-bool binding_stands(int code);
+/* pmbind.c */
+int bind_through_signals(void *addr, size_t len, const struct memid_policy *policy,
+			 unsigned int flags, struct memid_report *report);
 
 /* bind.c */
+bool binding_stands(int code);
 int bind_request(struct request *request);
 
 /* place.c */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Describes a range as extents: from the module if it can be had, otherwise by node. */
 #include <sys/ioctl.h>
-#include <sys/sysinfo.h>
 
 #include "device.h"
 #include "error.h"
@@ -19,8 +18,6 @@
  * @max: its length
  * @count: the extents found, of which the last is @last
  * @last: the extent that is still growing
- * @ids: gives each node's id, if the module is not asked
- * @locator: set up only once it is needed
  */
 struct query {
 	uintptr_t start;
@@ -29,8 +26,6 @@ struct query {
 	size_t max;
 	size_t count;
 	struct memid_extent last;
-	struct memid_list *ids;
-	struct locator locator;
 };
 
 static void add_extent(struct query *query, struct memid_extent extent)
@@ -49,7 +44,7 @@ static void add_extent(struct query *query, struct memid_extent extent)
 		query->extents[query->count - 1] = *last;
 }
 
-static struct memid_extent describe(const struct query *query, char *addr, size_t nr, int where)
+static struct memid_extent describe(const struct memid_list *ids, char *addr, size_t nr, int where)
 {
 	struct memid_extent extent = {
 		.addr = (uintptr_t)addr,
@@ -64,7 +59,7 @@ static struct memid_extent describe(const struct query *query, char *addr, size_
 		return extent;
 	}
 
-	info = list_sole_id_of(query->ids, where);
+	info = list_sole_id_of(ids, where);
 	extent.node = where;
 	extent.state = info ? MEMID_RESIDENT : MEMID_UNKNOWN;
 	if (info)
@@ -72,20 +67,14 @@ static struct memid_extent describe(const struct query *query, char *addr, size_
 	return extent;
 }
 
-/* Without @query->ids, the pages are known not to be resident. */
-static int add_by_syscalls(struct query *query, char *addr, size_t len)
+static int add_blocks(struct query *query, const struct memid_list *ids, struct locator *locator,
+		      char *addr, size_t len)
 {
-	struct locator *locator = &query->locator;
 	size_t nr, run;
-
-	if (!locator->where && locator_init(locator))
-		return -1;
 
 	for (char *end = addr + len; addr < end; addr += nr * page_size()) {
 		nr = block_length(addr, (size_t)(end - addr)) / page_size();
-		if (!query->ids)
-			locate_swapped(locator, addr, nr);
-		else if (locate(locator, addr, nr))
+		if (locate(locator, addr, nr))
 			return -1;
 
 		for (size_t i = 0; i < nr; i += run) {
@@ -93,17 +82,24 @@ static int add_by_syscalls(struct query *query, char *addr, size_t len)
 
 			for (run = 1; i + run < nr && locator->where[i + run] == where; run++)
 				continue;
-			add_extent(query, describe(query, addr + i * page_size(), run, where));
+			add_extent(query, describe(ids, addr + i * page_size(), run, where));
 		}
 	}
 	return 0;
 }
 
-static bool has_swap(void)
+static int add_by_syscalls(struct query *query, char *addr, size_t len)
 {
-	struct sysinfo info;
+	struct memid_list *ids = memid_list_new();
+	struct locator locator;
+	int err = ids ? locator_init(&locator) : -1;
 
-	return sysinfo(&info) || info.totalswap;
+	if (!err) {
+		err = add_blocks(query, ids, &locator, addr, len);
+		locator_destroy(&locator);
+	}
+	memid_list_free(ids);
+	return err;
 }
 
 static int add_by_module(struct query *query, int fd, char *addr, size_t len)
@@ -123,10 +119,7 @@ static int add_by_module(struct query *query, int fd, char *addr, size_t len)
 
 		for (size_t i = 0; i < args.nr_extents; i++) {
 			found[i].addr = (uintptr_t)addr;
-			if (found[i].state != MEMID_ABSENT || !has_swap())
-				add_extent(query, found[i]);
-			else if (add_by_syscalls(query, addr, found[i].len))
-				return -1;
+			add_extent(query, found[i]);
 			addr += found[i].len;
 			len -= found[i].len;
 		}
@@ -141,11 +134,8 @@ static int add_range(struct query *query, char *addr, size_t len)
 	if (check_mapped(addr, len) || device_open(&fd))
 		return -1;
 
-	if (fd == NO_DEVICE) {
-		query->ids = memid_list_new();
-		return query->ids ? add_by_syscalls(query, addr, len) : -1;
-	}
-	err = add_by_module(query, fd, addr, len);
+	err = fd == NO_DEVICE ? add_by_syscalls(query, addr, len) :
+				add_by_module(query, fd, addr, len);
 	device_close(fd);
 	return err;
 }
@@ -160,7 +150,6 @@ ssize_t memid_where(const void *addr, size_t len, struct memid_extent *extents, 
 	};
 	char *first_page = (char *)addr - query.start % page_size();
 	uintptr_t end = round_up(query.end, page_size());
-	int err;
 
 	if (max && !extents)
 		return fail(EINVAL, "memid_where() needs an array for %zu extents", max);
@@ -169,9 +158,5 @@ ssize_t memid_where(const void *addr, size_t len, struct memid_extent *extents, 
 	if (!len)
 		return 0;
 
-	err = add_range(&query, first_page, end - (uintptr_t)first_page);
-	if (query.locator.where)
-		locator_destroy(&query.locator);
-	memid_list_free(query.ids);
-	return err ? -1 : (ssize_t)query.count;
+	return add_range(&query, first_page, end - (uintptr_t)first_page) ?: (ssize_t)query.count;
 }

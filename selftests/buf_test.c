@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Where a growable buffer's memory lies. host/buf_test.c covers the rest of it. */
+#include <sys/time.h>
+
 #include "harness.h"
 #include "paths.h"
 
@@ -67,6 +69,30 @@ TEST_F(buf, outgrowing_the_list_is_enomem_with_the_buffer_intact)
 
 	ASSERT_EQ(0, memid_buf_resize(self->buf, 2 * size));
 	EXPECT_EQ(2 * size, bytes_on(DATA, 2 * size, HBM_NODE));
+}
+
+TEST_F(buf, outgrowing_the_list_is_enomem_under_mlockall_too)
+{
+	ASSERT_EQ(0, mlockall(MCL_FUTURE));
+	ASSERT_EQ(0, memid_buf_resize(self->buf, MIB));
+	EXPECT_EQ(ENOMEM, ERRNO_OF(memid_buf_resize(self->buf, 400 * MIB)));
+	ASSERT_EQ(0, memid_buf_resize(self->buf, 32 * MIB));
+	EXPECT_EQ(32 * MIB, bytes_on(DATA, 32 * MIB, HBM_NODE));
+	EXPECT_LE(32 * 1024, field(read_text("/proc/self/status"), "VmLck:"));
+}
+
+static void ignore_signal(int number) {}
+
+TEST_F(buf, grows_through_signals)
+{
+	struct sigaction action = { .sa_handler = ignore_signal };
+	struct itimerval often = { { 0, 2000 }, { 0, 2000 } }, never = {};
+
+	sigaction(SIGALRM, &action, NULL);
+	setitimer(ITIMER_REAL, &often, NULL);
+	EXPECT_EQ(0, memid_buf_resize(self->buf, 128 * MIB));
+	setitimer(ITIMER_REAL, &never, NULL);
+	EXPECT_EQ(128 * MIB, bytes_on(DATA, 128 * MIB, HBM_NODE));
 }
 
 TEST_F(buf, moves_without_room_for_two_copies)

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <linux/kernel-page-flags.h>
 #include <linux/userfaultfd.h>
+#include <numaif.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -65,22 +67,54 @@ TEST_F(guard, swapped_pages_are_populated_with_their_contents)
 	EXPECT_TRUE(intact(addr, LEN));
 }
 
+/* Starts ksmd, and returns the frame once it has merged the first two pages. */
+static uint64_t merge(char *addr, size_t len)
+{
+	time_t deadline = time(NULL) + 60;
+
+	memset(addr, 7, len);
+	if (madvise(addr, len, MADV_MERGEABLE))
+		die("madvise");
+	write_text("1", KSM "/run");
+
+	/* KPF_KSM is no use: some kernels set it for every anonymous page. */
+	while (!frame_of(addr) || frame_of(addr) != frame_of(addr + PAGE))
+		if (time(NULL) > deadline)
+			die("ksmd merges nothing");
+	return frame_of(addr);
+}
+
 TEST_F(guard, a_range_open_to_ksm_is_left_alone)
 {
 	char *addr = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
-	time_t deadline = time(NULL) + 60;
 
-	memset(addr, 7, LEN);
-	ASSERT_EQ(0, madvise(addr, LEN, MADV_MERGEABLE));
-	write_text("1", KSM "/run");
-	while (!bytes_flagged(addr, LEN, KPF_KSM))
-		ASSERT_LT(time(NULL), deadline);
-
+	merge(addr, LEN);
 	EXPECT_EQ(EIO, BIND_TO_HBM(addr, LEN, PMBIND_F_MOVE_ALL | PMBIND_F_STRICT));
 	EXPECT_EQ(0, bytes_on(addr, LEN, HBM_NODE));
 	EXPECT_EQ(LEN, LEFT(KSM));
 	fill(addr, LEN);
 	EXPECT_TRUE(intact(addr, LEN));
+}
+
+TEST_F(guard, a_merged_page_back_from_swap_is_left_alone)
+{
+	char *addr = map_on(BIG_NODE, 2 * PAGE, MADV_NOHUGEPAGE), *ballast;
+	uint64_t frame = merge(addr, 2 * PAGE);
+
+	ASSERT_EQ(0, munmap(addr + PAGE, PAGE));
+
+	/* Behind other writes to the slow device, the page stays in the swap cache. */
+	set_swap(true);
+	ballast = map_on(BIG_NODE, 16 * MIB, MADV_NOHUGEPAGE);
+	ASSERT_EQ(0, madvise(ballast, 16 * MIB, MADV_PAGEOUT));
+	ASSERT_EQ(0, madvise(addr, PAGE, MADV_PAGEOUT));
+	ASSERT_EQ(PAGE, bytes_swapped(addr, PAGE));
+	ASSERT_EQ(0, madvise(addr, PAGE, MADV_UNMERGEABLE));
+
+	EXPECT_EQ(0, BIND_TO_HBM(addr, PAGE, PLACE));
+	EXPECT_EQ(frame, frame_of(addr));
+	EXPECT_EQ(PAGE, LEFT(KSM));
+	EXPECT_EQ(7, addr[0]++);
 }
 
 TEST_F(guard, shared_memory_and_files_are_left_alone)
@@ -206,6 +240,37 @@ TEST_F(guard, two_movers_on_the_same_huge_pages_leak_none)
 	}
 	/* The threads' stacks stay, and may be huge pages themselves. */
 	EXPECT_LT(anonymous_bytes() - before, (int64_t)(3 * HUGE_PAGE));
+}
+
+static bool moving = true;
+
+static void *keep_moving(void *addr)
+{
+	int status;
+
+	for (int round = 0; __atomic_load_n(&moving, __ATOMIC_RELAXED); round++)
+		move_pages(0, 1, &addr, &(int){ BIG_NODE + round % 2 }, &status, MPOL_MF_MOVE);
+	return NULL;
+}
+
+TEST_F(guard, a_huge_page_in_migration_is_not_taken_for_a_hole)
+{
+	char *addr = map_on(BIG_NODE, HUGE_PAGE, MADV_HUGEPAGE);
+	cpu_set_t one_cpu = {};
+	pthread_t thread;
+
+	/* On one CPU, spinning until the other thread has finished would never end. */
+	CPU_SET(0, &one_cpu);
+	ASSERT_EQ(0, sched_setaffinity(0, sizeof(one_cpu), &one_cpu));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, keep_moving, addr));
+	for (int round = 0; round < 200; round++) {
+		usleep(1000);
+		ASSERT_EQ(EIO, BIND_TO_HBM(addr, HUGE_PAGE, PMBIND_F_POPULATE | PMBIND_F_STRICT));
+		ASSERT_EQ(PAGES(HUGE_PAGE), self->outcome.report.off_list);
+	}
+	__atomic_store_n(&moving, false, __ATOMIC_RELAXED);
+	pthread_join(thread, NULL);
+	EXPECT_TRUE(intact(addr, HUGE_PAGE));
 }
 
 struct writer {

@@ -13,7 +13,7 @@
 #define LEN (8 * MIB)
 
 /* A change here breaks programs that have been built already. */
-_Static_assert(sizeof(struct pmbind_args) == 200, "");
+_Static_assert(sizeof(struct pmbind_args) == 392, "");
 _Static_assert(sizeof(struct memoryids_where_args) == 40, "");
 _Static_assert(sizeof(struct memoryids_binding_args) == 56, "");
 _Static_assert(sizeof(struct memid_extent) == 32, "");
@@ -104,16 +104,34 @@ TEST_F(ioctl, flags_and_padding_must_be_zero)
 
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_GET_BINDING, &flagged));
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_GET_BINDING, &padded));
+	self->args.pad = 1;
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_PMBIND, &self->args));
 	self->where.flags = 1;
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_WHERE, &self->where));
 }
 
 TEST_F(ioctl, resume_must_lie_in_the_range)
 {
-	self->args.resume = LEN + PAGE;
+	self->args.resume = self->args.addr + LEN + PAGE;
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_PMBIND, &self->args));
-	self->args.resume = 1;
+	self->args.resume = self->args.addr - PAGE;
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_PMBIND, &self->args));
+	self->args.resume = self->args.addr + 1;
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_PMBIND, &self->args));
+}
+
+TEST_F(ioctl, a_resumed_call_skips_the_ids_that_were_full)
+{
+	self->args.resume = self->args.addr;
+	self->args.nr_full = 2;
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_PMBIND, &self->args));
+	self->args.nr_full = 1;
+	EXPECT_EQ(ENOMEM, call(MEMORYIDS_IOC_PMBIND, &self->args));
+	EXPECT_EQ(0, bytes_present(self->addr, LEN));
+
+	/* That call finished, so the same argument now starts afresh. */
+	EXPECT_EQ(0, call(MEMORYIDS_IOC_PMBIND, &self->args));
+	EXPECT_EQ(LEN, bytes_on(self->addr, LEN, whole_node()));
 }
 
 TEST_F(ioctl, the_arguments_may_lie_in_the_range_that_moves)
@@ -190,8 +208,8 @@ static int bind_under_signals(FIXTURE_DATA(ioctl) *self, int action_flags)
 TEST_F(ioctl, a_signal_is_eintr_and_the_call_can_resume)
 {
 	ASSERT_EQ(EINTR, bind_under_signals(self, 0));
-	EXPECT_GT(self->args.resume, 0);
-	EXPECT_EQ(self->args.resume, bytes_present(self->addr, 128 * MIB));
+	EXPECT_GT(self->args.resume, self->args.addr);
+	EXPECT_EQ(self->args.resume - self->args.addr, bytes_present(self->addr, 128 * MIB));
 	EXPECT_STRNE("", bindings(self->addr, 128 * MIB));
 
 	EXPECT_EQ(0, call(MEMORYIDS_IOC_PMBIND, &self->args));
@@ -219,7 +237,7 @@ TEST_F(ioctl, yield_stops_ahead_of_huge_pages)
 
 	self->args.flags = PMBIND_F_MOVE | PMBIND_F_YIELD;
 	ASSERT_EQ(EAGAIN, call(MEMORYIDS_IOC_PMBIND, &self->args));
-	EXPECT_EQ(2 * MIB, self->args.resume);
+	EXPECT_EQ(self->args.addr + 2 * MIB, self->args.resume);
 	EXPECT_EQ(4 * MIB, self->args.yielded);
 	EXPECT_EQ(2 * MIB, bytes_on(self->addr, LEN, HBM_NODE));
 

@@ -211,6 +211,7 @@ int fill_with_cache(int node)
 	size_t len = node_levels(node).spare;
 	unsigned long mask = 1UL << node;
 	static char buffer[1 << 18];
+	uint64_t scanned;
 
 	memset(buffer, 1, sizeof(buffer));
 	if (set_mempolicy(MPOL_BIND, &mask, MASK_BITS))
@@ -219,6 +220,12 @@ int fill_with_cache(int node)
 		if (read(fd, buffer, sizeof(buffer)) != sizeof(buffer))
 			die("cannot read the cache device");
 	set_mempolicy(MPOL_DEFAULT, NULL, 0);
+
+	/* The reads woke kswapd. Let it finish, or it would go on working during the test. */
+	do {
+		scanned = vmstat("pgscan_kswapd");
+		usleep(300000);
+	} while (scanned != vmstat("pgscan_kswapd"));
 	return fd;
 }
 

@@ -256,6 +256,29 @@ TEST_F(order, clean_page_cache_is_room)
 	EXPECT_EQ(len, bytes_on(array, len, HBM_NODE));
 }
 
+static pid_t start_binder(size_t len)
+{
+	pid_t child = fork();
+	char *array;
+
+	if (child)
+		return child;
+	array = map(len, MADV_NOHUGEPAGE);
+	_exit(bind_nodes(array, len, PMBIND_BIND, PMBIND_F_POPULATE, NULL, LIST(HBM_NODE)) ||
+	      bytes_on(array, len, HBM_NODE) != len);
+}
+
+TEST_F(order, clean_page_cache_is_room_for_several_at_once)
+{
+	pid_t binders[6];
+
+	fill_with_cache(HBM_NODE);
+	for (size_t i = 0; i < ARRAY_SIZE(binders); i++)
+		binders[i] = start_binder(24 * MIB);
+	for (size_t i = 0; i < ARRAY_SIZE(binders); i++)
+		EXPECT_EQ(0, exit_status(binders[i]));
+}
+
 TEST_F(order, room_is_never_made_by_swapping)
 {
 	size_t len = 200 * MIB;

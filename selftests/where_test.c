@@ -19,6 +19,7 @@ FIXTURE_SETUP(where)
 FIXTURE_TEARDOWN(where)
 {
 	set_swap(false);
+	write_text("0", "/proc/sys/vm/nr_hugepages");
 }
 
 #define WHERE(addr, len) memid_where(addr, len, self->extents, ARRAY_SIZE(self->extents))
@@ -66,6 +67,26 @@ TEST_F(where, names_swapped_pages_and_leaves_them_there)
 	EXPECT_TRUE(is(&self->extents[0], addr, MIB, MEMID_SWAPPED, -1));
 	EXPECT_TRUE(is(&self->extents[1], addr + MIB, LEN - MIB, MEMID_ABSENT, -1));
 	EXPECT_EQ(MIB, bytes_swapped(addr, LEN));
+}
+
+TEST_F(where, sees_the_holes_of_hugetlb_and_fills_none)
+{
+	char *addr;
+
+	write_text("8", "/proc/sys/vm/nr_hugepages");
+	addr = mmap(NULL, 2 * HUGE_PAGE, PROT_READ | PROT_WRITE,
+		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+	ASSERT_NE(MAP_FAILED, addr);
+	set_node(addr, 2 * HUGE_PAGE, whole_node());
+	fill(addr, PAGE);
+
+	ASSERT_EQ(2, WHERE(addr, 2 * HUGE_PAGE));
+	EXPECT_TRUE(is(&self->extents[0], addr, HUGE_PAGE, MEMID_RESIDENT, whole_node()));
+	EXPECT_TRUE(is(&self->extents[1], addr + HUGE_PAGE, HUGE_PAGE, MEMID_ABSENT, -1));
+
+	ASSERT_EQ(0, mprotect(addr, 2 * HUGE_PAGE, PROT_NONE));
+	EXPECT_LT(0, WHERE(addr, 2 * HUGE_PAGE));
+	EXPECT_EQ(HUGE_PAGE, bytes_present(addr, 2 * HUGE_PAGE));
 }
 
 TEST_F(where, covers_exactly_the_bytes_asked_about)

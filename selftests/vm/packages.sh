@@ -6,7 +6,7 @@ declare -A PROOF=(
 	[gcc]=gcc [libc6-dev]=stdio.h [binutils]=objcopy [pkg-config]=pkg-config
 	[libnuma-dev]=numaif.h [libsmartcols-dev]=libsmartcols/libsmartcols.h
 	[libelf-dev]=libelf.h [xz-utils]=xz [kmod]=depmod [cpio]=cpio [busybox]=busybox
-	[ndctl]=ndctl [qemu-system-x86]=qemu-system-x86_64 [jq]=jq [perl]=prove
+	[ndctl]=ndctl [qemu-system-x86]=qemu-system-x86_64 [jq]=jq [perl]=prove [make]=make
 	[sparse]=sparse [clang-tidy]=clang-tidy [shellcheck]=shellcheck
 )
 BUILD_PACKAGES=(gcc libc6-dev binutils pkg-config libnuma-dev libsmartcols-dev libelf-dev xz-utils)

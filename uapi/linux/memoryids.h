@@ -44,18 +44,20 @@
 #define PMBIND_LEFT_KSM		9	/* in a range open to same-page merging */
 #define PMBIND_LEFT_SPECIAL	10	/* I/O memory, or a driver's mapping */
 #define PMBIND_LEFT_DENIED	11	/* library only: the system calls are not allowed */
-#define PMBIND_LEFT_MAX		16
+#define PMBIND_LEFT_MAX		32
 
 /**
  * struct pmbind_report - the pages that did not reach their place
  * @left: base pages left behind, by PMBIND_LEFT_* reason
  * @off_list: how many of those are resident on memory that is not listed
+ * @reserved: set to zero
  *
  * Each page of the range counts once: here, or as placed on a listed id.
  */
 struct pmbind_report {
 	__aligned_u64 left[PMBIND_LEFT_MAX];
 	__aligned_u64 off_list;
+	__aligned_u64 reserved[7];
 };
 
 /**
@@ -70,10 +72,13 @@ struct pmbind_report {
  * @placed: 0, or a pointer to __u64[@nr_ids] that receives the base pages
  *	placed on each entry, those that were there already included. An id
  *	listed twice counts at its first entry.
- * @resume: in and out: 0 to start. A call that stops early stores the offset
+ * @resume: in and out: 0 to start. A call that stops early stores the address
  *	it reached, and one that finishes stores 0. A call that starts with an
- *	offset records no binding, goes on from there, and adds to the counts.
+ *	address records no binding, goes on from there, and adds to the counts.
  * @yielded: out: see below
+ * @nr_full: goes with @resume: the leading entries of the list that have run out
+ *	of room, and are not tried again. That keeps the range in order.
+ * @pad: zero
  * @report: out: filled, like @placed, if a flag made the module look at pages
  *
  * A signal stops the call early, with EINTR or a restart under SA_RESTART.
@@ -81,8 +86,8 @@ struct pmbind_report {
  * So does PMBIND_F_YIELD, with EAGAIN, ahead of pages that move_pages(2)
  * handles better than the module: huge, file, shared memory, hugetlb and KSM
  * pages. The caller places the @yielded bytes at @resume itself, adds them to
- * the counts and to @resume, and calls again. That keeps one order of addresses
- * between the two.
+ * the counts and to @resume, updates @nr_full, and calls again. That keeps one
+ * order of addresses between the two.
  */
 struct pmbind_args {
 	__u32 size;
@@ -95,6 +100,8 @@ struct pmbind_args {
 	__aligned_u64 placed;
 	__aligned_u64 resume;
 	__aligned_u64 yielded;
+	__u32 nr_full;
+	__u32 pad;
 	struct pmbind_report report;
 };
 
@@ -102,7 +109,7 @@ struct pmbind_args {
 #define MEMID_RESIDENT		0	/* pages of the id given */
 #define MEMID_ABSENT		1	/* no page */
 #define MEMID_ZERO		2	/* the zero page: read, but never written */
-#define MEMID_SWAPPED		3	/* library only: the ioctl says MEMID_ABSENT */
+#define MEMID_SWAPPED		3	/* swapped out */
 #define MEMID_UNKNOWN		4	/* memory that has no id, or none that can be told */
 
 /**

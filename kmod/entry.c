@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The little that has to be read from page tables directly, because no exported
+ * call tells a hole from a page that is swapped out or being migrated.
+ *
+ * It only reads, as fast GUP does, so an answer may be stale at once. mmap_lock
+ * keeps the upper tables of a mapped address, and RCU the last one. None of
+ * this is for hugetlb mappings, whose tables follow other rules.
+ */
+#include <linux/swap.h>
+#include <linux/swapops.h>
+
+#include "entry.h"
+
+static pmd_t read_pmd(struct mm_struct *mm, unsigned long addr)
+{
+	pgd_t *pgd = pgd_offset(mm, addr);
+	p4d_t *p4d;
+	pud_t pud;
+
+	if (!pgd_present(READ_ONCE(*pgd)))
+		return __pmd(0);
+	p4d = p4d_offset(pgd, addr);
+	if (!p4d_present(READ_ONCE(*p4d)))
+		return __pmd(0);
+	pud = READ_ONCE(*pud_offset(p4d, addr));
+	if (!pud_present(pud) || pud_leaf(pud))
+		return __pmd(0);
+	return READ_ONCE(*pmd_offset(&pud, addr));
+}
+
+static unsigned long explain_hole(pmd_t pmd, unsigned long addr)
+{
+	swp_entry_t entry;
+	pte_t pte;
+
+	if (pmd_none(pmd))
+		return MEMID_PFN_ABSENT;
+	if (!pmd_present(pmd) || pmd_leaf(pmd))
+		return MEMID_PFN_CHANGING;
+
+	pte = ptep_get(pte_offset_kernel(&pmd, addr));
+	if (pte_none(pte))
+		return MEMID_PFN_ABSENT;
+	if (pte_present(pte))
+		return MEMID_PFN_CHANGING;
+
+	entry = pte_to_swp_entry(pte);
+	if (is_migration_entry(entry))
+		return MEMID_PFN_CHANGING;
+	if (is_pfn_swap_entry(entry))
+		return MEMID_PFN_UNKNOWN;
+	return non_swap_entry(entry) ? MEMID_PFN_ABSENT : MEMID_PFN_SWAPPED;
+}
+
+/* Corrects those pages of @scan that only look absent. */
+void memid_explain_holes(struct memid_scan *scan)
+{
+	unsigned int i;
+	pmd_t pmd;
+
+	/* A batch never spans two tables. */
+	BUILD_BUG_ON(MEMID_BATCH_SIZE > PMD_SIZE);
+
+	rcu_read_lock();
+	pmd = read_pmd(scan->vma->vm_mm, scan->start);
+	for (i = 0; i < scan->nr; i++) {
+		if (scan->pfns[i] != MEMID_PFN_ABSENT)
+			continue;
+		scan->pfns[i] = explain_hole(pmd, scan->start + i * PAGE_SIZE);
+		scan->changing |= scan->pfns[i] == MEMID_PFN_CHANGING;
+	}
+	rcu_read_unlock();
+}
+
+/* Whether someone else is migrating the huge page at @addr, or holds its lock. */
+bool memid_huge_page_busy(struct mm_struct *mm, unsigned long addr)
+{
+	pmd_t pmd = read_pmd(mm, addr);
+
+	if (pmd_none(pmd))
+		return false;
+	return !pmd_present(pmd) || (pmd_trans_huge(pmd) && PageLocked(pmd_page(pmd)));
+}
