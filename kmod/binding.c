@@ -33,7 +33,7 @@ struct space {
 	struct mmu_notifier notifier;
 	struct hlist_node hash;
 	struct work_struct destroy;
-	spinlock_t lock;
+	spinlock_t lock;	/* taken in the notifier: never reclaim under it */
 	struct rb_root_cached bindings;
 	unsigned int nr_bindings;
 };

@@ -111,6 +111,7 @@ static unsigned int triage_absent(struct placement *p, unsigned int i, bool give
 	bool strict = p->request->policy->mode == PMBIND_BIND;
 	unsigned int limit = p->elsewhere + !strict;
 	int obstacle = memid_vma_obstacle(p->scan.vma);
+	bool swapped;
 
 	if (!asked(p, PMBIND_F_POPULATE))
 		obstacle = PMBIND_LEFT_ABSENT;
@@ -128,13 +129,15 @@ static unsigned int triage_absent(struct placement *p, unsigned int i, bool give
 
 	__set_bit(i, p->populating);
 
-	/* A swapped page has to come in, and be judged like any other, before it can move. */
-	if (p->scan.pfns[i] == MEMID_PFN_SWAPPED)
-		fault_in(p, i, 0);
-	else if (first_open_rank(p) < limit)
+	swapped = p->scan.pfns[i] == MEMID_PFN_SWAPPED;
+	if (!swapped && first_open_rank(p) < limit)
 		return limit;
-	else	/* No node has room, so the kernel does what it does for any fault. */
-		fault_in(p, i, FAULT_FLAG_WRITE);
+
+	/*
+	 * A swapped page has to come in, and be judged like any other, before it
+	 * can move. And if no node has room, the kernel does as for any fault.
+	 */
+	fault_in(p, i, swapped ? 0 : FAULT_FLAG_WRITE);
 	return 0;
 }
 

@@ -10,7 +10,7 @@
 
 static int check_mode(u32 mode, u32 nr_ids)
 {
-	if (mode > PMBIND_INTERLEAVE || (mode == PMBIND_DEFAULT) != !nr_ids)
+	if (mode > PMBIND_INTERLEAVE || (mode == PMBIND_DEFAULT ? nr_ids : !nr_ids))
 		return -EINVAL;
 	if (nr_ids > PMBIND_MAX_IDS)
 		return -E2BIG;

@@ -33,7 +33,7 @@
  */
 static struct node_room {
 	atomic_long_t claimed;
-	struct mutex drop_lock;
+	struct mutex drop_lock;	/* nests inside mmap_lock */
 } node_rooms[MAX_NUMNODES];
 
 /* The sums, in pages, over those zones of a node that user pages can come from. */

@@ -19,7 +19,8 @@ struct mapping {
 	bool file;
 };
 
-int for_each_mapping(char *addr, size_t len,
-		     int (*visit)(const struct mapping *mapping, void *context), void *context);
+typedef int (*mapping_visitor)(const struct mapping *mapping, void *context);
+
+int for_each_mapping(char *addr, size_t len, mapping_visitor visit, void *context);
 
 #endif

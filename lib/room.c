@@ -15,10 +15,10 @@ static const struct term {
 	const char *name;
 	int sign;
 } terms[] = {
-	{ "pages free ",		+1 },
+	{ "pages free ",		1 },
 	{ "high ",			-1 },
-	{ "nr_zone_inactive_file ",	+1 },
-	{ "nr_zone_active_file ",	+1 },
+	{ "nr_zone_inactive_file ",	1 },
+	{ "nr_zone_active_file ",	1 },
 	{ "nr_zone_write_pending ",	-1 },
 };
 

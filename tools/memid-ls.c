@@ -167,9 +167,9 @@ static void print_help(void)
 static _Noreturn void reject(const char *what, const char *text, size_t len)
 {
 	fprintf(stderr, "memid-ls: %s '", what);
-	for (size_t i = 0; i < len; i++)
-		fprintf(stderr, text[i] >= ' ' && text[i] <= '~' ? "%c" : "\\x%02x",
-			(unsigned char)text[i]);
+	for (; len && *text; len--, text++)
+		fprintf(stderr, *text >= ' ' && *text <= '~' ? "%c" : "\\x%02x",
+			(unsigned char)*text);
 	fputs("'; see memid-ls --help\n", stderr);
 	exit(EXIT_USAGE);
 }

@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
 # What the scripts here share. They run from the top of the tree.
 
 CACHE=${MEMORYIDS_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/memoryids}
 BUILD=$(realpath -m "${O:-build}")
 PATH=$PATH:/usr/sbin:/sbin
-export BUILD
+export BUILD CACHE
 
 # The scripts call make afresh; variables that were given to it are in the environment.
 unset MAKEFLAGS MAKELEVEL MFLAGS

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
 # Makes the guest's file system, and boots it on a model from machines/.
 
 GUEST=$BUILD/guest

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
 # The kernels under test. Debian's are unpacked into the cache and never
 # installed, because installing one rewrites the host's /boot.
 

@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
 # Installs what is missing on Debian 12, and names it elsewhere.
 
 # Each package, and the command or header that shows it is there.

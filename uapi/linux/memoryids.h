@@ -21,12 +21,12 @@
 #define PMBIND_INTERLEAVE	3	/* not implemented: EOPNOTSUPP */
 
 /* Flags. The low byte is kept for those of mbind(2). */
-#define PMBIND_F_STRICT		(1U << 0)	/* EIO if a resident page is off the list */
-#define PMBIND_F_MOVE		(1U << 1)	/* place resident pages now */
-#define PMBIND_F_MOVE_ALL	(1U << 2)	/* also shared ones; needs CAP_SYS_NICE */
-#define PMBIND_F_POPULATE	(1U << 8)	/* place absent pages now */
-#define PMBIND_F_KEEP		(1U << 9)	/* not implemented: EOPNOTSUPP */
-#define PMBIND_F_YIELD		(1U << 16)	/* ioctl only: see struct pmbind_args */
+#define PMBIND_F_STRICT		0x00001U	/* EIO if a resident page is off the list */
+#define PMBIND_F_MOVE		0x00002U	/* place resident pages now */
+#define PMBIND_F_MOVE_ALL	0x00004U	/* also shared ones; needs CAP_SYS_NICE */
+#define PMBIND_F_POPULATE	0x00100U	/* place absent pages now */
+#define PMBIND_F_KEEP		0x00200U	/* not implemented: EOPNOTSUPP */
+#define PMBIND_F_YIELD		0x10000U	/* ioctl only: see struct pmbind_args */
 
 #define PMBIND_MAX_IDS		128	/* entries in a list; more is E2BIG */
 #define PMBIND_MAX_BINDINGS	65536	/* bindings in a process; more is ENOSPC */
