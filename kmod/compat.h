@@ -24,12 +24,6 @@
 #error "memoryids needs CONFIG_DEVICE_MIGRATION, CONFIG_HMM_MIRROR and CONFIG_MMU_NOTIFIER"
 #endif
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 8, 0)
-#define MEMID_BUS_TYPE struct bus_type
-#else
-#define MEMID_BUS_TYPE const struct bus_type
-#endif
-
 /* The caller holds a reference to @folio, which contains @page. */
 static inline bool memid_mapped_shared(struct folio *folio, struct page *page)
 {

@@ -15,7 +15,7 @@ struct figure_attribute {
 	enum memid_figure figure;
 };
 
-static MEMID_BUS_TYPE memid_bus = {
+static struct bus_type memid_bus = {
 	.name = "memoryids",
 	.dev_name = "memoryid",
 };

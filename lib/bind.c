@@ -221,7 +221,7 @@ static int bind_with_device(struct request *request, int fd)
 
 	if (!err && (request->flags & PMBIND_F_POPULATE) &&
 	    (request->mode == PMBIND_DEFAULT || request->report.left[PMBIND_LEFT_DENIED]))
-		return for_each_mapping(request->addr, request->len, populate_anywhere, NULL);
+		return visit_mappings(request->addr, request->len, populate_anywhere, NULL);
 	return err;
 }
 

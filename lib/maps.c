@@ -29,7 +29,7 @@ static void describe(struct mapping *mapping, const char *fields)
 }
 
 /* Visits the mappings of a range in order, until @visit fails. It may split and merge them. */
-int for_each_mapping(char *addr, size_t len, mapping_visitor visit, void *context)
+int visit_mappings(char *addr, size_t len, mapping_visitor visit, void *context)
 {
 	FILE *file = fopen(MAPS, "re");
 	char *line = NULL, *rest;

@@ -21,6 +21,6 @@ struct mapping {
 
 typedef int (*mapping_visitor)(const struct mapping *mapping, void *context);
 
-int for_each_mapping(char *addr, size_t len, mapping_visitor visit, void *context);
+int visit_mappings(char *addr, size_t len, mapping_visitor visit, void *context);
 
 #endif

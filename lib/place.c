@@ -309,7 +309,7 @@ int place_by_syscalls(struct request *request, char *addr, size_t len)
 	p.targets = calloc(nr, sizeof(*p.targets));
 	p.results = calloc(nr, sizeof(*p.results));
 	if (p.notes && p.moving && p.targets && p.results)
-		err = for_each_mapping(addr, len, place_mapping, &p);
+		err = visit_mappings(addr, len, place_mapping, &p);
 	else
 		err = fail(ENOMEM, "out of memory while placing pages");
 

@@ -15,7 +15,8 @@ TEST(an_id_leaves_and_returns_with_its_number)
 	if (!exists(ID_DIR, 1) || exists(ID_DIR, 2) || node_levels(DIMM_NODE).present != 512 * MIB)
 		SKIP(return, "needs the hotplug machine");
 
-	addr = map_on(0, LEN, MADV_NORMAL);
+	/* 6.1 miscounts the huge pages that it moves for offlining, and warns of that. */
+	addr = map_on(0, LEN, MADV_NOHUGEPAGE);
 	later = map(LEN, MADV_NORMAL);
 	ASSERT_EQ(0, bind_ids(addr, LEN, PMBIND_BIND, PMBIND_F_MOVE, dimm_first, 2));
 	ASSERT_EQ(LEN, bytes_on(addr, LEN, DIMM_NODE));
