@@ -197,6 +197,7 @@ struct levels node_levels(int node)
 			continue;
 		levels.present += (int64_t)(field(zone, "present ") * PAGE);
 		levels.spare += (int64_t)((field(zone, "free ") - field(zone, "high ")) * PAGE);
+		levels.boost += (int64_t)(field(zone, "boost ") * PAGE);
 		for (const char *cpu = zone; (cpu = strstr(cpu + 1, "count:")) &&
 		     cpu < strstr(zone, "start_pfn:");)
 			levels.with_cpus += (int64_t)(field(cpu, "count:") * PAGE);

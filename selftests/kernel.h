@@ -42,11 +42,13 @@ bool set_node_online(int node, bool online);
 
 /*
  * A node's zones summed up, in bytes. @spare is free above the high watermark,
- * and @with_cpus is free too, but on per-CPU lists, which that leaves out.
+ * which fragmentation has raised by @boost for the moment. @with_cpus is free
+ * too, but on per-CPU lists, which @spare leaves out.
  */
 struct levels {
 	int64_t present;
 	int64_t spare;
+	int64_t boost;
 	int64_t with_cpus;
 };
 

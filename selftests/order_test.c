@@ -21,6 +21,7 @@
 static const int order[] = { HBM_NODE, SMALL_NODE, BIG_NODE };
 
 FIXTURE(order) {
+	bool module_alone;
 	int64_t room[4];
 	struct outcome outcome;
 };
@@ -40,6 +41,7 @@ FIXTURE_SETUP(order)
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
 	use_path(variant->path);
+	self->module_alone = variant->path == RAW;
 	measure_room(self);
 }
 
@@ -48,11 +50,12 @@ FIXTURE_TEARDOWN(order)
 	set_swap(false);
 }
 
-static int64_t above_high_watermark(int node)
+/* The kernel's own calls pull pages onto per-CPU lists, and the module has no such excuse. */
+static int64_t above_high_watermark(FIXTURE_DATA(order) *self, int node)
 {
 	struct levels levels = node_levels(node);
 
-	return levels.spare + levels.with_cpus;
+	return levels.spare + levels.boost + (self->module_alone ? 0 : levels.with_cpus);
 }
 
 /* @node took all of its room, and no more. */
@@ -60,7 +63,7 @@ static void expect_full(struct __test_metadata *_metadata, FIXTURE_DATA(order) *
 			const char *addr, size_t len, int node)
 {
 	EXPECT_GE((int64_t)bytes_on(addr, len, node), self->room[node] - SLACK);
-	EXPECT_GE(above_high_watermark(node), -DIP);
+	EXPECT_GE(above_high_watermark(self, node), -DIP);
 }
 
 static void expect_order(struct __test_metadata *_metadata, FIXTURE_DATA(order) *self,
@@ -297,7 +300,7 @@ TEST_F(order, room_is_never_made_by_swapping)
 				     LIST(HBM_NODE)));
 	EXPECT_GE((int64_t)bytes_on(array, len, HBM_NODE),
 		  self->room[HBM_NODE] - (int64_t)(100 * MIB) - SLACK);
-	EXPECT_GE(above_high_watermark(HBM_NODE), -DIP);
+	EXPECT_GE(above_high_watermark(self, HBM_NODE), -DIP);
 	EXPECT_EQ(swapped, vmstat("pswpout"));
 	EXPECT_EQ(100 * MIB, bytes_on(bystander, 100 * MIB, HBM_NODE));
 }

@@ -354,10 +354,7 @@ static void list_ids(const struct options *options)
 		for (size_t i = 0; i < memid_list_count(list); i++)
 			add_row(table, options, memid_list_get(list, i));
 
-	/* For a table without rows, libsmartcols does not print valid JSON in every version. */
-	if (options->json && scols_table_is_empty(table))
-		puts("{\n   \"memoryids\": []\n}");
-	else if (scols_print_table(table))
+	if (scols_print_table(table))
 		err(EXIT_FAILURE, "cannot print the table");
 
 	scols_unref_table(table);
