@@ -7,7 +7,8 @@
 #include "harness.h"
 #include "paths.h"
 
-#define ARRAY (560 * MIB)
+#define ARRAY	(560 * MIB)
+#define VM	"/proc/sys/vm"
 
 /*
  * How much room an id may have left when it counts as full. Faults pull up to
@@ -21,17 +22,16 @@
 static const int order[] = { HBM_NODE, SMALL_NODE, BIG_NODE };
 
 FIXTURE(order) {
-	bool module_alone;
 	int64_t room[4];
 	struct outcome outcome;
 };
 
 ALL_PATHS(order);
 
-/* Pages that an earlier test freed may wait on per-CPU lists, and are not room until drained. */
+/* Compacting first mends the fragmentation that earlier tests leave behind. */
 static void measure_room(FIXTURE_DATA(order) *self)
 {
-	write_text("1", "/proc/sys/vm/compact_memory");
+	write_text("1", VM "/compact_memory");
 	for (int node = HBM_NODE; node <= SMALL_NODE; node++)
 		self->room[node] = node_levels(node).spare;
 }
@@ -41,21 +41,27 @@ FIXTURE_SETUP(order)
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
 	use_path(variant->path);
-	self->module_alone = variant->path == RAW;
+
+	/* Compaction hides free pages while it works. */
+	write_text("0", VM "/compaction_proactiveness");
+	/* Long per-CPU lists blur the watermark, so on one path hold them to their least. */
+	if (variant->path == RAW)
+		write_text("100000", VM "/percpu_pagelist_high_fraction");
 	measure_room(self);
 }
 
 FIXTURE_TEARDOWN(order)
 {
 	set_swap(false);
+	write_text("20", VM "/compaction_proactiveness");
+	write_text("0", VM "/percpu_pagelist_high_fraction");
 }
 
-/* The kernel's own calls pull pages onto per-CPU lists, and the module has no such excuse. */
-static int64_t above_high_watermark(FIXTURE_DATA(order) *self, int node)
+static int64_t above_high_watermark(int node)
 {
 	struct levels levels = node_levels(node);
 
-	return levels.spare + levels.boost + (self->module_alone ? 0 : levels.with_cpus);
+	return levels.spare + levels.boost + levels.with_cpus;
 }
 
 /* @node took all of its room, and no more. */
@@ -63,7 +69,7 @@ static void expect_full(struct __test_metadata *_metadata, FIXTURE_DATA(order) *
 			const char *addr, size_t len, int node)
 {
 	EXPECT_GE((int64_t)bytes_on(addr, len, node), self->room[node] - SLACK);
-	EXPECT_GE(above_high_watermark(self, node), -DIP);
+	EXPECT_GE(above_high_watermark(node), -DIP);
 }
 
 static void expect_order(struct __test_metadata *_metadata, FIXTURE_DATA(order) *self,
@@ -300,7 +306,7 @@ TEST_F(order, room_is_never_made_by_swapping)
 				     LIST(HBM_NODE)));
 	EXPECT_GE((int64_t)bytes_on(array, len, HBM_NODE),
 		  self->room[HBM_NODE] - (int64_t)(100 * MIB) - SLACK);
-	EXPECT_GE(above_high_watermark(self, HBM_NODE), -DIP);
+	EXPECT_GE(above_high_watermark(HBM_NODE), -DIP);
 	EXPECT_EQ(swapped, vmstat("pswpout"));
 	EXPECT_EQ(100 * MIB, bytes_on(bystander, 100 * MIB, HBM_NODE));
 }
