@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The size and room of a node, from /proc/zoneinfo. kmod/room.c makes the same sum. */
+/*
+ * The size and room of a node, from /proc/zoneinfo. Unlike kmod/room.c, this
+ * counts all of the clean cache: here it is the kernel that drops it.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
