@@ -13,18 +13,25 @@ UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 O ?= build
 
 CFLAGS ?= -O2 -g
+CXXFLAGS ?= $(CFLAGS)
 OBJCOPY ?= objcopy
 PKG_CONFIG ?= pkg-config
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvla
+LIBS := -lnuma -pthread
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DMEMID_VERSION='"$(VERSION)"' -Iuapi -Ilib/include
 COMPILE = $(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
-LIB_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard lib/*.c))
+objects_of = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
+
+LIB_OBJECTS := $(call objects_of,lib/*.c lib/*/*.c)
+LIB_HEADERS := $(patsubst lib/include/%,%,$(wildcard lib/include/*.h* lib/include/*/*.h))
 SHARED := $(O)/libmemoryids.so.$(VERSION)
 STATIC := $(O)/libmemoryids.a
-TOOLS := $(O)/memid-ls
+
+# A tool or a benchmark is a folder of sources. Its build.mk, if any, adds flags and libraries.
+TOOLS := $(patsubst tools/%/,$(O)/%,$(wildcard tools/memid-*/))
+BENCHMARKS := $(patsubst tools/%/,$(O)/%,$(wildcard tools/bench/*/))
 EXAMPLES := $(patsubst Documentation/%.c,$(O)/%,$(wildcard Documentation/examples/*.c))
-BENCHMARKS := $(patsubst tools/%.c,$(O)/%,$(wildcard tools/bench/*.c))
 
 # The headers that a plain `make` builds the module for, if there are any.
 HEADERS := $(or $(KDIR),$(wildcard /lib/modules/$(shell uname -r)/build))
@@ -38,6 +45,7 @@ endif
 
 .PHONY: all user module examples benchmarks install demo shell test bench lint clean distclean help
 .DELETE_ON_ERROR:
+.SECONDEXPANSION:
 
 all: user $(if $(HEADERS),module) ## build the library and tools, and the module if there are headers (KDIR=)
 	$(if $(HEADERS),,echo "No headers for Linux $$(uname -r), so no module. Install them, or set KDIR.")
@@ -49,47 +57,59 @@ benchmarks: $(BENCHMARKS)
 module:
 	$(MAKE) -C $(HEADERS) M=$(CURDIR) O= modules
 
-$(O)/lib/%.o: lib/%.c Makefile
+$(LIB_OBJECTS): OWN_FLAGS := -fPIC -fvisibility=hidden
+
+$(O)/obj/%.o: %.c Makefile
 	$(call say,CC)
 	mkdir -p $(@D)
-	$(COMPILE) -fPIC -fvisibility=hidden -c $< -o $@
+	$(COMPILE) $(OWN_FLAGS) -c $< -o $@
+
+$(O)/obj/%.o: %.cpp Makefile
+	$(call say,CXX)
+	mkdir -p $(@D)
+	$(CXX) -std=c++17 -Iuapi -Ilib/include -Wall -Wextra $(CPPFLAGS) $(CXXFLAGS) -MMD -MP \
+		$(OWN_FLAGS) -c $< -o $@
 
 $(SHARED): $(LIB_OBJECTS) lib/libmemoryids.map
 	$(call say,LD)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,defs \
-		-Wl,--version-script=lib/libmemoryids.map $(LIB_OBJECTS) -lnuma -o $@
+		-Wl,--version-script=lib/libmemoryids.map $(LIB_OBJECTS) $(LIBS) -o $@
 	ln -sf $(@F) $(O)/$(SONAME)
 	ln -sf $(SONAME) $(O)/libmemoryids.so
 
+$(O)/whole.o: $(LIB_OBJECTS)
+	$(CC) -r -nostdlib $^ -o $@
+
 # One object with its internal names made local, so they cannot clash with a program's.
-$(STATIC): $(LIB_OBJECTS)
+$(STATIC): $(O)/whole.o
 	$(call say,AR)
-	$(CC) -r -nostdlib $^ -o $(O)/libmemoryids.o
-	$(OBJCOPY) --localize-hidden $(O)/libmemoryids.o
+	$(OBJCOPY) --localize-hidden $< $(O)/libmemoryids.o
 	rm -f $@
 	$(AR) rcs $@ $(O)/libmemoryids.o
 
 # Programs contain the library, so that they run from any folder or prefix.
 define link_program
-	$(call say,CC)
+	$(call say,LD)
 	mkdir -p $(@D)
-	$(COMPILE) $(LDFLAGS) $< $(STATIC) -lnuma $(1) -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(STATIC) $(LIBS) $(OWN_LIBS) -o $@
 endef
 
-$(O)/memid-%: tools/memid-%.c $(STATIC)
-	$(call link_program,$(shell $(PKG_CONFIG) --cflags --libs smartcols))
+$(TOOLS) $(BENCHMARKS): $(O)/%: $$(call objects_of,tools/$$*/*.c) $(STATIC)
+	$(link_program)
 
-$(O)/bench/%: tools/bench/%.c $(STATIC)
-	$(call link_program)
+$(EXAMPLES): OWN_LIBS := -lm
+$(EXAMPLES): $(O)/%: $(O)/obj/Documentation/%.o $(STATIC)
+	$(link_program)
 
-$(O)/examples/%: Documentation/examples/%.c $(STATIC)
-	$(call link_program)
+include $(wildcard tools/*/build.mk tools/bench/*/build.mk)
 
 install: user ## install the library, headers, tools and udev rule (PREFIX=, DESTDIR=)
 	install -Dm755 -t "$(DESTDIR)$(BINDIR)" $(TOOLS)
 	install -Dm644 -t "$(DESTDIR)$(LIBDIR)" $(SHARED) $(STATIC)
 	cp -P $(O)/$(SONAME) $(O)/libmemoryids.so "$(DESTDIR)$(LIBDIR)"
-	install -Dm644 -t "$(DESTDIR)$(INCLUDEDIR)" lib/include/memoryids.h
+	for header in $(LIB_HEADERS); do \
+		install -Dm644 lib/include/$$header "$(DESTDIR)$(INCLUDEDIR)/$$header" || exit; \
+	done
 	install -Dm644 -t "$(DESTDIR)$(INCLUDEDIR)/linux" uapi/linux/memoryids.h
 	install -Dm644 -t "$(DESTDIR)$(UDEVDIR)" kmod/99-memoryids.rules
 	for page in Documentation/man/*.[1-8]; do \
@@ -108,7 +128,7 @@ shell: ## a prompt in that VM, with the module loaded (KERNELS=, MACHINES=)
 test: ## run the host tests, and the kselftests in VMs (KERNELS=, MACHINES=, TESTS=)
 	selftests/vm/run test
 
-bench: ## time an ordered move against the kernel's own calls, in the VM
+bench: ## run the benchmarks against their peers (BENCHES=, LIFETIMES=)
 	selftests/vm/run bench
 
 lint: ## run checkpatch, sparse, clang-tidy and shellcheck
@@ -125,4 +145,4 @@ distclean: clean ## also remove the cache of downloaded kernels
 help: ## show this list
 	sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 12 | sed 's/^/make /'
 
--include $(wildcard $(O)/*.d $(O)/*/*.d)
+-include $(shell find $(O)/obj -name "*.d" 2>/dev/null)

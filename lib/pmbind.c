@@ -106,6 +106,12 @@ int bind_through_signals(void *addr, size_t len, const struct memid_policy *poli
 	return bind_policy(addr, len, policy, flags, report, true);
 }
 
+/* Binds address space that an allocator will commit later, and places nothing. */
+int bind_reservation(void *addr, size_t len, const struct memid_policy *policy)
+{
+	return bind_policy(addr, len, policy, 0, NULL, true);
+}
+
 int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,
 		      unsigned int flags, struct memid_report *report)
 {

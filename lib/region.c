@@ -20,7 +20,7 @@
 
 static int bind_whole(const struct region *region)
 {
-	return memid_bind(region->base, region->reserved, &region->policy, 0);
+	return bind_reservation(region->base, region->reserved, &region->policy);
 }
 
 int region_init(struct region *region, const struct memid_policy *policy, size_t align)

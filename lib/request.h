@@ -39,6 +39,7 @@ struct request {
 /* pmbind.c */
 int bind_through_signals(void *addr, size_t len, const struct memid_policy *policy,
 			 unsigned int flags, struct memid_report *report);
+int bind_reservation(void *addr, size_t len, const struct memid_policy *policy);
 
 /* bind.c */
 bool binding_stands(int code);

@@ -5,16 +5,15 @@ PROJECT ?= ..
 BUILD ?= $(PROJECT)/build
 
 RAW_TESTS := ioctl_test binding_test guard_test module_test
-LIBRARY_TESTS := ids_test order_test errors_test mapping_test where_test confine_test buf_test \
-		 hotplug_test
+LIBRARY_TESTS := $(filter-out $(RAW_TESTS),$(basename $(wildcard *_test.c)))
 
 TEST_GEN_PROGS := $(RAW_TESTS) $(LIBRARY_TESTS)
 TEST_GEN_FILES := readme_example
-TEST_PROGS := tools_test.sh
+TEST_PROGS := $(wildcard *_test.sh)
 TEST_FILES := tap.sh
 
 CFLAGS += -O2 -g -Wall -pthread -I$(KSFT_DIR) -I$(PROJECT)/uapi -I$(PROJECT)/lib/include
-LDLIBS += -lnuma
+LDLIBS += -lnuma -lm
 LOCAL_HDRS += $(wildcard *.h) $(PROJECT)/uapi/linux/memoryids.h
 
 include $(KSFT_DIR)/lib.mk

@@ -1,19 +1,43 @@
 # SPDX-License-Identifier: GPL-2.0
-# Tests that need no module, no root and no particular machine.
+# Tests that need no module, no root and no particular machine. A test's name
+# says how it is built:
+#
+#	NAME_tsan_test	under TSan
+#	NAME_bare_test	without a sanitizer, which would blur counts of faults and mappings
+#	NAME_test	under ASan and UBSan
+#
+# Each links the library's objects, built the same way, so it can reach their insides.
 PROJECT := ../..
-BUILD ?= $(PROJECT)/build
+BUILD ?= $(abspath $(PROJECT)/build)
 
-TEST_GEN_PROGS := policy_test buf_test
+C_TESTS := $(basename $(wildcard *_test.c))
+CXX_TESTS := $(basename $(wildcard *_test.cpp))
+TEST_GEN_PROGS := $(C_TESTS)
+TEST_CUSTOM_PROGS := $(addprefix $(OUTPUT)/,$(CXX_TESTS))
 TEST_PROGS := $(wildcard *_test.sh)
 
-CFLAGS += -O2 -g -Wall -pthread -fsanitize=address,undefined -fno-sanitize-recover=all \
-	  -static-libasan -static-libubsan \
-	  -DMEMID_VERSION='""' -I$(KSFT_DIR) -I$(PROJECT)/uapi -I$(PROJECT)/lib/include
-LDLIBS += -lnuma
-LOCAL_HDRS += $(wildcard ../*.h $(PROJECT)/lib/*.h $(PROJECT)/lib/include/*.h)
+FLAGS_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -static-libasan -static-libubsan
+FLAGS_tsan := -fsanitize=thread -static-libtsan
+flavour = $(or $(filter tsan bare,$(subst _, ,$(notdir $(1)))),asan)
+
+CFLAGS += -O2 -g -Wall -pthread $(FLAGS_$(call flavour,$@)) \
+	  -I$(KSFT_DIR) -I$(PROJECT)/uapi -I$(PROJECT)/lib/include
+LDLIBS += -lnuma -lm
+LOCAL_HDRS += $(wildcard *.h ../*.h $(PROJECT)/lib/*.h $(PROJECT)/lib/*/*.h* $(PROJECT)/lib/*/*/*.h)
 
 include $(KSFT_DIR)/lib.mk
 
-# Built into each test, so that the sanitizers cover the library and its insides can be reached.
-$(TEST_GEN_PROGS): $(wildcard $(PROJECT)/lib/*.c)
-$(OUTPUT)/buf_test: ../kernel.c
+all: $(TEST_CUSTOM_PROGS)
+
+$(OUTPUT)/%_test: %_test.cpp $(LOCAL_HDRS)
+	$(CXX) -std=c++17 $(CFLAGS) $(filter-out $(LOCAL_HDRS),$^) $(LDLIBS) -o $@
+
+$(OUTPUT)/lib-%.o: $(wildcard $(PROJECT)/lib/*.c $(PROJECT)/lib/*/*.c) $(LOCAL_HDRS)
+	$(MAKE) -C $(PROJECT) O=$(OUTPUT)/$* CFLAGS='-O2 -g $(FLAGS_$*)' $(OUTPUT)/$*/whole.o
+	cp $(OUTPUT)/$*/whole.o $@
+
+$(foreach test,$(TEST_GEN_PROGS) $(TEST_CUSTOM_PROGS), \
+	$(eval $(test): $(OUTPUT)/lib-$(call flavour,$(test)).o))
+
+# What else a test is made of.
+include $(wildcard *.mk)

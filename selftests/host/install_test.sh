@@ -18,8 +18,15 @@ with_flags() {
 		xargs pkg-config memoryids <<<"$options" | xargs "$@"
 }
 
+shopt -s nullglob
+
+inline_functions() {
+	sed -n 's/^static inline .*[ *]\([a-z_]*\)(.*/\1/p' "$PREFIX"/include/memoryids{.h,/*.h}
+}
+
 declared() {
-	sed -n 's/^[a-z].*[ *]\([a-z_]*\)(.*/\1/p' "$PREFIX/include/memoryids.h" | sort
+	sed -n 's/^[a-z].*[ *]\([a-z_]*\)(.*/\1/p' "$PREFIX"/include/memoryids{.h,/*.h} |
+		grep -vxFf <(inline_functions) | sort -u
 }
 
 test_the_example_of_the_readme_links_to_the_shared_library() {
@@ -44,9 +51,9 @@ test_both_libraries_export_exactly_what_the_header_declares() {
 }
 
 test_each_header_stands_alone_as_c99() {
-	for header in memoryids.h linux/memoryids.h; do
+	for header in "$PREFIX"/include/{,*/}*.h; do
 		with_flags --cflags cc -std=c99 -pedantic -Wall -Wextra -Werror -fsyntax-only \
-			-x c "$PREFIX/include/$header"
+			-x c "$header"
 	done
 }
 

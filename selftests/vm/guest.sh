@@ -22,8 +22,7 @@ start_guest() {
 	rm -rf "$GUEST"
 	mkdir -p "$GUEST"/{dev,etc,proc,sys,tmp}
 	install selftests/vm/init "$GUEST"
-	add_programs bin "$(command -v busybox)" "$(command -v ndctl)" "$BUILD"/memid-ls \
-		"$BUILD"/examples/fill-order
+	add_programs bin "$(command -v busybox)" "$(command -v ndctl)" "$BUILD"/memid-* "$BUILD"/examples/*
 	# Distributions keep libraries in places that only their ld.so.cache knows.
 	[ ! -e /etc/ld.so.cache ] || cp /etc/ld.so.cache "$GUEST/etc"
 }

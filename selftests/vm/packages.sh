@@ -8,9 +8,13 @@ declare -A PROOF=(
 	[libnuma-dev]=numaif.h [libsmartcols-dev]=libsmartcols/libsmartcols.h
 	[libelf-dev]=libelf.h [xz-utils]=xz [kmod]=depmod [cpio]=cpio [busybox]=busybox
 	[ndctl]=ndctl [qemu-system-x86]=qemu-system-x86_64 [jq]=jq [perl]=prove [make]=make
-	[sparse]=sparse [clang-tidy]=clang-tidy [shellcheck]=shellcheck
+	[sparse]=sparse [clang-tidy]=clang-tidy [shellcheck]=shellcheck [g++]=g++
+	[libjemalloc-dev]=jemalloc/jemalloc.h [libmimalloc-dev]=mimalloc.h [libmemkind-dev]=memkind.h
+	[libxml2-utils]=xmllint [debootstrap]=debootstrap
 )
 BUILD_PACKAGES=(gcc libc6-dev binutils pkg-config libnuma-dev libsmartcols-dev libelf-dev xz-utils)
+# shellcheck disable=SC2034
+BENCH_PACKAGES=(g++ libjemalloc-dev libmimalloc-dev libmemkind-dev)
 
 is_debian_12() {
 	grep -qx ID=debian /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release

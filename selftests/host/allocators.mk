@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0
+$(OUTPUT)/buf_test: ../kernel.c
