@@ -36,14 +36,16 @@ EXAMPLES := $(patsubst Documentation/%.c,$(O)/%,$(wildcard Documentation/example
 # The headers that a plain `make` builds the module for, if there are any.
 HEADERS := $(or $(KDIR),$(wildcard /lib/modules/$(shell uname -r)/build))
 
+# In the environment, kbuild ignores O. On its command line it would not.
 export O KDIR
+MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
 MAKEFLAGS += --no-print-directory
 ifneq ($(V),1)
 .SILENT:
 say = printf '  %-7s %s\n' $(1) $@
 endif
 
-.PHONY: all user module examples benchmarks install demo shell test bench lint clean distclean help
+.PHONY: all user module examples benchmarks install demo shell test test-next bench lint clean distclean help
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 
@@ -55,7 +57,7 @@ examples: $(EXAMPLES)
 benchmarks: $(BENCHMARKS)
 
 module:
-	$(MAKE) -C $(HEADERS) M=$(CURDIR) O= modules
+	$(MAKE) -C $(HEADERS) M=$(CURDIR) modules
 
 $(LIB_OBJECTS): OWN_FLAGS := -fPIC -fvisibility=hidden
 
@@ -128,6 +130,9 @@ shell: ## a prompt in that VM, with the module loaded (KERNELS=, MACHINES=)
 test: ## run the host tests, and the kselftests in VMs (KERNELS=, MACHINES=, TESTS=)
 	selftests/vm/run test
 
+test-next: ## run the kselftests on the newest kernel in Debian's backports
+	KERNELS=next selftests/vm/run test
+
 bench: ## run the benchmarks against their peers (BENCHES=, LIFETIMES=)
 	selftests/vm/run bench
 
@@ -136,13 +141,13 @@ lint: ## run checkpatch, sparse, clang-tidy and shellcheck
 
 clean: ## remove what was built
 	rm -rf $(O)
-	rm -f Module.symvers modules.order .*.cmd .*.o kmod/.*.cmd kmod/modules.order \
-		kmod/*.o kmod/*.ko kmod/*.mod kmod/*.mod.c
+	rm -f Module.symvers modules.order .*.cmd .*.o \
+		$(foreach name,.*.cmd modules.order *.o *.ko *.mod *.mod.c,kmod/$(name) kmod/*/$(name))
 
 distclean: clean ## also remove the cache of downloaded kernels
-	bash -c '. selftests/vm/common.sh && rm -rf "$$CACHE"/{kernel-*,source}'
+	selftests/vm/run distclean
 
 help: ## show this list
-	sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 12 | sed 's/^/make /'
+	sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12 | sed 's/^/make /'
 
 -include $(shell find $(O)/obj -name "*.d" 2>/dev/null)

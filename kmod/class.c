@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The class of an id. It is worked out at each read, because it depends on
- * other ids, and those come and go. lib/nodes.c applies the same rule to nodes.
+ * other ids, and those come and go. lib/classes.c applies the same rule to nodes.
  */
 #include <linux/string.h>
 #include <linux/topology.h>
@@ -23,10 +23,18 @@ static bool is_persistent(const struct memid *id)
 	return id->origin == MEMID_ORIGIN_PMEM;
 }
 
+static bool is_in_cxl_window(const struct memid *id)
+{
+	return id->origin == MEMID_ORIGIN_CXL;
+}
+
+/* RAM beside CPUs comes first, or CPUs without any would compare their HBM with itself. */
 static bool is_nearer(const struct memid *a, const struct memid *b, int from)
 {
 	int difference = node_distance(from, a->nid) - node_distance(from, b->nid);
 
+	if (node_state(a->nid, N_CPU) != node_state(b->nid, N_CPU))
+		return node_state(a->nid, N_CPU);
 	if (difference)
 		return difference < 0;
 	return a->firmware[MEMID_READ_LATENCY] < b->firmware[MEMID_READ_LATENCY];
@@ -81,7 +89,9 @@ static const struct rule {
 	enum memid_class class;
 	const char *reason;
 } rules[] = {
+	{ memid_is_device,	MEMID_CLASS_DEVICE,	"provider" },
 	{ is_persistent,	MEMID_CLASS_PMEM,	"persistent" },
+	{ is_in_cxl_window,	MEMID_CLASS_CXL,	"cxl-window" },
 	{ outruns_ram,		MEMID_CLASS_HBM,	"bandwidth" },
 	{ is_mcdram,		MEMID_CLASS_HBM,	"cpu-model" },
 	{ NULL,			MEMID_CLASS_DDR,	"default" },
@@ -98,20 +108,20 @@ static const struct rule *find_rule(const struct memid *id)
 
 const char *memid_class_name(const struct memid *id)
 {
-	return class_names[READ_ONCE(id->class) ?: find_rule(id)->class];
+	enum memid_class class = READ_ONCE(id->class) ?: READ_ONCE(id->declared_class);
+
+	return class_names[class ?: find_rule(id)->class];
 }
 
 const char *memid_class_reason(const struct memid *id)
 {
-	return READ_ONCE(id->class) ? "override" : find_rule(id)->reason;
+	if (READ_ONCE(id->class))
+		return "override";
+	return READ_ONCE(id->declared_class) ? "declared" : find_rule(id)->reason;
 }
 
-int memid_class_override(struct memid *id, const char *name)
+/* Returns an enum memid_class, or -EINVAL. */
+int memid_class_parse(const char *name)
 {
-	int class = sysfs_match_string(class_names, name);
-
-	if (class < 0)
-		return class;
-	WRITE_ONCE(id->class, class);
-	return 0;
+	return sysfs_match_string(class_names, name);
 }

@@ -8,11 +8,15 @@
 
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include <linux/mm.h>
 #include <linux/version.h>
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
 #error "memoryids needs Linux 6.1 or later"
+#endif
+
+/* The traps of migrate_vma change from release to release, and the compiler sees none. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(7, 4, 0) && !defined(MEMORYIDS_UNTESTED)
+#error "memoryids supports Linux up to 7.3; to try this kernel anyway, pass MEMORYIDS_UNTESTED=1"
 #endif
 
 #if !defined(CONFIG_64BIT) || !defined(CONFIG_NUMA) || !defined(CONFIG_MEMORY_HOTPLUG)
@@ -24,13 +28,78 @@
 #error "memoryids needs CONFIG_DEVICE_MIGRATION, CONFIG_HMM_MIRROR and CONFIG_MMU_NOTIFIER"
 #endif
 
+#ifndef CONFIG_CONTIG_ALLOC
+#error "memoryids needs CONFIG_CONTIG_ALLOC, which CONFIG_COMPACTION brings"
+#endif
+
+#include <linux/memremap.h>
+#include <linux/mm.h>
+#include <linux/swap.h>
+#include <linux/swapops.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#define memid_uevent_const
+#else
+#define memid_uevent_const const
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
+#define MEMID_IMPORT_NS(name) MODULE_IMPORT_NS(name)
+#else
+#define MEMID_IMPORT_NS(name) MODULE_IMPORT_NS(#name)
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
+#define page_pgmap(page) ((page)->pgmap)
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
+#define ACR_FLAGS_NONE MIGRATE_MOVABLE
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 18, 0)
+#define get_dev_pagemap(pfn) get_dev_pagemap(pfn, NULL)
+#define memid_page_flags(page) ((page)->flags)
+#else
+#define memid_page_flags(page) ((page)->flags.f)
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 19, 0)
+#define zone_device_page_init(page, pgmap, order) zone_device_page_init(page)
+
+/* What the callback of a pagemap is given when one of its pages is freed. */
+#define folio_free			page_free
+#define memid_freed			page
+#define memid_freed_page(freed)		(freed)
+
+/* Questions about a page table entry that is not present. */
+#define memid_is_migration(pte)		is_migration_entry(pte_to_swp_entry(pte))
+#define memid_is_device_private(pte)	is_device_private_entry(pte_to_swp_entry(pte))
+#define memid_is_swap(pte)		(!non_swap_entry(pte_to_swp_entry(pte)))
+#define memid_has_pfn(pte)		is_pfn_swap_entry(pte_to_swp_entry(pte))
+#define memid_entry_pfn(pte)		swp_offset_pfn(pte_to_swp_entry(pte))
+#else
+#include <linux/leafops.h>
+
+#define memid_freed			folio
+#define memid_freed_page(freed)		(&(freed)->page)
+
+#define memid_is_migration(pte)		softleaf_is_migration(softleaf_from_pte(pte))
+#define memid_is_device_private(pte)	softleaf_is_device_private(softleaf_from_pte(pte))
+#define memid_is_swap(pte)		softleaf_is_swap(softleaf_from_pte(pte))
+#define memid_has_pfn(pte)		softleaf_has_pfn(softleaf_from_pte(pte))
+#define memid_entry_pfn(pte)		softleaf_to_pfn(softleaf_from_pte(pte))
+#endif
+
 /* The caller holds a reference to @folio, which contains @page. */
 static inline bool memid_mapped_shared(struct folio *folio, struct page *page)
 {
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
 	return page_mapcount(page) > 1;
-#else
+#elif LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
 	return folio_likely_mapped_shared(folio);
+#else
+	return folio_maybe_mapped_shared(folio);
 #endif
 }
 

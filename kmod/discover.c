@@ -1,19 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the machine's online memory, and follows it as blocks come and go. */
-#include <linux/device.h>
 #include <linux/ioport.h>
 #include <linux/memory.h>
 #include <linux/memory_hotplug.h>
-#include <linux/mutex.h>
 
 #include "id.h"
-#include "topology.h"
-
-/*
- * Guards every change to the ids. Offlining waits for it in the notifier before
- * it poisons or frees a memory map, so its holder may look at online pages.
- */
-static DEFINE_MUTEX(discover_lock);
 
 struct search {
 	int nid;
@@ -45,47 +36,19 @@ static unsigned long run_end(unsigned long pfn, unsigned long end, int nid)
 	return pfn;
 }
 
-static bool described_as(const struct resource *res, unsigned long desc)
+/* Hands out the frames [@pfn, @end) of @res, which are online on @nid. */
+static int add_run(const struct resource *res, int nid, unsigned long pfn, unsigned long end)
 {
-	return region_intersects(res->start, resource_size(res), IORESOURCE_MEM, desc) !=
-	       REGION_DISJOINT;
-}
+	unsigned long next;
+	int err = 0;
 
-static enum memid_origin origin_of(const struct resource *res)
-{
-	if (described_as(res, IORES_DESC_PERSISTENT_MEMORY) ||
-	    described_as(res, IORES_DESC_PERSISTENT_MEMORY_LEGACY))
-		return MEMID_ORIGIN_PMEM;
-	return MEMID_ORIGIN_RAM;
-}
+	for (; pfn < end && !err; pfn = next) {
+		struct memid *id;
 
-/*
- * kmem nests its System RAM in a resource that it names after the dax device.
- * That resource stays for as long as any of the memory is online.
- */
-static struct device *get_owner(const struct resource *res)
-{
-	if (!(res->flags & IORESOURCE_SYSRAM_DRIVER_MANAGED) || !res->parent->name)
-		return NULL;
-	return memid_get_device("dax", res->parent->name);
-}
-
-static int add_run(const struct resource *res, int nid, unsigned long start, unsigned long end)
-{
-	struct memid *id = memid_get_or_create(nid, origin_of(res));
-	struct device *owner;
-	int err;
-
-	if (IS_ERR(id))
-		return PTR_ERR(id);
-
-	err = memid_assign(start, end, id);
-	if (err || id->dev)
-		return err;
-
-	owner = get_owner(res);
-	err = memid_sysfs_add(id, owner);
-	put_device(owner);
+		next = end;
+		id = memid_owner_of(res, nid, pfn, &next);
+		err = PTR_ERR_OR_ZERO(id) ?: memid_assign(pfn, next, id);
+	}
 	return err;
 }
 
@@ -104,7 +67,7 @@ static int add_resource(struct resource *res, void *arg)
 }
 
 /* Gives an id to all that @nid has online in the frames [@start, @end). */
-static int add_memory_of(int nid, unsigned long start, unsigned long end)
+int memid_discover_range(int nid, unsigned long start, unsigned long end)
 {
 	struct search search = { .nid = nid };
 
@@ -112,18 +75,6 @@ static int add_memory_of(int nid, unsigned long start, unsigned long end)
 	walk_iomem_res_desc(IORES_DESC_NONE, IORESOURCE_SYSTEM_RAM | IORESOURCE_BUSY,
 			    PFN_PHYS(start), PFN_PHYS(end) - 1, &search, add_resource);
 	return search.err;
-}
-
-static int drop_memory(unsigned long start, unsigned long end)
-{
-	int err = memid_assign(start, end, NULL);
-	unsigned long number;
-	struct memid *id;
-
-	memid_for_each(number, id)
-		if (!memid_online(id))
-			memid_sysfs_remove(id);
-	return err;
 }
 
 static int memory_changed(struct notifier_block *block, unsigned long action, void *arg)
@@ -135,12 +86,13 @@ static int memory_changed(struct notifier_block *block, unsigned long action, vo
 	if (action != MEM_ONLINE && action != MEM_OFFLINE)
 		return NOTIFY_DONE;
 
-	mutex_lock(&discover_lock);
+	mutex_lock(&memid_lock);
 	if (action == MEM_ONLINE)
-		err = add_memory_of(pfn_to_nid(start), start, end);
+		err = memid_discover_range(pfn_to_nid(start), start, end);
 	else
-		err = drop_memory(start, end);
-	mutex_unlock(&discover_lock);
+		err = memid_assign(start, end, NULL);
+	err = memid_sysfs_update() ?: err;
+	mutex_unlock(&memid_lock);
 
 	if (err)
 		pr_err("ids miss a memory hotplug event (%pe); reload the module\n", ERR_PTR(err));
@@ -161,13 +113,14 @@ int memid_discover_init(void)
 	if (err)
 		return err;
 
-	mutex_lock(&discover_lock);
+	mutex_lock(&memid_lock);
 	for_each_node_state(nid, N_MEMORY) {
-		err = add_memory_of(nid, node_start_pfn(nid), node_end_pfn(nid));
+		err = memid_discover_range(nid, node_start_pfn(nid), node_end_pfn(nid));
 		if (err)
 			break;
 	}
-	mutex_unlock(&discover_lock);
+	err = err ?: memid_sysfs_update();
+	mutex_unlock(&memid_lock);
 
 	if (err)
 		memid_discover_exit();
@@ -176,11 +129,10 @@ int memid_discover_init(void)
 
 void memid_discover_exit(void)
 {
-	unsigned long number;
-	struct memid *id;
-
 	unregister_memory_notifier(&memory_notifier);
-	memid_for_each(number, id)
-		memid_sysfs_remove(id);
-	memid_destroy_all();
+
+	mutex_lock(&memid_lock);
+	memid_drop_spans();
+	memid_sysfs_update();
+	mutex_unlock(&memid_lock);
 }

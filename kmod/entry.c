@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The little that has to be read from page tables directly, because no exported
- * call tells a hole from a page that is swapped out or being migrated.
+ * call tells a hole from a page that is swapped out, being migrated
+ * or on a device that CPUs cannot reach.
  *
  * It only reads, as fast GUP does, so an answer may be stale at once. mmap_lock
  * keeps the upper tables of a mapped address, and RCU the last one. None of
  * this is for hugetlb mappings, whose tables follow other rules.
  */
-#include <linux/swap.h>
-#include <linux/swapops.h>
-
 #include "entry.h"
 
 static pmd_t read_pmd(struct mm_struct *mm, unsigned long addr)
@@ -31,7 +29,6 @@ static pmd_t read_pmd(struct mm_struct *mm, unsigned long addr)
 
 static unsigned long explain_hole(pmd_t pmd, unsigned long addr)
 {
-	swp_entry_t entry;
 	pte_t pte;
 
 	if (pmd_none(pmd))
@@ -45,17 +42,19 @@ static unsigned long explain_hole(pmd_t pmd, unsigned long addr)
 	if (pte_present(pte))
 		return MEMID_PFN_CHANGING;
 
-	entry = pte_to_swp_entry(pte);
-	if (is_migration_entry(entry))
+	if (memid_is_migration(pte))
 		return MEMID_PFN_CHANGING;
-	if (is_pfn_swap_entry(entry))
+	if (memid_is_device_private(pte))
+		return memid_entry_pfn(pte);
+	if (memid_has_pfn(pte))
 		return MEMID_PFN_UNKNOWN;
-	return non_swap_entry(entry) ? MEMID_PFN_ABSENT : MEMID_PFN_SWAPPED;
+	return memid_is_swap(pte) ? MEMID_PFN_SWAPPED : MEMID_PFN_ABSENT;
 }
 
-/* Corrects those pages of @scan that only look absent. */
-void memid_explain_holes(struct memid_scan *scan)
+/* Corrects those pages of @scan that only look absent. Returns whether any is changing. */
+bool memid_explain_holes(struct memid_scan *scan)
 {
+	bool changing = false;
 	unsigned int i;
 	pmd_t pmd;
 
@@ -68,9 +67,10 @@ void memid_explain_holes(struct memid_scan *scan)
 		if (scan->pfns[i] != MEMID_PFN_ABSENT)
 			continue;
 		scan->pfns[i] = explain_hole(pmd, scan->start + i * PAGE_SIZE);
-		scan->changing |= scan->pfns[i] == MEMID_PFN_CHANGING;
+		changing |= scan->pfns[i] == MEMID_PFN_CHANGING;
 	}
 	rcu_read_unlock();
+	return changing;
 }
 
 /* Whether someone else is migrating the huge page at @addr, or holds its lock. */

@@ -4,7 +4,7 @@
 
 #include "scan.h"
 
-void memid_explain_holes(struct memid_scan *scan);
+bool memid_explain_holes(struct memid_scan *scan);
 bool memid_huge_page_busy(struct mm_struct *mm, unsigned long addr);
 
 #endif

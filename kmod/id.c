@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of ids, and the map from page frames to them. */
+#include <linux/cpuset.h>
 #include <linux/maple_tree.h>
 #include <linux/slab.h>
 
@@ -8,6 +9,15 @@
 
 DEFINE_XARRAY_ALLOC(memid_table);
 
+/*
+ * Guards every change to the ids. Offlining waits for it in the notifier before
+ * it poisons or frees a memory map, so its holder may look at online pages.
+ */
+DEFINE_MUTEX(memid_lock);
+
+/* Holds the spans still, which gives the same right. It nests inside memid_lock. */
+DECLARE_RWSEM(memid_frames_lock);
+
 static struct maple_tree spans = MTREE_INIT(spans, MT_FLAGS_USE_RCU);
 
 struct memid *memid_find(u64 number)
@@ -15,19 +25,27 @@ struct memid *memid_find(u64 number)
 	return xa_load(&memid_table, number);
 }
 
-struct memid *memid_get_or_create(int nid, enum memid_origin origin)
+static void free_id(struct memid *id)
 {
-	bool first_on_node = true;
+	kfree_const(id->name);
+	kfree(id);
+}
+
+struct memid *memid_get_or_create(int nid, enum memid_origin origin, const char *name)
+{
+	bool first_on_node = origin != MEMID_ORIGIN_DEVICE;
 	unsigned long number;
 	struct memid *id;
 	int err;
 
+	lockdep_assert_held(&memid_lock);
+
 	memid_for_each(number, id) {
 		if (id->nid != nid)
 			continue;
-		if (id->origin == origin)
+		if (id->origin == origin && !strcmp(id->name, name))
 			return id;
-		first_on_node = false;
+		first_on_node &= memid_is_device(id);
 	}
 
 	id = kzalloc(sizeof(*id), GFP_KERNEL);
@@ -35,15 +53,17 @@ struct memid *memid_get_or_create(int nid, enum memid_origin origin)
 		return ERR_PTR(-ENOMEM);
 	id->nid = nid;
 	id->origin = origin;
+	id->name = kstrdup_const(name, GFP_KERNEL);
 
 	/* A node has one set of figures, and they cannot be true of two ids. */
 	if (first_on_node)
 		memid_node_figures(nid, id->firmware);
 	memcpy(id->figures, id->firmware, sizeof(id->figures));
 
-	err = xa_alloc(&memid_table, &id->number, id, xa_limit_31b, GFP_KERNEL);
+	err = id->name ? xa_alloc(&memid_table, &id->number, id, xa_limit_31b, GFP_KERNEL) :
+			 -ENOMEM;
 	if (err) {
-		kfree(id);
+		free_id(id);
 		return ERR_PTR(err);
 	}
 	return id;
@@ -55,9 +75,17 @@ bool memid_shares_node(const struct memid *id)
 	struct memid *other;
 
 	memid_for_each(number, other)
-		if (other != id && other->nid == id->nid && memid_online(other))
+		if (other != id && other->nid == id->nid && memid_online(other) &&
+		    !memid_is_device(other))
 			return true;
 	return false;
+}
+
+/* Whether the caller's cpuset allows @id. None can name a device's node if that has no RAM. */
+bool memid_allowed(const struct memid *id)
+{
+	return node_isset(id->nid, cpuset_current_mems_allowed) ||
+	       (memid_is_device(id) && !node_state(id->nid, N_MEMORY));
 }
 
 /* Finds the span that contains @pfn, or else the next one above it. */
@@ -113,10 +141,29 @@ int memid_assign(unsigned long start, unsigned long end, struct memid *id)
 	if (id && memid_of_pfn(end, &span) == id)
 		end = span.end;
 
+	down_write(&memid_frames_lock);
 	err = mtree_store_range(&spans, start, end - 1, id, GFP_KERNEL);
+	up_write(&memid_frames_lock);
+
 	memid_for_each(number, id)
 		count_pages(id);
 	return err;
+}
+
+/* Leaves every id without memory, and so nothing to declare or undeclare. */
+void memid_drop_spans(void)
+{
+	unsigned long number;
+	struct memid *id;
+
+	down_write(&memid_frames_lock);
+	mtree_destroy(&spans);
+	up_write(&memid_frames_lock);
+
+	memid_for_each(number, id) {
+		WRITE_ONCE(id->nr_pages, 0);
+		WRITE_ONCE(id->declared_class, MEMID_CLASS_AUTO);
+	}
 }
 
 void memid_destroy_all(void)
@@ -124,8 +171,7 @@ void memid_destroy_all(void)
 	unsigned long number;
 	struct memid *id;
 
-	mtree_destroy(&spans);
 	memid_for_each(number, id)
-		kfree(id);
+		free_id(id);
 	xa_destroy(&memid_table);
 }

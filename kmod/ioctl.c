@@ -13,7 +13,7 @@
 #include "where.h"
 
 #define PLACING_FLAGS	(PMBIND_F_STRICT | PMBIND_F_MOVE | PMBIND_F_MOVE_ALL | PMBIND_F_POPULATE)
-#define KNOWN_FLAGS	(PLACING_FLAGS | PMBIND_F_KEEP | PMBIND_F_YIELD)
+#define KNOWN_FLAGS	(PLACING_FLAGS | PMBIND_F_KEEP | PMBIND_F_YIELD | PMBIND_F_DEFER)
 
 union any_args {
 	struct pmbind_args pmbind;
@@ -79,9 +79,14 @@ static int resume_request(const struct pmbind_args *args, struct memid_request *
 
 static int start_request(const struct pmbind_args *args, struct memid_request *request)
 {
-	/* Find a bad pointer while nothing has changed. */
-	int err = store_placed(args, request);
+	int err;
 
+	if (args->mode == PMBIND_BIND && !memid_policy_is_nodes(request->policy) &&
+	    !(request->flags & (PMBIND_F_MOVE | PMBIND_F_POPULATE | PMBIND_F_DEFER)))
+		return -EOPNOTSUPP;
+
+	/* Find a bad pointer while nothing has changed. */
+	err = store_placed(args, request);
 	if (err || request->addr == request->end)
 		return err;
 	return memid_binding_set(request->addr, request->end, request->policy);

@@ -39,6 +39,7 @@ exit_discover:
 	memid_discover_exit();
 exit_sysfs:
 	memid_sysfs_exit();
+	memid_destroy_all();
 	return err;
 }
 
@@ -48,6 +49,7 @@ static void __exit memoryids_exit(void)
 	memid_binding_exit();
 	memid_discover_exit();
 	memid_sysfs_exit();
+	memid_destroy_all();
 }
 
 module_init(memoryids_init);

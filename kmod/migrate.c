@@ -5,7 +5,6 @@
  * that migrate_pages() makes itself. All of this runs under mmap_lock.
  */
 #include <linux/hash.h>
-#include <linux/highmem.h>
 #include <linux/hugetlb_inline.h>
 #include <linux/memory_hotplug.h>
 #include <linux/memoryids.h>
@@ -14,6 +13,7 @@
 
 #include "entry.h"
 #include "migrate.h"
+#include "pool.h"
 
 #define SETUP_LOCK_BITS 8
 
@@ -53,7 +53,7 @@ bool memid_vma_populatable(struct vm_area_struct *vma)
 	return (vma->vm_flags & VM_WRITE) && !userfaultfd_armed(vma);
 }
 
-static int folio_obstacle(struct folio *folio, struct page *page, bool huge, bool move_shared)
+static int folio_obstacle(struct folio *folio, struct page *page, bool huge, unsigned int how)
 {
 	if (page_folio(page) != folio || !folio_test_anon(folio) || PageHWPoison(page))
 		return PMBIND_LEFT_BUSY;
@@ -61,58 +61,80 @@ static int folio_obstacle(struct folio *folio, struct page *page, bool huge, boo
 	if (folio_test_ksm(folio))
 		return PMBIND_LEFT_KSM;
 	/* This cannot wait until after setup, which unmaps a page from everyone. */
-	if (!move_shared && memid_mapped_shared(folio, page))
+	if (!(how & MEMID_MOVE_SHARED) && memid_mapped_shared(folio, page))
 		return PMBIND_LEFT_SHARED;
 	if (folio_test_large(folio) && !huge)
 		return PMBIND_LEFT_HUGE;
 
 	if (folio_test_writeback(folio) && folio_wait_writeback_killable(folio))
 		return PMBIND_LEFT_BUSY;
+
+	/* By another process: the caller's own locked ranges are never sent to a device. */
+	if ((how & MEMID_MOVE_TO_DEVICE) && folio_test_mlocked(folio))
+		return PMBIND_LEFT_LOCKED;
+	if ((how & MEMID_MOVE_TO_DEVICE) && folio_test_swapcache(folio))
+		return MEMID_SWAP_CACHED;
 	return MEMID_MOVABLE;
 }
 
-/* Why the @i-th page of @scan, a resident one, cannot move now, or MEMID_MOVABLE. */
-int memid_page_obstacle(const struct memid_scan *scan, unsigned int i, bool move_shared)
+static int page_obstacle(struct page *page, bool huge, unsigned int how)
 {
-	struct page *page = pfn_to_online_page(scan->pfns[i]);
-	struct folio *folio;
+	struct folio *folio = page_folio(page);
 	int obstacle;
 
-	if (scan->pfns[i] == MEMID_PFN_CHANGING)
-		return PMBIND_LEFT_BUSY;
-	if (!page)
-		return PMBIND_LEFT_SPECIAL;
-
-	folio = page_folio(page);
 	if (!folio_try_get(folio))
 		return PMBIND_LEFT_BUSY;
-	obstacle = folio_obstacle(folio, page, scan->huge, move_shared);
+	obstacle = folio_obstacle(folio, page, huge, how);
 	folio_put(folio);
 	return obstacle;
 }
 
-/* Gives @new the contents that @src stands for. Returns false if it must stay. */
-static bool fill_page(struct page *new, unsigned long src, unsigned long addr, bool populate)
+/* Why the @i-th page of @scan, a resident one, cannot move now, or MEMID_MOVABLE. */
+int memid_page_obstacle(const struct memid_scan *scan, unsigned int i, unsigned int how)
 {
-	struct page *old = migrate_pfn_to_page(src);
+	unsigned long pfn = scan->pfns[i];
+	struct page *page = pfn_to_online_page(pfn);
+	struct dev_pagemap *pagemap;
+	int obstacle = PMBIND_LEFT_SPECIAL;
 
-	if (!(src & MIGRATE_PFN_MIGRATE))
-		return false;
+	if (page)
+		return page_obstacle(page, scan->huge, how);
+	if (pfn == MEMID_PFN_CHANGING)
+		return PMBIND_LEFT_BUSY;
 
-	if (!old) {
-		if (populate)
-			clear_user_highpage(new, addr);
-		return populate;
+	/* The reference keeps a device's memory map from going away. */
+	pagemap = pfn == MEMID_PFN_UNKNOWN ? NULL : get_dev_pagemap(pfn);
+	if (pagemap && pagemap->owner == MEMID_POOL_OWNER)
+		obstacle = page_obstacle(pfn_to_page(pfn), false, how);
+	put_dev_pagemap(pagemap);
+	return obstacle;
+}
+
+/* Turns @new into an entry for a migration's dst if it is @filled, and frees it otherwise. */
+static unsigned long offer(struct page *new, bool filled)
+{
+	if (!filled) {
+		put_page(new);
+		return 0;
 	}
+	lock_page(new);
+	return migrate_pfn(page_to_pfn(new));
+}
+
+/*
+ * Consumes @new, and returns the entry for dst that has it replace the page in
+ * the entry @src. That is 0 for a hole, and for a page that must stay.
+ */
+unsigned long memid_migrate_to(struct page *new, unsigned long src)
+{
+	struct page *old = src & MIGRATE_PFN_MIGRATE ? migrate_pfn_to_page(src) : NULL;
 
 	/*
 	 * Only now is the page locked, so only these checks are final. One that
 	 * is being written to swap would hit a BUG in migrate_vma_pages().
 	 */
-	if (!PageAnon(old) || PageWriteback(old) || PageHWPoison(old))
-		return false;
-	copy_highpage(new, old);
-	return true;
+	return offer(new, old && PageAnon(old) && !PageWriteback(old) && !PageHWPoison(old) &&
+			  !memid_copy_page(new, old));
 }
 
 static int setup(struct migrate_vma *migrate)
@@ -149,7 +171,9 @@ void memid_migrate(struct memid_run *run, struct vm_area_struct *vma, unsigned l
 		.end = start + nr * PAGE_SIZE,
 		.src = run->src,
 		.dst = run->dst,
-		.flags = MIGRATE_VMA_SELECT_SYSTEM,
+		.pgmap_owner = MEMID_POOL_OWNER,
+		.flags = MIGRATE_VMA_SELECT_SYSTEM | MIGRATE_VMA_SELECT_DEVICE_COHERENT |
+			 MIGRATE_VMA_SELECT_DEVICE_PRIVATE,
 	};
 	bool ready = !setup(&migrate);
 	unsigned int i;
@@ -159,13 +183,10 @@ void memid_migrate(struct memid_run *run, struct vm_area_struct *vma, unsigned l
 
 		if (!ready)
 			run->src[i] = 0;
-		if (fill_page(new, run->src[i], start + i * PAGE_SIZE, populate)) {
-			lock_page(new);
-			run->dst[i] = migrate_pfn(page_to_pfn(new));
-		} else {
-			run->dst[i] = 0;
-			put_page(new);
-		}
+		if (populate && run->src[i] == MIGRATE_PFN_MIGRATE)
+			run->dst[i] = offer(new, !memid_clear_page(new, start + i * PAGE_SIZE));
+		else
+			run->dst[i] = memid_migrate_to(new, run->src[i]);
 	}
 
 	if (ready) {

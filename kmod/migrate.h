@@ -9,6 +9,13 @@
 /* No PMBIND_LEFT_* reason stands in the way. */
 #define MEMID_MOVABLE	(-1)
 
+/* Nor does anything but the page's place in the swap cache, which a write ends. */
+#define MEMID_SWAP_CACHED (-2)
+
+/* What a move is asked to do. */
+#define MEMID_MOVE_SHARED	BIT(0)
+#define MEMID_MOVE_TO_DEVICE	BIT(1)
+
 /**
  * struct memid_run - consecutive pages and the new pages to put in their place
  * @pages: the new pages, which memid_migrate() consumes
@@ -30,7 +37,8 @@ static inline bool memid_migrated(const struct memid_run *run, unsigned int i)
 void memid_migrate_init(void);
 int memid_vma_obstacle(struct vm_area_struct *vma);
 bool memid_vma_populatable(struct vm_area_struct *vma);
-int memid_page_obstacle(const struct memid_scan *scan, unsigned int i, bool move_shared);
+int memid_page_obstacle(const struct memid_scan *scan, unsigned int i, unsigned int how);
+unsigned long memid_migrate_to(struct page *new, unsigned long src);
 void memid_migrate(struct memid_run *run, struct vm_area_struct *vma, unsigned long start,
 		   unsigned int nr, bool populate);
 

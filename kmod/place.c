@@ -15,7 +15,6 @@
 
 #include "migrate.h"
 #include "place.h"
-#include "room.h"
 #include "source.h"
 
 /* A page that resists this often is reported busy. The later attempts pause first. */
@@ -32,6 +31,7 @@
  * @elsewhere: the rank of memory that is not listed
  * @full: the ranks that have run out of room. They stay so for the call, which
  *	keeps a range from alternating between ids as single pages come free.
+ * @devices: the ranks of devices' pools
  * @span: speeds up memid_of_pfn()
  * @pending: the pages of the batch that are not counted yet
  * @populating: those that were absent, and so may move without PMBIND_F_MOVE
@@ -43,6 +43,7 @@ struct placement {
 	struct memid_request *request;
 	unsigned int elsewhere;
 	DECLARE_BITMAP(full, PMBIND_MAX_IDS + 1);
+	DECLARE_BITMAP(devices, PMBIND_MAX_IDS + 1);
 	struct memid_span span;
 	DECLARE_BITMAP(pending, MEMID_BATCH_PAGES);
 	DECLARE_BITMAP(populating, MEMID_BATCH_PAGES);
@@ -75,9 +76,42 @@ static unsigned int rank_of(struct placement *p, unsigned int i)
 	return memid_policy_rank(p->request->policy, memid_of_pfn(p->scan.pfns[i], &p->span));
 }
 
+/* A device's page cannot be mlocked, so a locked mapping passes over the devices. */
+static bool is_barred(const struct placement *p, unsigned int rank)
+{
+	return (p->scan.vma->vm_flags & VM_LOCKED) && test_bit(rank, p->devices);
+}
+
 static unsigned int first_open_rank(const struct placement *p)
 {
-	return find_first_zero_bit(p->full, p->elsewhere + 1);
+	unsigned int rank;
+
+	for_each_clear_bit(rank, p->full, p->elsewhere + 1)
+		if (!is_barred(p, rank))
+			break;
+	return rank;
+}
+
+/* Why no listed id takes a page. */
+static int refusal(const struct placement *p)
+{
+	unsigned int rank;
+
+	for (rank = 0; rank < p->elsewhere; rank++)
+		if (!is_barred(p, rank))
+			return PMBIND_LEFT_NO_ROOM;
+	return PMBIND_LEFT_LOCKED;
+}
+
+/* The MEMID_MOVE_* flags for a page that must get below @limit. */
+static unsigned int manner_of_move(const struct placement *p, unsigned int limit)
+{
+	unsigned int rank, how = asked(p, PMBIND_F_MOVE_ALL) ? MEMID_MOVE_SHARED : 0;
+
+	for_each_set_bit(rank, p->devices, limit)
+		if (!test_bit(rank, p->full) && !is_barred(p, rank))
+			return how | MEMID_MOVE_TO_DEVICE;
+	return how;
 }
 
 static void count_left(struct placement *p, unsigned int i, int reason, bool off_list)
@@ -118,7 +152,7 @@ static unsigned int triage_absent(struct placement *p, unsigned int i, bool give
 	else if (obstacle == MEMID_MOVABLE && !memid_vma_populatable(p->scan.vma))
 		obstacle = PMBIND_LEFT_PROTECTED;
 	else if (obstacle == MEMID_MOVABLE && strict && first_open_rank(p) >= limit)
-		obstacle = PMBIND_LEFT_NO_ROOM;
+		obstacle = refusal(p);
 	else if (obstacle == MEMID_MOVABLE && give_up)
 		obstacle = PMBIND_LEFT_BUSY;
 
@@ -151,13 +185,20 @@ static unsigned int triage_resident(struct placement *p, unsigned int i, bool gi
 		return 0;
 	}
 	if (first_open_rank(p) >= rank) {
-		count_at(p, i, rank, PMBIND_LEFT_NO_ROOM);
+		count_at(p, i, rank, refusal(p));
 		return 0;
 	}
 
 	obstacle = memid_vma_obstacle(p->scan.vma);
 	if (obstacle == MEMID_MOVABLE)
-		obstacle = memid_page_obstacle(&p->scan, i, asked(p, PMBIND_F_MOVE_ALL));
+		obstacle = memid_page_obstacle(&p->scan, i, manner_of_move(p, rank));
+
+	/* 6.1 moves no page of the swap cache to a device. Later kernels take it out first. */
+	if (obstacle == MEMID_SWAP_CACHED) {
+		if (memid_vma_populatable(p->scan.vma))
+			fault_in(p, i, FAULT_FLAG_WRITE);
+		obstacle = MEMID_MOVABLE;
+	}
 
 	if (obstacle == MEMID_MOVABLE && !give_up)
 		return rank;
@@ -168,40 +209,40 @@ static unsigned int triage_resident(struct placement *p, unsigned int i, bool gi
 	return 0;
 }
 
-/* Takes pages from the nodes that are not listed, nearest first. */
-static unsigned int alloc_elsewhere(struct placement *p, unsigned int nr)
+/* Orders the ids by their distance from node @here, and then by number. */
+static u64 remoteness(int here, const struct memid *id)
 {
-	const struct memid_policy *policy = p->request->policy;
-	nodemask_t untried = node_states[N_MEMORY];
-	int here = numa_node_id();
-	unsigned int i, got = 0;
+	return (u64)node_distance(here, id->nid) << 32 | id->number;
+}
 
-	for (i = 0; i < policy->nr_ids; i++)
-		node_clear(policy->ids[i]->nid, untried);
+/* The nearest RAM that is not listed and is more remote than @after, if that is given. */
+static struct memid *next_elsewhere(struct placement *p, int here, const struct memid *after)
+{
+	struct memid *id, *next = NULL;
+	unsigned long number;
 
-	while (got < nr && !nodes_empty(untried)) {
-		int nid, nearest = first_node(untried);
-
-		for_each_node_mask(nid, untried)
-			if (node_distance(here, nid) < node_distance(here, nearest))
-				nearest = nid;
-		node_clear(nearest, untried);
-		got += memid_node_alloc(nearest, p->run.pages + got, nr - got);
+	memid_for_each(number, id) {
+		if (memid_is_device(id) || memid_policy_rank(p->request->policy, id) < p->elsewhere)
+			continue;
+		if ((!after || remoteness(here, id) > remoteness(here, after)) &&
+		    (!next || remoteness(here, id) < remoteness(here, next)))
+			next = id;
 	}
-	return got;
+	return next;
 }
 
 static unsigned int alloc_at(struct placement *p, unsigned int rank, unsigned int nr)
 {
-	const struct memid_source *source;
-	const struct memid *id;
+	int here = numa_node_id();
+	struct memid *id = NULL;
+	unsigned int got = 0;
 
-	if (rank == p->elsewhere)
-		return alloc_elsewhere(p, nr);
+	if (rank < p->elsewhere)
+		return memid_alloc(p->request->policy->ids[rank], p->run.pages, nr);
 
-	id = p->request->policy->ids[rank];
-	source = memid_source_of(id);
-	return source->alloc && memid_online(id) ? source->alloc(id, p->run.pages, nr) : 0;
+	while (got < nr && (id = next_elsewhere(p, here, id)))
+		got += memid_alloc(id, p->run.pages + got, nr - got);
+	return got;
 }
 
 /*
@@ -295,7 +336,7 @@ static bool has_large_page_to_move(struct placement *p)
 		if (is_absent(p, i) || rank_of(p, i) <= first_open_rank(p))
 			continue;
 		if (is_whole_huge_page(p) ||
-		    memid_page_obstacle(&p->scan, i, true) == PMBIND_LEFT_HUGE)
+		    memid_page_obstacle(&p->scan, i, MEMID_MOVE_SHARED) == PMBIND_LEFT_HUGE)
 			return true;
 	}
 	return false;
@@ -382,10 +423,12 @@ int memid_place(struct memid_request *request)
 	p->request = request;
 	p->elsewhere = policy->nr_ids;
 
-	/* An id that is listed again has had its turn. */
-	for (rank = 0; rank < policy->nr_ids; rank++)
+	for (rank = 0; rank < policy->nr_ids; rank++) {
+		/* An id that is listed again has had its turn. */
 		if (rank < request->nr_full || memid_policy_rank(policy, policy->ids[rank]) < rank)
 			__set_bit(rank, p->full);
+		__assign_bit(rank, p->devices, memid_is_device(policy->ids[rank]));
+	}
 
 	/* Without a list there is only the ordinary fault, under the task's own policy. */
 	if (policy->mode == PMBIND_DEFAULT)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Policies: reading one from userspace, and checking that the caller can use it. */
-#include <linux/cpuset.h>
 #include <linux/memoryids.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -43,10 +42,8 @@ static int check_ids(const struct memid_policy *policy)
 
 		if (!memid_online(id))
 			continue;
-		if (!memid_source_of(id)->alloc)
-			return -EOPNOTSUPP;
 		online = true;
-		allowed |= node_isset(id->nid, cpuset_current_mems_allowed);
+		allowed |= memid_allowed(id);
 	}
 
 	if (allowed || policy->mode == PMBIND_DEFAULT)
@@ -94,6 +91,17 @@ bool memid_policy_equal(const struct memid_policy *a, const struct memid_policy 
 {
 	return a->mode == b->mode && a->nr_ids == b->nr_ids &&
 	       !memcmp(a->ids, b->ids, flex_array_size(a, ids, a->nr_ids));
+}
+
+/* Whether a node policy can keep faults to the listed ids. */
+bool memid_policy_is_nodes(const struct memid_policy *policy)
+{
+	unsigned int i;
+
+	for (i = 0; i < policy->nr_ids; i++)
+		if (memid_online(policy->ids[i]) && !memid_source_of(policy->ids[i])->is_node)
+			return false;
+	return true;
 }
 
 /* The first position of @id in the list, or the list's length if it is not there. */

@@ -6,7 +6,6 @@
  * fault of any process bound to the node calls the OOM killer. So the limit is
  * kept here, and the allocator is never allowed to swap or to wake kswapd.
  */
-#include <linux/cpuset.h>
 #include <linux/gfp.h>
 #include <linux/mutex.h>
 #include <linux/sched/signal.h>
@@ -15,8 +14,9 @@
 
 #include "room.h"
 
-#define GFP_FREE_PAGE	(__GFP_HIGHMEM | __GFP_MOVABLE | __GFP_HARDWALL | __GFP_THISNODE | \
-			 __GFP_NOMEMALLOC | __GFP_NOWARN)
+#define GFP_FREE_NORMAL	(__GFP_MOVABLE | __GFP_HARDWALL | __GFP_THISNODE | __GFP_NOMEMALLOC | \
+			 __GFP_NOWARN)
+#define GFP_FREE_PAGE	(GFP_FREE_NORMAL | __GFP_HIGHMEM)
 
 /* Without __GFP_IO and __GFP_FS, reclaim neither swaps nor writes back. */
 #define GFP_CLEAN_CACHE	(GFP_FREE_PAGE | __GFP_DIRECT_RECLAIM | __GFP_NORETRY)
@@ -35,6 +35,17 @@ static struct node_room {
 	atomic_long_t claimed;
 	struct mutex drop_lock;	/* nests inside mmap_lock */
 } node_rooms[MAX_NUMNODES];
+
+/* What makes each zone the first that the page allocator tries. */
+static const gfp_t zone_modifiers[ZONE_MOVABLE + 1] = {
+#ifdef CONFIG_ZONE_DMA
+	[ZONE_DMA]	= __GFP_DMA,
+#endif
+#ifdef CONFIG_ZONE_DMA32
+	[ZONE_DMA32]	= __GFP_DMA32,
+#endif
+	[ZONE_MOVABLE]	= __GFP_HIGHMEM,
+};
 
 /* The sums, in pages, over those zones of a node that user pages can come from. */
 struct node_levels {
@@ -65,24 +76,43 @@ static long zone_droppable_cache(struct zone *zone)
 	return max(clean - cushion, 0L);
 }
 
-unsigned long memid_zone_room(struct zone *zone)
+/* The levels of @zone if @more pages were free. */
+static struct memid_zone_levels levels_with(struct zone *zone, long more)
 {
-	return max(zone_free_above_high(zone) + zone_droppable_cache(zone), 0L);
+	long above_high = zone_free_above_high(zone) + more;
+
+	return (struct memid_zone_levels){
+		.spare = max(above_high, 0L),
+		.room = max(above_high + zone_droppable_cache(zone), 0L),
+	};
+}
+
+/* For alloc_contig_range(), which first drains the per-CPU lists. */
+struct memid_zone_levels memid_drained_levels(struct zone *zone)
+{
+	long with_cpus = 0;
+	int cpu;
+
+	if (populated_zone(zone))
+		for_each_online_cpu(cpu)
+			with_cpus += READ_ONCE(per_cpu_ptr(zone->per_cpu_pageset, cpu)->count);
+	return levels_with(zone, with_cpus);
 }
 
 static struct node_levels read_levels(int nid)
 {
 	struct node_levels levels = {};
-	int i;
+	struct zone *zone;
 
-	for (i = 0; i <= ZONE_MOVABLE; i++) {
-		struct zone *zone = &NODE_DATA(nid)->node_zones[i];
+	memid_for_each_zone(zone, nid) {
+		struct memid_zone_levels own;
 
 		if (zone_managed_pages(zone) <= zone->lowmem_reserve[ZONE_MOVABLE])
 			continue;
-		levels.spare += max(zone_free_above_high(zone), 0L);
+		own = levels_with(zone, 0);
+		levels.spare += own.spare;
 		levels.cache += zone_droppable_cache(zone);
-		levels.room += memid_zone_room(zone);
+		levels.room += own.room;
 		levels.min += min_wmark_pages(zone);
 		levels.high += high_wmark_pages(zone);
 	}
@@ -102,7 +132,7 @@ static void force_reclaim(int nid, long nr)
 	LIST_HEAD(held);
 
 	while (nr > 0 && least_cache && stalls < MAX_STALLS && !fatal_signal_pending(current)) {
-		page = __alloc_pages(GFP_CLEAN_CACHE, 0, nid, NULL);
+		page = alloc_pages_node(nid, GFP_CLEAN_CACHE, 0);
 		if (page) {
 			list_add(&page->lru, &held);
 			nr--;
@@ -143,11 +173,24 @@ static bool drop_cache(int nid, long wanted)
 	return dropped;
 }
 
+/* From @zone alone, or if that is NULL from any zone of @nid. */
+static struct page *take_block(int nid, struct zone *zone, unsigned int order)
+{
+	gfp_t gfp = zone ? GFP_FREE_NORMAL | zone_modifiers[zone_idx(zone)] : GFP_FREE_PAGE;
+	struct page *page = alloc_pages_node(nid, gfp, order);
+
+	if (page && zone && page_zone(page) != zone) {
+		__free_pages(page, order);
+		return NULL;
+	}
+	return page;
+}
+
 /*
  * Large blocks are faster, and they bypass the per-CPU lists. Single pages pull
  * megabytes onto those, where they no longer count as free.
  */
-static int take_pages(int nid, struct page **pages, int nr)
+static int take_pages(int nid, struct zone *zone, struct page **pages, int nr)
 {
 	unsigned int i, order = MAX_BLOCK_ORDER;
 	int got = 0;
@@ -159,7 +202,7 @@ static int take_pages(int nid, struct page **pages, int nr)
 		if (order <= PAGE_ALLOC_COSTLY_ORDER)
 			order = 0;
 
-		page = __alloc_pages(GFP_FREE_PAGE, order, nid, NULL);
+		page = take_block(nid, zone, order);
 		if (!page) {
 			if (!order--)
 				break;
@@ -173,15 +216,34 @@ static int take_pages(int nid, struct page **pages, int nr)
 }
 
 /* Returns how many pages it got. *@others is what other callers have claimed. */
-static int take_spare(int nid, struct page **pages, unsigned int nr, long *others)
+static int take_spare(int nid, struct zone *zone, struct page **pages, unsigned int nr,
+		      long *others)
 {
 	atomic_long_t *claimed = &node_rooms[nid].claimed;
+	long spare;
 	int got;
 
 	*others = atomic_long_fetch_add(nr, claimed);
-	got = take_pages(nid, pages, clamp_t(long, read_levels(nid).spare - *others, 0, nr));
+	spare = zone ? levels_with(zone, 0).spare : read_levels(nid).spare;
+	got = take_pages(nid, zone, pages, clamp_t(long, spare - *others, 0, nr));
 	atomic_long_sub(nr, claimed);
 	return got;
+}
+
+/*
+ * Allocates up to @nr of the pages that @zone has spare. It drops no cache:
+ * force_reclaim() would first have to drain the zones below.
+ */
+unsigned int memid_zone_alloc(struct zone *zone, struct page **pages, unsigned int nr)
+{
+	long others;
+
+	return take_spare(zone_to_nid(zone), zone, pages, nr, &others);
+}
+
+unsigned long memid_node_room(int nid)
+{
+	return read_levels(nid).room;
 }
 
 /* Allocates up to @nr pages from the room of @nid. Fewer means that it is full. */
@@ -190,11 +252,8 @@ unsigned int memid_node_alloc(int nid, struct page **pages, unsigned int nr)
 	unsigned int got = 0, stalls = 0;
 	long others;
 
-	if (!node_isset(nid, cpuset_current_mems_allowed))
-		return 0;
-
 	while (got < nr && stalls < MAX_STALLS && !fatal_signal_pending(current)) {
-		int taken = take_spare(nid, pages + got, nr - got, &others);
+		int taken = take_spare(nid, NULL, pages + got, nr - got, &others);
 
 		got += taken;
 		if (taken || drop_cache(nid, others + 1)) {

@@ -4,8 +4,21 @@
 
 #include <linux/mmzone.h>
 
+/* The zones of @nid that user pages can come from, in the page allocator's order. */
+#define memid_for_each_zone(zone, nid) \
+	for ((zone) = &NODE_DATA(nid)->node_zones[ZONE_MOVABLE]; (zone); \
+	     (zone) = zone_idx(zone) ? (zone) - 1 : NULL)
+
+/* In pages. @spare is the part of @room that is free already. */
+struct memid_zone_levels {
+	unsigned long spare;
+	unsigned long room;
+};
+
 void memid_room_init(void);
-unsigned long memid_zone_room(struct zone *zone);
+struct memid_zone_levels memid_drained_levels(struct zone *zone);
+unsigned long memid_node_room(int nid);
+unsigned int memid_zone_alloc(struct zone *zone, struct page **pages, unsigned int nr);
 unsigned int memid_node_alloc(int nid, struct page **pages, unsigned int nr);
 
 #endif

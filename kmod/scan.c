@@ -94,8 +94,8 @@ static void scan_unreadable(struct memid_scan *scan)
 
 	/* Reserved address space can be vast, so probe only where there is a page. */
 	fill(scan, MEMID_PFN_ABSENT);
-	memid_explain_holes(scan);
-	scan->changing = false;
+	if (!memid_explain_holes(scan))
+		return;
 	for (i = 0; i < scan->nr; i++)
 		if (scan->pfns[i] == MEMID_PFN_CHANGING)
 			scan->pfns[i] = probe(scan->vma, scan->start + i * PAGE_SIZE);
@@ -156,21 +156,15 @@ static int scan_readable(struct memid_scan *scan)
 
 static int scan_once(struct memid_scan *scan)
 {
-	int err = 0;
-
 	scan->huge = false;
-	scan->changing = false;
 
 	if (scan->vma->vm_flags & (VM_IO | VM_PFNMAP))
 		fill(scan, MEMID_PFN_UNKNOWN);
 	else if (scan->vma->vm_flags & VM_READ)
-		err = scan_readable(scan);
+		return scan_readable(scan);
 	else
 		scan_unreadable(scan);
-
-	if (!err && !is_vm_hugetlb_page(scan->vma))
-		memid_explain_holes(scan);
-	return err;
+	return 0;
 }
 
 /*
@@ -192,7 +186,8 @@ int memid_scan_batch(struct memid_scan *scan, unsigned long start, unsigned long
 
 	for (tries = 0; ; tries++) {
 		err = scan_once(scan);
-		if (err || !scan->changing || tries == SETTLE_TRIES)
+		if (err || is_vm_hugetlb_page(scan->vma) || !memid_explain_holes(scan) ||
+		    tries == SETTLE_TRIES)
 			return err;
 		if (fatal_signal_pending(current))
 			return -EINTR;

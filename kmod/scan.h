@@ -23,7 +23,6 @@
  * @start: the address of the batch
  * @nr: its length in pages
  * @huge: whether one page table entry maps all of it
- * @changing: whether any of it is MEMID_PFN_CHANGING
  * @pfns: a frame number or MEMID_PFN_* for each page. No reference is held, so
  *	a frame may have a new use by the time that it is looked at.
  */
@@ -34,7 +33,6 @@ struct memid_scan {
 	unsigned long start;
 	unsigned int nr;
 	bool huge;
-	bool changing;
 	unsigned long pfns[MEMID_BATCH_PAGES];
 };
 

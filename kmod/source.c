@@ -1,46 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The page sources, and which of them serves an id. */
-#include <linux/math64.h>
-
+#include "carve.h"
+#include "pool.h"
 #include "room.h"
 #include "source.h"
 
-/* The part of a zone's room that falls to @id, if free pages are spread evenly. */
-static unsigned long share_of_zone(const struct memid *id, struct zone *zone)
+/* How many of the frames that @zone spans belong to @id, and how many to other RAM. */
+static unsigned long frames_in_zone(const struct memid *id, struct zone *zone,
+				    unsigned long *others)
 {
-	unsigned long own = 0, all = 0;
 	struct memid_span span;
+	unsigned long own = 0;
 
+	*others = 0;
 	memid_for_each_span(&span) {
 		unsigned long start = max(span.start, zone->zone_start_pfn);
 		unsigned long end = min(span.end, zone_end_pfn(zone));
 
-		if (span.id->nid != id->nid || start >= end)
-			continue;
-		all += end - start;
-		if (span.id == id)
-			own += end - start;
+		if (span.id->nid == id->nid && !memid_is_device(span.id) && start < end)
+			*(span.id == id ? &own : others) += end - start;
 	}
-	return own ? mul_u64_u64_div_u64(memid_zone_room(zone), own, all) : 0;
+	return own;
 }
 
-static unsigned long ram_room(const struct memid *id)
+static unsigned long whole_node_room(const struct memid *id)
 {
-	unsigned long room = 0;
-	int i;
+	return memid_node_room(id->nid);
+}
 
-	for (i = 0; i <= ZONE_MOVABLE; i++)
-		room += share_of_zone(id, &NODE_DATA(id->nid)->node_zones[i]);
+static unsigned long shared_node_room(const struct memid *id)
+{
+	unsigned long own, others, room = 0;
+	struct zone *zone;
+
+	memid_for_each_zone(zone, id->nid) {
+		own = frames_in_zone(id, zone, &others);
+		if (own)
+			room += others ? memid_carve_room(id, zone, own) :
+					 memid_drained_levels(zone).room;
+	}
 	return room;
 }
 
-static unsigned int whole_node_alloc(const struct memid *id, struct page **pages, unsigned int nr)
+/* Frees those of @pages that are not @id's: ids can change at any moment. */
+static unsigned int keep_own(const struct memid *id, struct page **pages, unsigned int nr)
 {
-	unsigned int i, kept = 0, got = memid_node_alloc(id->nid, pages, nr);
 	struct memid_span span = {};
+	unsigned int i, kept = 0;
 
-	/* Another kind of memory may be joining the node at this moment. */
-	for (i = 0; i < got; i++) {
+	for (i = 0; i < nr; i++) {
 		if (memid_of_pfn(page_to_pfn(pages[i]), &span) == id)
 			pages[kept++] = pages[i];
 		else
@@ -49,19 +57,63 @@ static unsigned int whole_node_alloc(const struct memid *id, struct page **pages
 	return kept;
 }
 
+static unsigned int whole_node_alloc(struct memid *id, struct page **pages, unsigned int nr)
+{
+	return keep_own(id, pages, memid_node_alloc(id->nid, pages, nr));
+}
+
+/*
+ * The page allocator knows zones but not ids. It is by far the cheaper way, so it
+ * serves what is free in the zones that @id has to itself.
+ */
+static unsigned int shared_node_alloc(struct memid *id, struct page **pages, unsigned int nr)
+{
+	unsigned long others, zones_with_room = 0;
+	unsigned int got = 0;
+	struct zone *zone;
+
+	memid_for_each_zone(zone, id->nid) {
+		if (got == nr || !frames_in_zone(id, zone, &others))
+			continue;
+		if (!others)
+			got += keep_own(id, pages + got,
+					memid_zone_alloc(zone, pages + got, nr - got));
+		if (got < nr && memid_drained_levels(zone).room)
+			zones_with_room |= BIT(zone_idx(zone));
+	}
+	return got + memid_carve(id, zones_with_room, pages + got, nr - got);
+}
+
 static const struct memid_source whole_node_source = {
-	.coherent = true,
-	.room = ram_room,
+	.name = "whole-node",
+	.is_node = true,
+	.room = whole_node_room,
 	.alloc = whole_node_alloc,
 };
 
-/* The page allocator cannot tell the ids of one node apart. */
 static const struct memid_source shared_node_source = {
-	.coherent = true,
-	.room = ram_room,
+	.name = "shared-node",
+	.room = shared_node_room,
+	.alloc = shared_node_alloc,
+};
+
+static const struct memid_source device_source = {
+	.name = "device",
+	.room = memid_pool_room,
+	.alloc = memid_pool_alloc,
 };
 
 const struct memid_source *memid_source_of(const struct memid *id)
 {
+	if (memid_is_device(id))
+		return &device_source;
 	return memid_shares_node(id) ? &shared_node_source : &whole_node_source;
+}
+
+/* Allocates from @id as struct memid_source describes, if the caller may use it now. */
+unsigned int memid_alloc(struct memid *id, struct page **pages, unsigned int nr)
+{
+	if (!memid_online(id) || !memid_allowed(id))
+		return 0;
+	return memid_source_of(id)->alloc(id, pages, nr);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * /sys/devices/system/memoryids. Discovery removes a directory while it holds
- * its lock, and removal waits for readers, so nothing here may take that lock.
+ * /sys/devices/system/memoryids. An id's directory is removed under memid_lock,
+ * and removal waits for readers, so no attribute of an id may take that lock.
  */
 #include <linux/device.h>
 #include <linux/slab.h>
@@ -15,15 +15,34 @@ struct figure_attribute {
 	enum memid_figure figure;
 };
 
-static struct bus_type memid_bus = {
-	.name = "memoryids",
-	.dev_name = "memoryid",
+static const char *const origin_names[] = {
+	[MEMID_ORIGIN_RAM]	= "ram",
+	[MEMID_ORIGIN_PMEM]	= "pmem",
+	[MEMID_ORIGIN_CXL]	= "cxl",
+	[MEMID_ORIGIN_DECLARED]	= "declared",
+	[MEMID_ORIGIN_DEVICE]	= "device",
 };
 
-static struct memid *to_id(struct device *dev)
+static struct memid *to_id(const struct device *dev)
 {
 	return dev_get_drvdata(dev);
 }
+
+/* Numbers change at a reboot, so a udev rule needs these to recognise an id. */
+static int add_identity(memid_uevent_const struct device *dev, struct kobj_uevent_env *env)
+{
+	const struct memid *id = to_id(dev);
+
+	return add_uevent_var(env, "MEMID_NODE=%d", id->nid) ?:
+	       add_uevent_var(env, "MEMID_ORIGIN=%s", origin_names[id->origin]) ?:
+	       add_uevent_var(env, "MEMID_NAME=%s", id->name);
+}
+
+static struct bus_type memid_bus = {
+	.name = "memoryids",
+	.dev_name = "memoryid",
+	.uevent = add_identity,
+};
 
 static ssize_t class_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
@@ -33,7 +52,12 @@ static ssize_t class_show(struct device *dev, struct device_attribute *attr, cha
 static ssize_t class_store(struct device *dev, struct device_attribute *attr,
 			   const char *buf, size_t count)
 {
-	return memid_class_override(to_id(dev), buf) ?: count;
+	int class = memid_class_parse(buf);
+
+	if (class < 0)
+		return class;
+	WRITE_ONCE(to_id(dev)->class, class);
+	return count;
 }
 static DEVICE_ATTR_RW(class);
 
@@ -59,9 +83,15 @@ static DEVICE_ATTR_RO(free);
 
 static ssize_t coherent_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%d\n", memid_source_of(to_id(dev))->coherent);
+	return sysfs_emit(buf, "%d\n", !READ_ONCE(to_id(dev)->noncoherent));
 }
 static DEVICE_ATTR_RO(coherent);
+
+static ssize_t source_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", memid_source_of(to_id(dev))->name);
+}
+static DEVICE_ATTR_RO(source);
 
 static ssize_t local_cpulist_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
@@ -132,6 +162,7 @@ static struct attribute *memid_attrs[] = {
 	&dev_attr_size.attr,
 	&dev_attr_free.attr,
 	&dev_attr_coherent.attr,
+	&dev_attr_source.attr,
 	&dev_attr_local_cpulist.attr,
 	&dev_attr_ranges.attr,
 	&figure_read_bandwidth.attr.attr,
@@ -142,23 +173,75 @@ static struct attribute *memid_attrs[] = {
 };
 ATTRIBUTE_GROUPS(memid);
 
+/* Reads "START-LAST" as the ranges attribute prints it, and returns what follows, or NULL. */
+static const char *parse_range(const char *text, struct range *range)
+{
+	char start[sizeof("0xffffffffffffffff")], last[sizeof(start)];
+	int len;
+
+	if (sscanf(text, " %18[^-]-%18s%n", start, last, &len) != 2 ||
+	    kstrtou64(start, 16, &range->start) || kstrtou64(last, 16, &range->end))
+		return NULL;
+	return skip_spaces(text + len);
+}
+
+static ssize_t declare_store(struct device *dev, struct device_attribute *attr,
+			     const char *buf, size_t count)
+{
+	struct range range;
+	const char *rest = parse_range(buf, &range);
+	int class = rest ? memid_class_parse(rest) : -EINVAL;
+
+	return class < 0 ? class : memid_declare(&range, class) ?: count;
+}
+static DEVICE_ATTR_WO(declare);
+
+static ssize_t undeclare_store(struct device *dev, struct device_attribute *attr,
+			       const char *buf, size_t count)
+{
+	struct range range;
+	const char *rest = parse_range(buf, &range);
+
+	return !rest || *rest ? -EINVAL : memid_undeclare(&range) ?: count;
+}
+static DEVICE_ATTR_WO(undeclare);
+
+static struct attribute *root_attrs[] = {
+	&dev_attr_declare.attr,
+	&dev_attr_undeclare.attr,
+	NULL
+};
+ATTRIBUTE_GROUPS(root);
+
 static void release_device(struct device *dev)
 {
 	kfree(dev);
 }
 
-static int add_links(struct device *dev, struct device *owner)
+/* Of several dax devices in one id, the one that was linked may just have left. */
+static int link_owner(struct device *dev)
+{
+	const struct memid *id = to_id(dev);
+	struct device *owner = get_device(id->provider) ?: memid_get_dax_device(id);
+	int err = 0;
+
+	sysfs_remove_link(&dev->kobj, "device");
+	if (owner)
+		err = sysfs_create_link(&dev->kobj, &owner->kobj, "device");
+	put_device(owner);
+	return err;
+}
+
+static int add_links(struct device *dev)
 {
 	struct device *node = memid_get_node_device(to_id(dev)->nid);
 	int err = node ? sysfs_create_link(&dev->kobj, &node->kobj, "node") : -ENODEV;
 
 	put_device(node);
-	if (!err && owner)
-		err = sysfs_create_link(&dev->kobj, &owner->kobj, "device");
-	return err;
+	return err ?: link_owner(dev);
 }
 
-int memid_sysfs_add(struct memid *id, struct device *owner)
+static int add_directory(struct memid *id)
 {
 	struct device *dev = kzalloc(sizeof(*dev), GFP_KERNEL);
 	int err;
@@ -180,7 +263,7 @@ int memid_sysfs_add(struct memid *id, struct device *owner)
 		return err;
 	}
 
-	err = add_links(dev, owner);
+	err = add_links(dev);
 	if (err) {
 		device_unregister(dev);
 		return err;
@@ -191,16 +274,44 @@ int memid_sysfs_add(struct memid *id, struct device *owner)
 	return 0;
 }
 
-void memid_sysfs_remove(struct memid *id)
+static int update_directory(struct memid *id)
 {
-	if (id->dev)
+	int err = 0;
+
+	if (!id->dev)
+		return add_directory(id);
+
+	if (memid_online(id)) {
+		err = link_owner(id->dev);
+		kobject_uevent(&id->dev->kobj, KOBJ_CHANGE);
+	} else {
 		device_unregister(id->dev);
-	id->dev = NULL;
+		id->dev = NULL;
+	}
+	return err;
+}
+
+/* Shows in sysfs, and tells udev, which ids have appeared, changed size or left. */
+int memid_sysfs_update(void)
+{
+	unsigned long number;
+	struct memid *id;
+	int err = 0;
+
+	lockdep_assert_held(&memid_lock);
+
+	memid_for_each(number, id) {
+		if (id->nr_pages == (id->dev ? id->announced : 0))
+			continue;
+		id->announced = id->nr_pages;
+		err = update_directory(id) ?: err;
+	}
+	return err;
 }
 
 int memid_sysfs_init(void)
 {
-	return subsys_system_register(&memid_bus, NULL);
+	return subsys_system_register(&memid_bus, root_groups);
 }
 
 void memid_sysfs_exit(void)

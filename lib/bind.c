@@ -30,26 +30,28 @@ static int fail_no_id(uint64_t id)
 	return fail(ENODEV, "no id %" PRIu64 " on this machine; memid-ls lists the ids", id);
 }
 
+static int fail_outside_cpuset(void)
+{
+	return fail(EINVAL, "the cpuset allows none of the listed ids; see cpuset.mems");
+}
+
 static int fail_no_privilege(void)
 {
 	return fail(EPERM, "PMBIND_F_MOVE_ALL needs CAP_SYS_NICE; PMBIND_F_MOVE does not");
 }
 
-/* Fails with @code, and says @why, if a listed id shares its node. */
+/* Fails with @code, and says @why, if a listed id is not a whole node. */
 static int check_whole_nodes(const struct request *request, int code, const char *why)
 {
-	struct memid_list *list = memid_list_new();
-	int err = list ? 0 : -1;
-
-	for (unsigned int i = 0; i < request->nr_ids && !err; i++) {
-		int node = request->nodes[i];
-
-		if (node >= 0 && !list_sole_id_of(list, node))
-			err = fail(code, "id %" PRIu64 " shares node %d with other memory, and %s",
-				   request->ids[i], node, why);
+	for (unsigned int i = 0; i < request->nr_ids; i++) {
+		if (request->sources[i] == SOURCE_DEVICE)
+			return fail(code, "id %" PRIu64 " is on a device, and %s", request->ids[i],
+				    why);
+		if (request->sources[i] == SOURCE_SHARED_NODE && request->nodes[i] >= 0)
+			return fail(code, "id %" PRIu64 " shares node %d with other memory, and %s",
+				    request->ids[i], request->nodes[i], why);
 	}
-	memid_list_free(list);
-	return err;
+	return 0;
 }
 
 static int node_if_it_has_memory(uint64_t node)
@@ -61,10 +63,11 @@ static int node_if_it_has_memory(uint64_t node)
 	return found ? (int)node : -1;
 }
 
-static bool has_usable_node(const struct request *request)
+/* Whether the cpuset allows a device is for the module to say. */
+static bool has_usable_id(const struct request *request)
 {
 	for (unsigned int i = 0; i < request->nr_ids; i++)
-		if (request->nodes[i] >= 0)
+		if (request->nodes[i] >= 0 || request->sources[i] == SOURCE_DEVICE)
 			return true;
 	return !request->nr_ids;
 }
@@ -80,13 +83,18 @@ static int find_nodes(struct request *request, int fd)
 		/* Only the module can tell an offline id, which is skipped, from none. */
 		if (request->nodes[i] < 0 && fd == NO_DEVICE)
 			return fail_no_id(id);
+
+		if (module && request->nodes[i] >= 0)
+			request->sources[i] = source_of_id(id);
+		if (request->sources[i] == SOURCE_DEVICE)
+			request->nodes[i] = -1;
 	}
-	if (!has_usable_node(request))
+	if (!has_usable_id(request))
 		return fail_no_id(request->ids[0]);
 
 	drop_nodes_outside_cpuset(request);
-	if (!has_usable_node(request))
-		return fail(EINVAL, "the cpuset allows none of the listed ids; see cpuset.mems");
+	if (!has_usable_id(request))
+		return fail_outside_cpuset();
 
 	if (module && fd == NO_DEVICE && request->nr_ids)
 		return check_whole_nodes(request, EACCES, "that " DEVICE_ADVICE);
@@ -119,8 +127,11 @@ static int explain(const struct request *request)
 	if (code == EFAULT && check_mapped(request->addr, request->len))
 		return -1;
 	if (code == EOPNOTSUPP &&
-	    check_whole_nodes(request, code, "this version cannot bind such an id"))
+	    check_whole_nodes(request, code, "faults cannot be kept to it; populate, or prefer it"))
 		return -1;
+	/* Every other argument has been checked. */
+	if (code == EINVAL)
+		return fail_outside_cpuset();
 	for (unsigned int i = 0; i < request->nr_ids && code == ENODEV; i++)
 		if (node_of_id(request->ids[i]) < 0)
 			return fail_no_id(request->ids[i]);
@@ -131,6 +142,22 @@ static int explain(const struct request *request)
 		return fail(code, "a process can have at most %d bindings", PMBIND_MAX_BINDINGS);
 	errno = code;
 	return fail_system("cannot bind %zu bytes at %p", request->len, request->addr);
+}
+
+/* One ioctl, with the counts carried both ways. Returns 0 or -1, and sets only errno. */
+int call_module(struct request *request, int fd, struct pmbind_args *args)
+{
+	int err;
+
+	args->report = request->report;
+	args->nr_full = request->nr_full;
+	do
+		err = ioctl(fd, MEMORYIDS_IOC_PMBIND, args);
+	while (err && errno == EINTR && request->resumes);
+
+	request->report = args->report;
+	request->nr_full = args->nr_full;
+	return err;
 }
 
 static int bind_by_module(struct request *request, int fd, bool syscalls)
@@ -149,25 +176,14 @@ static int bind_by_module(struct request *request, int fd, bool syscalls)
 	if (request->mode == PMBIND_DEFAULT)
 		args.flags &= PMBIND_F_MOVE_ALL;
 
-	for (;;) {
-		int err = ioctl(fd, MEMORYIDS_IOC_PMBIND, &args);
-
-		request->report = args.report;
-		request->nr_full = args.nr_full;
-		if (!err)
-			return 0;
-		if (errno == EINTR && request->resumes)
-			continue;
+	while (call_module(request, fd, &args)) {
 		if (errno != EAGAIN)
 			return explain(request);
-
-		if (place_by_syscalls(request, request->addr + (args.resume - args.addr),
-				      args.yielded))
+		if (place_yielded(request, fd, &args))
 			return -1;
-		args.report = request->report;
-		args.nr_full = request->nr_full;
 		args.resume += args.yielded;
 	}
+	return 0;
 }
 
 static int bind_by_syscalls(struct request *request, bool syscalls)
@@ -198,6 +214,17 @@ static int populate_anywhere(const struct mapping *mapping, void *context)
 	return 0;
 }
 
+/* khugepaged would gather such pages into a huge one anywhere on their node. */
+static void keep_from_collapsing(const struct request *request)
+{
+	for (unsigned int i = 0; i < request->nr_ids; i++) {
+		if (request->sources[i] == SOURCE_SHARED_NODE && request->placed[i]) {
+			madvise(request->addr, request->len, MADV_NOHUGEPAGE);
+			return;
+		}
+	}
+}
+
 static int bind_with_device(struct request *request, int fd)
 {
 	bool node_policy = can_set_node_policy(), syscalls;
@@ -215,6 +242,7 @@ static int bind_with_device(struct request *request, int fd)
 	if (err && !binding_stands(code))
 		return -1;
 
+	keep_from_collapsing(request);
 	if (node_policy && request->len && set_node_policy(request))
 		return -1;
 	errno = code;

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "error.h"
 #include "ids.h"
@@ -17,12 +18,15 @@ bool memid_has_module(void)
 struct memid_info *list_append(struct memid_list *list)
 {
 	struct memid_info *entries = reallocarray(list->entries, list->count + 1, sizeof(*entries));
+	enum source *sources = reallocarray(list->sources, list->count + 1, sizeof(*sources));
 
-	if (!entries) {
-		set_system_error("cannot list the ids");
+	list->entries = entries ?: list->entries;
+	list->sources = sources ?: list->sources;
+	if (!entries || !sources) {
+		set_error(ENOMEM, "out of memory while listing the ids");
 		return NULL;
 	}
-	list->entries = entries;
+	sources[list->count] = SOURCE_WHOLE_NODE;
 	entries[list->count] = (struct memid_info){};
 	return &entries[list->count++];
 }
@@ -54,6 +58,20 @@ int node_of_id(unsigned long id)
 	return node;
 }
 
+/* An id that has just left passes for one that system calls cannot name. */
+enum source source_of_id(unsigned long id)
+{
+	char *name = sysfs_line(SYSFS_IDS "/memoryid%lu/source", id);
+	enum source source = SOURCE_SHARED_NODE;
+
+	if (name && !strcmp(name, "whole-node"))
+		source = SOURCE_WHOLE_NODE;
+	else if (name && !strcmp(name, "device"))
+		source = SOURCE_DEVICE;
+	free(name);
+	return source;
+}
+
 static int list_add_id(struct memid_list *list, unsigned int id)
 {
 	struct memid_info *info = list_append(list);
@@ -64,6 +82,7 @@ static int list_add_id(struct memid_list *list, unsigned int id)
 
 	snprintf(dir, sizeof(dir), SYSFS_IDS "/memoryid%u", id);
 	info->id = id;
+	list->sources[list->count - 1] = source_of_id(id);
 	info->size = sysfs_number("%s/size", dir);
 	info->free = sysfs_number("%s/free", dir);
 	info->coherent = sysfs_number("%s/coherent", dir);
@@ -143,19 +162,13 @@ const struct memid_info *memid_list_find(const struct memid_list *list, unsigned
 	return NULL;
 }
 
-/* The id that has @node to itself, or NULL if it holds several or none. */
+/* The id that has all the RAM of @node, or NULL if it holds several or none. */
 const struct memid_info *list_sole_id_of(const struct memid_list *list, int node)
 {
-	const struct memid_info *sole = NULL;
-
-	for (size_t i = 0; i < list->count; i++) {
-		if (list->entries[i].node != node)
-			continue;
-		if (sole)
-			return NULL;
-		sole = &list->entries[i];
-	}
-	return sole;
+	for (size_t i = 0; i < list->count; i++)
+		if (list->entries[i].node == node && list->sources[i] == SOURCE_WHOLE_NODE)
+			return &list->entries[i];
+	return NULL;
 }
 
 void memid_list_free(struct memid_list *list)
@@ -165,5 +178,6 @@ void memid_list_free(struct memid_list *list)
 	for (size_t i = 0; i < list->count; i++)
 		free_strings(&list->entries[i]);
 	free(list->entries);
+	free(list->sources);
 	free(list);
 }

@@ -91,6 +91,10 @@ int set_node_policy(const struct request *request)
 		}
 	}
 
+	/* No fault can land on a device. Any policy at all keeps NUMA balancing away. */
+	if (first < 0)
+		return apply(request->addr, request->len, MPOL_LOCAL, NULL);
+
 	/* Unless they are static, a change of cpuset swaps the nodes for others. */
 	if (request->mode == PMBIND_BIND)
 		mode = MPOL_BIND | MPOL_F_STATIC_NODES;

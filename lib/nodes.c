@@ -1,16 +1,9 @@
 // SPDX-License-Identifier: MIT
-/*
- * Ids without the module: one for each node that has memory, with the classes
- * of kmod/class.c as far as sysfs tells them.
- */
-#include <glob.h>
+/* Ids without the module: one for each node that has memory. */
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#if defined(__x86_64__) || defined(__i386__)
-#include <cpuid.h>
-#endif
 
 #include "error.h"
 #include "ids.h"
@@ -128,100 +121,28 @@ static char *format_cpulist(const bool initiators[MAX_NODES])
 	return text;
 }
 
-/* Whether kmem has given @node the memory of a dax device on an NVDIMM bus. */
-static bool has_nvdimm(int node)
+/* The lowest node whose CPUs are nearest to @node, or -1. */
+int first_initiator(int node, const char *cpu_nodes)
 {
-	char path[PATH_MAX];
-	bool found = false;
-	glob_t devices;
+	bool initiators[MAX_NODES];
+	const bool *first;
 
-	if (glob("/sys/bus/dax/drivers/kmem/dax*", 0, NULL, &devices))
-		return false;
-	for (size_t i = 0; i < devices.gl_pathc && !found; i++)
-		found = realpath(devices.gl_pathv[i], path) && strstr(path, "/ndbus") &&
-			sysfs_number("%s/target_node", devices.gl_pathv[i]) == (uint64_t)node;
-	globfree(&devices);
-	return found;
+	find_initiators(node, cpu_nodes, initiators);
+	first = memchr(initiators, true, MAX_NODES);
+	return first ? (int)(first - initiators) : -1;
 }
 
-/* Knights Landing and Knights Mill have no HMAT to tell of their MCDRAM. */
-static bool is_xeon_phi(void)
+static char *nearest_cpus(int node, const char *cpu_nodes)
 {
-#if defined(__x86_64__) || defined(__i386__)
-	unsigned int eax, ebx, ecx, edx, model;
-
-	if (!__get_cpuid(0, &eax, &ebx, &ecx, &edx) || ebx != signature_INTEL_ebx ||
-	    !__get_cpuid(1, &eax, &ebx, &ecx, &edx))
-		return false;
-	model = (eax >> 4 & 0xf) | (eax >> 12 & 0xf0);
-	return (eax >> 8 & 0xf) == 6 && (model == 0x57 || model == 0x85);
-#else
-	return false;
-#endif
-}
-
-static const struct memid_info *nearest_ram(const struct memid_list *list, const char *cpu_nodes,
-					    int from)
-{
-	const struct memid_info *nearest = NULL;
-	int least = INT_MAX;
-
-	for (size_t i = 0; i < list->count; i++) {
-		const struct memid_info *info = &list->entries[i];
-		int distance = node_distance(from, info->node);
-
-		if (distance > least ||
-		    (!numbers_contain(cpu_nodes, info->node) && has_nvdimm(info->node)))
-			continue;
-		if (!nearest || distance < least || info->read_latency < nearest->read_latency) {
-			nearest = info;
-			least = distance;
-		}
-	}
-	return nearest;
-}
-
-static bool outruns_ram(const struct memid_list *list, const struct memid_info *info,
-			const char *cpu_nodes, const bool initiators[MAX_NODES])
-{
-	const bool *first = memchr(initiators, true, MAX_NODES);
-	const struct memid_info *ram;
-
-	ram = first ? nearest_ram(list, cpu_nodes, (int)(first - initiators)) : NULL;
-	return ram && ram->read_bandwidth && info->read_bandwidth > 2 * ram->read_bandwidth;
-}
-
-static void set_class(struct memid_info *info, const char *name, const char *reason)
-{
-	info->class_name = strdup(name);
-	info->class_reason = strdup(reason);
-}
-
-static int classify(const struct memid_list *list, struct memid_info *info, const char *cpu_nodes)
-{
-	bool cpuless = cpu_nodes && !numbers_contain(cpu_nodes, info->node);
 	bool initiators[MAX_NODES];
 
-	find_initiators(info->node, cpu_nodes, initiators);
-	info->local_cpulist = cpu_nodes ? format_cpulist(initiators) :
-					  sysfs_line(SYSFS_CPUS "/online") ?: strdup("");
-
-	/* A node with CPUs is taken for its RAM, even if it also holds PMEM. */
-	if (cpuless && has_nvdimm(info->node))
-		set_class(info, "pmem", "persistent");
-	else if (cpuless && outruns_ram(list, info, cpu_nodes, initiators))
-		set_class(info, "hbm", "bandwidth");
-	else if (cpuless && is_xeon_phi())
-		set_class(info, "hbm", "cpu-model");
-	else
-		set_class(info, "ddr", "default");
-
-	if (!info->local_cpulist || !info->class_name || !info->class_reason)
-		return fail(ENOMEM, "out of memory while listing the nodes");
-	return 0;
+	if (!cpu_nodes)
+		return sysfs_line(SYSFS_CPUS "/online") ?: strdup("");
+	find_initiators(node, cpu_nodes, initiators);
+	return format_cpulist(initiators);
 }
 
-static int list_add_node(struct memid_list *list, int node)
+static int list_add_node(struct memid_list *list, int node, const char *cpu_nodes)
 {
 	char directory[sizeof(SYSFS_NODES "/node-2147483648/access0/initiators")];
 	struct memid_info *info = list_append(list);
@@ -242,7 +163,8 @@ static int list_add_node(struct memid_list *list, int node)
 		if (info->read_bandwidth || info->read_latency)
 			break;
 	}
-	return 0;
+	info->local_cpulist = nearest_cpus(node, cpu_nodes);
+	return info->local_cpulist ? 0 : fail(ENOMEM, "out of memory while listing the nodes");
 }
 
 int list_add_nodes(struct memid_list *list)
@@ -255,10 +177,8 @@ int list_add_nodes(struct memid_list *list)
 	if (!memory_nodes && errno != ENOENT)
 		err = fail_system("cannot read " SYSFS_NODES);
 	numbers_for_each(node, memory_nodes ?: "0")
-		err = err ?: list_add_node(list, node);
-
-	for (size_t i = 0; i < list->count && !err; i++)
-		err = classify(list, &list->entries[i], cpu_nodes);
+		err = err ?: list_add_node(list, node, cpu_nodes);
+	err = err ?: classify_nodes(list, cpu_nodes);
 
 	free(cpu_nodes);
 	free(memory_nodes);

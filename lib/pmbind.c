@@ -72,7 +72,8 @@ long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physme
 }
 
 static int bind_policy(void *addr, size_t len, const struct memid_policy *policy,
-		       unsigned int flags, struct memid_report *report, bool resumes)
+		       unsigned int flags, struct memid_report *report, bool resumes,
+		       unsigned int own_flags)
 {
 	static const struct memid_policy unbound;
 	struct request request;
@@ -89,6 +90,7 @@ static int bind_policy(void *addr, size_t len, const struct memid_policy *policy
 	for (size_t i = 0; i < policy->nr_ids; i++)
 		request.ids[i] = policy->ids[i];
 	request.resumes = resumes;
+	request.flags |= own_flags;
 	err = bind_request(&request);
 
 	if (report) {
@@ -103,19 +105,21 @@ static int bind_policy(void *addr, size_t len, const struct memid_policy *policy
 int bind_through_signals(void *addr, size_t len, const struct memid_policy *policy,
 			 unsigned int flags, struct memid_report *report)
 {
-	return bind_policy(addr, len, policy, flags, report, true);
+	return bind_policy(addr, len, policy, flags, report, true, 0);
 }
 
 /* Binds address space that an allocator will commit later, and places nothing. */
 int bind_reservation(void *addr, size_t len, const struct memid_policy *policy)
 {
-	return bind_policy(addr, len, policy, 0, NULL, true);
+	bool lazy = policy && (policy->flags & MEMID_POLICY_LAZY);
+
+	return bind_policy(addr, len, policy, 0, NULL, true, lazy ? 0 : PMBIND_F_DEFER);
 }
 
 int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,
 		      unsigned int flags, struct memid_report *report)
 {
-	return bind_policy(addr, len, policy, flags, report, false);
+	return bind_policy(addr, len, policy, flags, report, false, 0);
 }
 
 int memid_bind(void *addr, size_t len, const struct memid_policy *policy, unsigned int flags)

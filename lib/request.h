@@ -3,7 +3,7 @@
 #ifndef MEMID_REQUEST_H
 #define MEMID_REQUEST_H
 
-#include <memoryids.h>
+#include "ids.h"
 
 #define MOVING_FLAGS	(PMBIND_F_MOVE | PMBIND_F_MOVE_ALL)
 #define PLACING_FLAGS	(MOVING_FLAGS | PMBIND_F_POPULATE | PMBIND_F_STRICT)
@@ -13,11 +13,12 @@
  * @addr: the start of the range
  * @len: its length, in whole pages
  * @mode: PMBIND_DEFAULT, PMBIND_PREFERRED or PMBIND_BIND
- * @flags: some of PLACING_FLAGS
+ * @flags: some of PLACING_FLAGS, and PMBIND_F_DEFER
  * @resumes: whether to go on after a signal, instead of failing with EINTR
  * @nr_ids: the length of the list
  * @ids: the list
- * @nodes: the node of each entry; -1 if that is offline or outside the cpuset
+ * @nodes: the node of each entry; -1 if that is offline, outside the cpuset or a device
+ * @sources: where the pages of each come from; an offline one counts as a whole node
  * @nr_full: the leading entries that have run out of room, and are not tried again
  * @placed: the pages placed on each entry
  * @report: the pages left behind
@@ -31,6 +32,7 @@ struct request {
 	unsigned int nr_ids;
 	uint64_t ids[PMBIND_MAX_IDS];
 	int nodes[PMBIND_MAX_IDS];
+	enum source sources[PMBIND_MAX_IDS];
 	unsigned int nr_full;
 	uint64_t placed[PMBIND_MAX_IDS];
 	struct pmbind_report report;
@@ -43,7 +45,11 @@ int bind_reservation(void *addr, size_t len, const struct memid_policy *policy);
 
 /* bind.c */
 bool binding_stands(int code);
+int call_module(struct request *request, int fd, struct pmbind_args *args);
 int bind_request(struct request *request);
+
+/* yield.c */
+int place_yielded(struct request *request, int fd, struct pmbind_args *args);
 
 /* place.c */
 int place_by_syscalls(struct request *request, char *addr, size_t len);

@@ -12,16 +12,6 @@
 
 #define LEN	(4 * MIB)
 #define PLACE	(PMBIND_F_MOVE | PMBIND_F_POPULATE)
-#define CGROUPS	"/sys/fs/cgroup"
-#define CGROUP	CGROUPS "/memoryids-test"
-
-static void enter_cgroup(const char *file, const char *value)
-{
-	write_text("+cpuset +memory", CGROUPS "/cgroup.subtree_control");
-	if (mkdir(CGROUP, 0755) || try_write(value, CGROUP "/%s", file))
-		die("cannot make " CGROUP);
-	write_text("0", CGROUP "/cgroup.procs");
-}
 
 FIXTURE(confined) {
 	char *addr;

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Discovery and sysfs. MEMORYIDS_EXPECT holds the machine's "NODE:CLASS ...",
- * in order of node and then of physical address.
+ * in order of node and then of physical address. MEMORYIDS_CPUS holds the nearest
+ * CPUs of each, as "FIRST[-LAST] ...".
  */
 #include <sched.h>
 
@@ -16,19 +17,29 @@ static const char *const figures[] = {
 	"read_bandwidth", "write_bandwidth", "read_latency", "write_latency",
 };
 
-static uint64_t number_in(int id, const char *name)
-{
-	return field(read_text(ID_DIR "/%s", id, name), "");
-}
-
 static bool is_first_on_node(int id)
 {
 	return id_on(node_of_id(id)) == id;
 }
 
-static bool has_node_to_itself(int id)
+static const char *expected_cpus(int id)
 {
-	return is_first_on_node(id) && node_of_id(id + 1) != node_of_id(id);
+	const char *word = getenv("MEMORYIDS_CPUS");
+	static char cpus[16];
+	int len = 0;
+
+	for (int i = 0; i <= id; i++, word += len)
+		if (!word || sscanf(word, "%15s%n", cpus, &len) != 1)
+			die("MEMORYIDS_CPUS has nothing for id %d", id);
+	return cpus;
+}
+
+static bool is_near(int id, int cpu)
+{
+	char *end;
+	long first = strtol(expected_cpus(id), &end, 10);
+
+	return cpu >= first && cpu <= (*end ? strtol(end + 1, NULL, 10) : first);
 }
 
 static void run_on(int cpu)
@@ -67,6 +78,11 @@ TEST_F(ids, are_those_of_the_machine_in_order)
 	EXPECT_STREQ(expected, found);
 }
 
+TEST_F(ids, are_the_same_if_the_module_loads_before_the_memory_comes)
+{
+	EXPECT_EQ(0, run("sh -c \"$MEMORYIDS_DESCRIBE\" | diff /etc/ids-as-they-came -"));
+}
+
 TEST_F(ids, add_up_to_their_nodes_and_to_their_ranges)
 {
 	int64_t sizes[MAX_ID] = {};
@@ -88,11 +104,10 @@ TEST_F(ids, add_up_to_their_nodes_and_to_their_ranges)
 		EXPECT_EQ(node_levels(node_of_id(id)).present, sizes[node_of_id(id)]);
 }
 
-TEST_F(ids, have_the_figures_and_cpus_that_the_kernel_gives_their_node)
+TEST_F(ids, have_the_figures_of_their_node_and_the_cpus_of_the_machine)
 {
 	for_each_id(id) {
-		int node = node_of_id(id), initiator = 0;
-		char cpus[64];
+		int node = node_of_id(id);
 
 		for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
 			uint64_t figure = 0;
@@ -104,44 +119,32 @@ TEST_F(ids, have_the_figures_and_cpus_that_the_kernel_gives_their_node)
 			EXPECT_EQ(figure, number_in(id, figures[i]));
 		}
 
-		/* The models have two sockets at most. */
-		initiator = exists(NODE_DIR "/access0/initiators/node1", node);
-		snprintf(cpus, sizeof(cpus), "%s", read_text(NODE_DIR "/cpulist", initiator));
-		EXPECT_STREQ(cpus, read_text(ID_DIR "/local_cpulist", id));
+		EXPECT_STREQ(expected_cpus(id), read_text(ID_DIR "/local_cpulist", id));
 	}
 }
 
 TEST_F(ids, link_to_a_device_only_if_kmem_brought_their_memory)
 {
 	for_each_id(id) {
-		char range[64];
-		bool kmem;
+		bool kmem = !run("grep -q ' %llx-.* : System RAM (kmem)' /proc/iomem",
+				 strtoull(read_text(ID_DIR "/ranges", id), NULL, 16));
 
-		snprintf(range, sizeof(range), " %llx-",
-			 strtoull(read_text(ID_DIR "/ranges", id), NULL, 16));
-		/* Only nested resources are indented, and only kmem nests System RAM. */
-		kmem = strstr(read_text("/proc/iomem"), range);
 		EXPECT_EQ(kmem, exists(ID_DIR "/device", id));
 		if (kmem)
 			EXPECT_EQ(node_of_id(id), number_in(id, "device/target_node"));
 	}
 }
 
-TEST_F(ids, bind_to_their_node_or_not_at_all)
+TEST_F(ids, can_each_be_bound)
 {
 	for_each_id(id) {
-		char *addr = map(16 * MIB, MADV_NORMAL);
+		char *addr = map(8 * MIB, MADV_NORMAL);
 		uint64_t number = id;
-		int err = bind_ids(addr, 16 * MIB, PMBIND_BIND, PMBIND_F_POPULATE, &number, 1);
 
-		if (has_node_to_itself(id)) {
-			EXPECT_EQ(0, err);
-			EXPECT_EQ(16 * MIB, bytes_on(addr, 16 * MIB, node_of_id(id)));
-		} else {
-			EXPECT_EQ(EOPNOTSUPP, err);
-			EXPECT_NE(NULL, strstr(memid_last_error(), "shares node"));
-			EXPECT_EQ(0, bytes_present(addr, 16 * MIB));
-		}
+		EXPECT_EQ(0, bind_ids(addr, 8 * MIB, PMBIND_BIND, PMBIND_F_POPULATE, &number, 1));
+		EXPECT_EQ(8 * MIB, bytes_on(addr, 8 * MIB, node_of_id(id)));
+		EXPECT_STREQ(is_first_on_node(id) && node_of_id(id + 1) != node_of_id(id) ?
+			     "whole-node" : "shared-node", read_text(ID_DIR "/source", id));
 	}
 }
 
@@ -152,7 +155,7 @@ TEST_F(ids, have_less_free_by_what_is_taken)
 
 	write_text("1", "/proc/sys/vm/compact_memory");
 	before = (int64_t)number_in(id, "free");
-	taken = (int64_t)bytes_on(map_on(node, 96 * MIB, MADV_HUGEPAGE), 96 * MIB, node);
+	taken = (int64_t)bytes_on(map_on(node, 48 * MIB, MADV_HUGEPAGE), 48 * MIB, node);
 	write_text("1", "/proc/sys/vm/compact_memory");
 	EXPECT_LE(labs(before - taken - (int64_t)number_in(id, "free")), 8 * MIB);
 }
@@ -221,16 +224,35 @@ TEST_F(ids, are_described_alike_without_the_module)
 
 TEST_F(ids, of_a_class_are_each_cpus_own)
 {
-	for (int cpu = 0; cpu < 2; cpu++) {
-		struct memid_policy policy;
-		int home = exists(NODE_DIR "/cpu%d", 1, cpu);
+	static const char *const classes[] = { "ddr", "hbm", "pmem", "cxl" };
 
+	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
 		run_on(cpu);
-		ASSERT_EQ(0, memid_policy_parse(&policy, "ddr,hbm,pmem"));
-		EXPECT_EQ(id_on(home), policy.ids[0]);
-		for (size_t i = 0; i < policy.nr_ids; i++)
-			EXPECT_EQ(home, exists(NODE_DIR "/access0/initiators/node1",
-					       node_of_id((int)policy.ids[i])));
+		for (size_t i = 0; i < ARRAY_SIZE(classes); i++) {
+			struct memid_policy policy, by_node;
+			int own = -1;
+
+			for_each_id(id)
+				if (own < 0 && is_near(id, cpu) &&
+				    !strcmp(read_text(ID_DIR "/class", id), classes[i]))
+					own = id;
+			if (own < 0)
+				continue;
+
+			ASSERT_EQ(0, memid_policy_parse(&policy, classes[i]));
+			EXPECT_EQ(own, policy.ids[0]);
+			for (size_t rank = 0; rank < policy.nr_ids; rank++)
+				EXPECT_TRUE(is_near((int)policy.ids[rank], cpu));
+
+			if (!is_first_on_node(own))
+				continue;
+			own = node_of_id(own);
+			set_module(false);
+			ASSERT_EQ(0, memid_policy_parse(&by_node, classes[i]));
+			EXPECT_EQ(own, by_node.ids[0]);
+			EXPECT_EQ(policy.nr_ids, by_node.nr_ids);
+			set_module(true);
+		}
 	}
 }
 

@@ -164,21 +164,6 @@ TEST_F(ioctl, default_populates_under_the_node_policy)
 	EXPECT_EQ(LEN, bytes_on(self->addr, LEN, 0));
 }
 
-TEST_F(ioctl, ids_of_a_shared_node_are_eopnotsupp)
-{
-	if (!is_four_tiers())
-		SKIP(return, NEEDS_FOUR_TIERS);
-
-	for (self->id = 0; self->id < 2; self->id++) {
-		ASSERT_EQ(SHARED_NODE, node_of_id((int)self->id));
-		for (self->args.mode = PMBIND_PREFERRED; self->args.mode <= PMBIND_BIND;
-		     self->args.mode++)
-			EXPECT_EQ(EOPNOTSUPP, call(MEMORYIDS_IOC_PMBIND, &self->args));
-	}
-	EXPECT_EQ(0, bytes_present(self->addr, LEN));
-	EXPECT_STREQ("", bindings(self->addr, LEN));
-}
-
 static volatile sig_atomic_t signals;
 
 static void count_signal(int number)

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <grp.h>
+#include <linux/kernel-page-flags.h>
+#include <linux/netlink.h>
 #include <numaif.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -11,6 +13,8 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/swap.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -21,6 +25,7 @@
 #define NODES		"/sys/devices/system/node"
 #define PATH_SIZE	256
 #define MASK_BITS	64
+#define SWAP_TYPE_BITS	5
 #define FRAME_MASK	((1ULL << 55) - 1)
 
 #define FORMAT_PATH(path, format) do { \
@@ -128,12 +133,21 @@ int whole_node(void)
 	return is_four_tiers() ? HBM_NODE : 0;
 }
 
+/* Runs a command in the shell, and returns 0 if it succeeds. */
+int run(const char *format, ...)
+{
+	char command[PATH_SIZE];
+
+	FORMAT_PATH(command, format);
+	/* NOLINTNEXTLINE(cert-env33-c): the tests' own commands */
+	return system(command);
+}
+
 void set_module(bool loaded)
 {
 	if (loaded == exists("/sys/module/memoryids"))
 		return;
-	/* NOLINTNEXTLINE(cert-env33-c): a fixed command */
-	if (loaded ? system("modprobe memoryids") : syscall(SYS_delete_module, "memoryids", 0))
+	if (loaded ? run("modprobe memoryids") : syscall(SYS_delete_module, "memoryids", 0))
 		die("cannot %s the module", loaded ? "load" : "unload");
 }
 
@@ -154,9 +168,17 @@ void set_swap(bool on)
 		swapoff(device);
 		return;
 	}
-	/* NOLINTNEXTLINE(cert-env33-c): a fixed command */
-	if (system("mkswap \"$MEMORYIDS_SWAP_DEVICE\" >/dev/null") || swapon(device, 0))
+	if (run("mkswap \"$MEMORYIDS_SWAP_DEVICE\" >/dev/null") || swapon(device, 0))
 		die("cannot swap on %s", device);
+}
+
+/* Makes CGROUP with one setting. Somebody outside it has to remove it. */
+void enter_cgroup(const char *file, const char *value)
+{
+	write_text("+cpuset +memory", "/sys/fs/cgroup/cgroup.subtree_control");
+	if (mkdir(CGROUP, 0755) || try_write(value, CGROUP "/%s", file))
+		die("cannot make " CGROUP);
+	write_text("0", CGROUP "/cgroup.procs");
 }
 
 void become_nobody(void)
@@ -365,6 +387,65 @@ uint64_t frame_of(const void *addr)
 	return entry >> 63 ? entry & FRAME_MASK : 0;
 }
 
+/* The first resource in /proc/iomem whose name begins with @name. */
+struct frames frames_named(const char *name)
+{
+	const char *text = read_text("/proc/iomem"), *line;
+	char key[PATH_SIZE], *next;
+	struct frames frames;
+
+	snprintf(key, sizeof(key), " : %s", name);
+	line = strstr(text, key);
+	if (!line)
+		die("no %s in /proc/iomem", name);
+	while (line > text && line[-1] != '\n')
+		line--;
+	frames.start = strtoull(line, &next, 16) / PAGE;
+	frames.end = (strtoull(next + 1, NULL, 16) + 1) / PAGE;
+	return frames;
+}
+
+/* Reads the entries [@first, @first + @count) of a file such as pagemap. The caller frees them. */
+static uint64_t *entries_of(const char *path, uint64_t first, size_t count)
+{
+	size_t size = count * sizeof(uint64_t);
+	uint64_t *entries = malloc(size);
+	int fd = open_or_die(path, O_RDONLY);
+
+	if (!entries || pread(fd, entries, size, (off_t)(first * sizeof(uint64_t))) != (ssize_t)size)
+		die("cannot read %s", path);
+	close(fd);
+	return entries;
+}
+
+/* What the page allocator has of @frames, apart from its per-CPU lists. */
+size_t bytes_free(struct frames frames)
+{
+	size_t count = frames.end - frames.start, bytes = 0;
+	uint64_t *flags = entries_of("/proc/kpageflags", frames.start, count);
+
+	for (size_t i = 0; i < count; i++)
+		bytes += flags[i] >> KPF_BUDDY & 1 ? PAGE : 0;
+	free(flags);
+	return bytes;
+}
+
+/* The entry of a page that CPUs cannot reach looks like swap, with the frame as its offset. */
+size_t bytes_in(const void *addr, size_t len, struct frames frames)
+{
+	uint64_t *entries = entries_of("/proc/self/pagemap", (uintptr_t)addr / PAGE, PAGES(len));
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < PAGES(len); i++) {
+		uint64_t frame = (entries[i] & FRAME_MASK) >> (entries[i] >> 63 ? 0 : SWAP_TYPE_BITS);
+
+		if (entries[i] >> 62 && frame >= frames.start && frame < frames.end)
+			bytes += PAGE;
+	}
+	free(entries);
+	return bytes;
+}
+
 /* The bytes whose pagemap entry has @bit and, unless that is -1, whose frame has @kpageflag. */
 static size_t bytes_with(const void *addr, size_t len, int bit, int kpageflag)
 {
@@ -418,6 +499,32 @@ void pin(const void *addr, size_t len)
 
 	if (pipe(fds) || vmsplice(fds[1], &range, 1, 0) != (ssize_t)len)
 		die("cannot pin %zu bytes", len);
+}
+
+int listen_to_uevents(void)
+{
+	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = 1 };
+	int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_NONBLOCK, NETLINK_KOBJECT_UEVENT);
+
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)))
+		die("cannot listen to uevents");
+	return fd;
+}
+
+/* A message is "ACTION@PATH" and then its variables, each ended by a NUL. */
+const char *uevents(int socket, const char *subsystem)
+{
+	static char text[1024];
+	char message[4096], key[PATH_SIZE];
+	int used = 0, key_len = snprintf(key, sizeof(key), "SUBSYSTEM=%s", subsystem) + 1;
+	ssize_t len;
+
+	text[0] = '\0';
+	while ((len = recv(socket, message, sizeof(message), 0)) > 0)
+		if (memmem(message, len, key, key_len))
+			used += snprintf(text + used, sizeof(text) - used, "%s%.*s %s", used ? ", " : "",
+					 (int)strcspn(message, "@"), message, strrchr(message, '/') + 1);
+	return text;
 }
 
 pid_t start_sharer(void)

@@ -20,7 +20,8 @@
 /* The nodes of machines/four-tiers. Node 0 holds DDR and PMEM. */
 enum { SHARED_NODE, HBM_NODE, BIG_NODE, SMALL_NODE };
 
-#define NOBODY 65534
+#define NOBODY	65534
+#define CGROUP	"/sys/fs/cgroup/memoryids-test"
 
 __attribute__((format(printf, 1, 2))) _Noreturn void die(const char *format, ...);
 
@@ -36,7 +37,9 @@ uint64_t vmstat(const char *name);
 bool is_four_tiers(void);
 int whole_node(void);
 void set_module(bool loaded);
+__attribute__((format(printf, 1, 2))) int run(const char *format, ...);
 void set_swap(bool on);
+void enter_cgroup(const char *file, const char *value);
 void become_nobody(void);
 bool set_node_online(int node, bool online);
 
@@ -63,15 +66,29 @@ void fill(char *addr, size_t len);
 bool intact(const char *addr, size_t len);
 bool all_zero(const char *addr, size_t len);
 
+/* The frames [@start, @end). */
+struct frames {
+	uint64_t start;
+	uint64_t end;
+};
+
+struct frames frames_named(const char *name);
+size_t bytes_free(struct frames frames);
+
 int node_of(const void *addr);
 size_t bytes_on(const void *addr, size_t len, int node);
 size_t bytes_present(const void *addr, size_t len);
 size_t bytes_swapped(const void *addr, size_t len);
 size_t bytes_flagged(const void *addr, size_t len, int kpageflag);
 uint64_t frame_of(const void *addr);
+size_t bytes_in(const void *addr, size_t len, struct frames frames);
 int node_policy_of(const void *addr);
 bool lies_in_order(const void *addr, size_t len, const int *nodes, size_t count);
 void pin(const void *addr, size_t len);
+
+/* The uevents of one subsystem since the socket was opened, as "ACTION NAME, ...". */
+int listen_to_uevents(void);
+const char *uevents(int socket, const char *subsystem);
 
 /* A child that shares the caller's pages until it is stopped. */
 pid_t start_sharer(void);

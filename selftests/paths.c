@@ -31,16 +31,18 @@ int bind_ids(void *addr, size_t len, int mode, unsigned int flags, const uint64_
 	return pmbind(addr, len, mode, ids, count, flags) ? errno : 0;
 }
 
-int bind_nodes(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
-	       const int *nodes, size_t count)
+int bind_list(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
+	      const int *ids, size_t count)
 {
-	struct memid_policy policy = policy_of(mode, nodes, count);
+	struct memid_policy policy = { .mode = mode, .nr_ids = count };
 	struct memid_report report;
 	int err;
 
 	if (current_path == RAW)
-		return raw_bind(addr, len, mode, flags, outcome, nodes, count);
+		return raw_bind_list(addr, len, mode, flags, outcome, ids, count);
 
+	for (size_t i = 0; i < count; i++)
+		policy.ids[i] = ids[i];
 	err = memid_bind_report(addr, len, &policy, flags, &report) ? errno : 0;
 	if (outcome) {
 		memcpy(outcome->placed, report.placed, sizeof(report.placed));
@@ -48,4 +50,10 @@ int bind_nodes(void *addr, size_t len, int mode, unsigned int flags, struct outc
 		outcome->report.off_list = report.off_list;
 	}
 	return err;
+}
+
+int bind_nodes(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
+	       const int *nodes, size_t count)
+{
+	return bind_list(addr, len, mode, flags, outcome, ids_on(nodes, count), count);
 }

@@ -28,6 +28,8 @@ struct memid_policy policy_of(int mode, const int *nodes, size_t count);
 /* These return 0, or the errno. */
 int bind_ids(void *addr, size_t len, int mode, unsigned int flags, const uint64_t *ids,
 	     size_t count);
+int bind_list(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
+	      const int *ids, size_t count);
 int bind_nodes(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
 	       const int *nodes, size_t count);
 

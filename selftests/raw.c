@@ -28,6 +28,21 @@ int id_on(int node)
 	die("node %d has no id", node);
 }
 
+/* In a buffer that the next call reuses. */
+const int *ids_on(const int *nodes, size_t count)
+{
+	static _Thread_local int ids[PMBIND_MAX_IDS];
+
+	for (size_t i = 0; i < count; i++)
+		ids[i] = id_on(nodes[i]);
+	return ids;
+}
+
+uint64_t number_in(int id, const char *name)
+{
+	return field(read_text(ID_DIR "/%s", id, name), "");
+}
+
 int call(unsigned long command, void *args)
 {
 	int fd = open(DEVICE, O_RDWR), err;
@@ -53,20 +68,26 @@ struct pmbind_args args_for(void *addr, size_t len, int mode, unsigned int flags
 	};
 }
 
-int raw_bind(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
-	     const int *nodes, size_t count)
+int raw_bind_list(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
+		  const int *list, size_t count)
 {
 	uint64_t ids[PMBIND_MAX_IDS];
 	struct pmbind_args args = args_for(addr, len, mode, flags, ids, count);
 	int err;
 
 	for (size_t i = 0; i < count; i++)
-		ids[i] = id_on(nodes[i]);
+		ids[i] = list[i];
 	args.placed = outcome ? (uintptr_t)outcome->placed : 0;
 	err = call(MEMORYIDS_IOC_PMBIND, &args);
 	if (outcome)
 		outcome->report = args.report;
 	return err;
+}
+
+int raw_bind(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
+	     const int *nodes, size_t count)
+{
+	return raw_bind_list(addr, len, mode, flags, outcome, ids_on(nodes, count), count);
 }
 
 const char *bindings(const char *addr, size_t len)

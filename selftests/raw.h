@@ -8,7 +8,8 @@
 #include "kernel.h"
 
 #define DEVICE	"/dev/memoryids"
-#define ID_DIR	"/sys/devices/system/memoryids/memoryid%d"
+#define IDS_DIR	"/sys/devices/system/memoryids"
+#define ID_DIR	IDS_DIR "/memoryid%d"
 #define MAX_ID	32
 
 /* The last two arguments of a bind, from a list. */
@@ -21,9 +22,13 @@ struct outcome {
 
 int node_of_id(int id);
 int id_on(int node);
+const int *ids_on(const int *nodes, size_t count);
+uint64_t number_in(int id, const char *name);
 
 /* These return 0, or the errno. */
 int call(unsigned long command, void *args);
+int raw_bind_list(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
+		  const int *list, size_t count);
 int raw_bind(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
 	     const int *nodes, size_t count);
 

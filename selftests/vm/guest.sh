@@ -27,13 +27,25 @@ start_guest() {
 	[ ! -e /etc/ld.so.cache ] || cp /etc/ld.so.cache "$GUEST/etc"
 }
 
-# Gives the guest memoryids.ko and the named modules of the current kernel.
+# Installing udev could upgrade the host's systemd, so one that is missing is only unpacked.
+add_udevadm() {
+	local udevadm
+
+	if ! udevadm=$(command -v udevadm); then
+		udevadm=$CACHE/udev/bin/udevadm
+		[ -x "$udevadm" ] || unpack "$CACHE/udev" echo udev
+	fi
+	add_programs bin "$udevadm"
+}
+
+# Gives the guest our modules and the named ones of the current kernel.
 add_modules() {
 	local folder=$GUEST/lib/modules/$KERNEL_RELEASE path
 
 	rm -rf "$GUEST/lib/modules"
 	mkdir -p "$folder"
-	strip -g -o "$folder/memoryids.ko" "$BUILD/kmod-$KERNEL_RELEASE/kmod/memoryids.ko"
+	cp "$BUILD/kmod-$KERNEL_RELEASE"/kmod/{,ivshmem/}*.ko "$folder"
+	strip -g "$folder"/*.ko
 
 	# Without -C, a rule that ndctl installs on the host hides libnvdimm.
 	modprobe -C /dev/null -d "$KERNEL_ROOT" -S "$KERNEL_RELEASE" --show-depends -a "$@" |
@@ -74,7 +86,7 @@ choose_accelerator() {
 # $3 on standard input and output. The kernel's console goes to file $4.
 boot() (
 	local machine=$1 seconds=$2 job=$3 console=$4
-	local QEMU CMDLINE='' MODULES='' SETUP='' EXPECT modules terminal=stdio,id=job
+	local QEMU CMDLINE='' MODULES='' SETUP='' EXPECT CPUS modules terminal=stdio,id=job
 
 	SCRATCH=$(mktemp -d)
 	trap 'rm -rf "$SCRATCH"' EXIT
@@ -84,7 +96,7 @@ boot() (
 	read -ra modules <<<"virtio_pci virtio_blk $MODULES"
 	add_modules "${modules[@]}"
 	printf '%s\n' "modprobe -a ${modules[*]}" "$SETUP" >"$GUEST/etc/setup"
-	printf '%s\n' "export MEMORYIDS_EXPECT='$EXPECT'" "$job" >"$GUEST/etc/job"
+	printf '%s\n' "export MEMORYIDS_EXPECT='$EXPECT' MEMORYIDS_CPUS='$CPUS'" "$job" >"$GUEST/etc/job"
 	(cd "$GUEST" && find . | cpio --quiet -o -H newc -R 0:0) >"$SCRATCH/initramfs"
 	truncate -s 256M "$SCRATCH/swap"
 

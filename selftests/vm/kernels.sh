@@ -6,6 +6,8 @@
 declare -A METAPACKAGE=([6.1]=linux-headers-amd64 [6.12]=linux-headers-6.12-amd64)
 SOURCE_PACKAGE=linux-source-6.12
 
+. selftests/vm/next.sh
+
 # The kernels to use, oldest first: "own" is the user's tree.
 kernel_names() {
 	if [ -n "${KDIR-}" ]; then
@@ -74,6 +76,7 @@ use_own_kernel() {
 	KERNEL_IMAGE=$KERNEL_HEADERS/arch/x86/boot/bzImage
 	[ -e "$KERNEL_IMAGE" ] || die "KDIR=$KDIR is not a built kernel tree: it has no $KERNEL_IMAGE"
 
+	KERNEL_CONFIG=$KERNEL_HEADERS/.config
 	KERNEL_RELEASE=$(cat "$KERNEL_HEADERS/include/config/kernel.release")
 	KERNEL_ROOT=$BUILD/own-kernel
 	if [ ! "$KERNEL_ROOT/lib/modules/$KERNEL_RELEASE/modules.dep" -nt "$KERNEL_IMAGE" ]; then
@@ -82,19 +85,22 @@ use_own_kernel() {
 	fi
 }
 
-# Sets KERNEL_RELEASE, KERNEL_IMAGE, KERNEL_HEADERS, and KERNEL_ROOT (above lib/modules).
+# Sets KERNEL_RELEASE, KERNEL_IMAGE, KERNEL_HEADERS, KERNEL_CONFIG, KERNEL_ROOT (above
+# lib/modules), and KERNEL_TOOLS, the words that make a command find this kernel's compiler.
 use_kernel() {
-	if [ "$1" = own ]; then
-		use_own_kernel
+	KERNEL_TOOLS=()
+	if [ "$1" = own ] || [ "$1" = next ]; then
+		"use_$1_kernel"
 		return
 	fi
 
-	[ -n "${METAPACKAGE[$1]-}" ] || die "no kernel '$1'; KERNELS takes ${!METAPACKAGE[*]}"
+	[ -n "${METAPACKAGE[$1]-}" ] || die "no kernel '$1'; KERNELS takes ${!METAPACKAGE[*]} next"
 	fetch_kernel "$1"
 	KERNEL_ROOT=$CACHE/kernel-$1
 	KERNEL_RELEASE=$(basename "$KERNEL_ROOT"/lib/modules/*)
 	KERNEL_IMAGE=$KERNEL_ROOT/boot/vmlinuz-$KERNEL_RELEASE
 	KERNEL_HEADERS=$KERNEL_ROOT/usr/src/linux-headers-$KERNEL_RELEASE
+	KERNEL_CONFIG=$KERNEL_HEADERS/.config
 }
 
 # Sets KERNEL_SOURCE to a tree that has the kselftest harness and checkpatch.pl.
@@ -120,16 +126,18 @@ use_kernel_source() {
 	touch "$KERNEL_SOURCE/complete"
 }
 
-# Builds the module in folder $1, passing the other words to kbuild. That writes
+# Builds the modules in folder $1, passing the other words to kbuild. That writes
 # beside the sources, so each kernel gets a tree of links to them.
 build_module() {
-	local folder=$1
+	local folder=$1 source
 
 	shift
-	mkdir -p "$folder/kmod"
+	mkdir -p "$folder"
 	find "$folder" -type l -delete
 	ln -s "$PWD"/{Kbuild,uapi} "$folder"
-	find "$PWD/kmod" \( -name '*.[ch]' -o -name Kbuild \) ! -name '*.mod.c' \
-		-exec ln -s -t "$folder/kmod" {} +
-	parallel_make -C "$KERNEL_HEADERS" M="$folder" O= "$@" modules
+	find kmod \( -name '*.[ch]' -o -name Kbuild \) ! -name '*.mod.c' | while read -r source; do
+		mkdir -p "$folder/${source%/*}"
+		ln -s "$PWD/$source" "$folder/$source"
+	done
+	"${KERNEL_TOOLS[@]}" make -s -j"$(nproc)" -C "$KERNEL_HEADERS" M="$folder" "$@" modules
 }

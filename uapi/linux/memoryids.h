@@ -27,6 +27,7 @@
 #define PMBIND_F_POPULATE	0x00100U	/* place absent pages now */
 #define PMBIND_F_KEEP		0x00200U	/* not implemented: EOPNOTSUPP */
 #define PMBIND_F_YIELD		0x10000U	/* ioctl only: see struct pmbind_args */
+#define PMBIND_F_DEFER		0x20000U	/* likewise */
 
 #define PMBIND_MAX_IDS		128	/* entries in a list; more is E2BIG */
 #define PMBIND_MAX_BINDINGS	65536	/* bindings in a process; more is ENOSPC */
@@ -44,6 +45,7 @@
 #define PMBIND_LEFT_KSM		9	/* in a range open to same-page merging */
 #define PMBIND_LEFT_SPECIAL	10	/* I/O memory, or a driver's mapping */
 #define PMBIND_LEFT_DENIED	11	/* library only: the system calls are not allowed */
+#define PMBIND_LEFT_LOCKED	12	/* mlocked, which a device's pages cannot be */
 #define PMBIND_LEFT_MAX		32
 
 /**
@@ -88,6 +90,10 @@ struct pmbind_report {
  * pages. The caller places the @yielded bytes at @resume itself, adds them to
  * the counts and to @resume, updates @nr_full, and calls again. That keeps one
  * order of addresses between the two.
+ *
+ * Faults cannot be kept to an id of a shared node or of a device, so PMBIND_BIND
+ * on one is EOPNOTSUPP unless the call places pages. PMBIND_F_DEFER lifts that
+ * for an allocator, which promises to place each page before it is used.
  */
 struct pmbind_args {
 	__u32 size;

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The pages that the module yields because system calls handle them better.
+ *
+ * Those calls know only nodes. They cannot aim at an id of a shared node, tell
+ * that a page is on one, or see a device's page. Where any of that matters they
+ * serve just the whole nodes at the head of the list, and then the module goes
+ * over the same pages: it places what it can of the rest, and does the counting.
+ */
+#include <string.h>
+#include <sys/mman.h>
+
+#include "error.h"
+#include "request.h"
+#include "util.h"
+
+static unsigned int leading_whole_nodes(const struct request *request)
+{
+	unsigned int count = 0;
+
+	while (count < request->nr_ids && request->sources[count] == SOURCE_WHOLE_NODE)
+		count++;
+	return count;
+}
+
+static void copy_counts(struct request *to, const struct request *from)
+{
+	memcpy(to->placed, from->placed, sizeof(to->placed));
+	to->report = from->report;
+}
+
+static int count_by_module(struct request *request, int fd, const struct pmbind_args *yield)
+{
+	struct pmbind_args args = *yield;
+
+	args.flags &= ~PMBIND_F_YIELD;
+	args.len = args.resume + args.yielded - args.addr;
+	if (!call_module(request, fd, &args))
+		return 0;
+
+	/* These are verdicts on the counts so far, and the last call will give them again. */
+	if ((errno == ENOMEM && request->report.left[PMBIND_LEFT_NO_ROOM]) || errno == EIO)
+		return 0;
+	return fail_system("cannot bind %zu bytes at %p", request->len, request->addr);
+}
+
+/*
+ * The module cannot move a large page that small entries map, and only the first
+ * block of a yield can hold any. MADV_COLD on a part of one splits it.
+ */
+static void split_large_pages(char *addr, size_t len)
+{
+	for (size_t offset = 0; offset < block_length(addr, len); offset += page_size())
+		madvise(addr + offset, page_size(), MADV_COLD);
+}
+
+/* Places the range that the module has just yielded in @args, and adds to the counts. */
+int place_yielded(struct request *request, int fd, struct pmbind_args *args)
+{
+	char *addr = request->addr + (args->resume - args->addr);
+	const __u64 *left = request->report.left;
+	struct request head = *request;
+
+	head.nr_ids = leading_whole_nodes(request);
+	head.nr_full = (unsigned int)min_size(head.nr_full, head.nr_ids);
+	if (place_by_syscalls(&head, addr, args->yielded))
+		return -1;
+	request->nr_full = (unsigned int)max_size(request->nr_full, head.nr_full);
+
+	if (head.nr_ids == request->nr_ids &&
+	    head.report.left[PMBIND_LEFT_SPECIAL] == left[PMBIND_LEFT_SPECIAL]) {
+		copy_counts(request, &head);
+		return 0;
+	}
+
+	copy_counts(&head, request);
+	if (count_by_module(request, fd, args))
+		return -1;
+	if (left[PMBIND_LEFT_HUGE] == head.report.left[PMBIND_LEFT_HUGE])
+		return 0;
+
+	split_large_pages(addr, args->yielded);
+	copy_counts(request, &head);
+	return count_by_module(request, fd, args);
+}

@@ -1,0 +1,489 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Device memory, from the ivshmem device of four-tiers. Pages are judged by their frames. */
+#include <fcntl.h>
+#include <glob.h>
+#include <malloc.h>
+#include <numaif.h>
+#include <pthread.h>
+#include <sys/uio.h>
+
+#include "harness.h"
+#include "paths.h"
+
+#define LEN		(4 * MIB)
+#define POOL_SIZE	(64 * MIB)
+#define PLACE		(PMBIND_F_MOVE | PMBIND_F_POPULATE | PMBIND_F_STRICT)
+#define DRIVER		"memoryids_ivshmem"
+#define DRIVER_DIR	"/sys/bus/pci/drivers/" DRIVER
+
+enum { DDR, PMEM, HBM, BIG, SMALL, POOL, SECOND_POOL };
+
+static void unload_driver(void)
+{
+	if (exists("/sys/module/" DRIVER) && run("rmmod " DRIVER))
+		die("cannot unload the driver");
+}
+
+static void load_driver(const char *parameters)
+{
+	unload_driver();
+	set_module(false);
+	use_path(LIBRARY);
+	if (run("modprobe " DRIVER " %s", parameters))
+		die("cannot load the driver");
+}
+
+/* Returns whether the driver took the device. If not, it may say why. */
+static bool try_driver(const char *parameters)
+{
+	write_text("<4>guest: expecting a refusal\n", "/dev/kmsg");
+	load_driver(parameters);
+	write_text("<4>guest: the refusal is over\n", "/dev/kmsg");
+	return exists(ID_DIR, POOL);
+}
+
+static const char *pci_name(void)
+{
+	static char name[16];
+	glob_t devices;
+
+	if (!glob(DRIVER_DIR "/0000:*", 0, NULL, &devices)) {
+		snprintf(name, sizeof(name), "%s", devices.gl_pathv[0] + sizeof(DRIVER_DIR));
+		globfree(&devices);
+	}
+	return name;
+}
+
+static bool is_filled(const char *addr, size_t len, char byte)
+{
+	return addr[0] == byte && !memcmp(addr, addr + 1, len - 1);
+}
+
+FIXTURE(pool) {
+	struct frames frames;
+	char *addr;
+};
+
+FIXTURE_VARIANT(pool) {
+	bool coherent;
+};
+
+FIXTURE_VARIANT_ADD(pool, coherent) { true };
+FIXTURE_VARIANT_ADD(pool, noncoherent) { false };
+
+#define IN_POOL(addr, len) bytes_in(addr, len, self->frames)
+
+/* Each test starts with LEN bytes of a pattern in the pool. */
+FIXTURE_SETUP(pool)
+{
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+	if (variant->coherent)
+		load_driver("bandwidth=9000 latency=700");
+	else if (!try_driver("bandwidth=9000 latency=700 noncoherent=64"))
+		SKIP(return, "needs CONFIG_DEVICE_PRIVATE");
+
+	/* The frames that stand for a non-coherent pool are reserved by the core. */
+	self->frames = frames_named(variant->coherent ? DRIVER "\n" : "memoryids\n");
+	self->addr = map_on(BIG_NODE, LEN, MADV_NORMAL);
+	ASSERT_EQ(0, bind_list(self->addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	ASSERT_EQ(LEN, IN_POOL(self->addr, LEN));
+}
+
+FIXTURE_TEARDOWN_PARENT(pool)
+{
+	rmdir(CGROUP);
+	unload_driver();
+}
+
+TEST_F(pool, is_an_id_with_its_device_and_figures)
+{
+	struct memid_policy policy;
+
+	EXPECT_STREQ("device", read_text(ID_DIR "/class", POOL));
+	EXPECT_STREQ("provider", read_text(ID_DIR "/class_reason", POOL));
+	EXPECT_EQ(0, run("[ " ID_DIR "/device -ef " DRIVER_DIR "/%s ]", POOL, pci_name()));
+	EXPECT_EQ(0, node_of_id(POOL));
+	EXPECT_EQ(variant->coherent, number_in(POOL, "coherent"));
+	EXPECT_EQ(POOL_SIZE, number_in(POOL, "size"));
+	EXPECT_EQ(POOL_SIZE - LEN, number_in(POOL, "free"));
+	EXPECT_EQ(9000, number_in(POOL, "write_bandwidth"));
+	EXPECT_EQ(700, number_in(POOL, "read_latency"));
+
+	ASSERT_EQ(0, memid_policy_parse(&policy, "bind:device"));
+	EXPECT_EQ(POOL, policy.ids[0]);
+	ASSERT_EQ(0, memid_policy_parse(&policy, "capacity"));
+	EXPECT_EQ(POOL, policy.nr_ids);
+}
+
+TEST_F(pool, fills_first_and_the_rest_goes_to_the_next_id)
+{
+	size_t len = 96 * MIB;
+	char *addr = map_on(SMALL_NODE, len, MADV_NORMAL);
+	struct memid_extent extents[2];
+	struct outcome outcome;
+
+	munmap(self->addr, LEN);
+	EXPECT_EQ(0, bind_list(addr, len, PMBIND_BIND, PLACE, &outcome, LIST(POOL, BIG)));
+	EXPECT_EQ(64 * MIB, IN_POOL(addr, 64 * MIB));
+	EXPECT_EQ(32 * MIB, bytes_on(addr + 64 * MIB, 32 * MIB, BIG_NODE));
+	EXPECT_EQ(PAGES(64 * MIB), outcome.placed[0]);
+	EXPECT_EQ(PAGES(32 * MIB), outcome.placed[1]);
+	EXPECT_EQ(0, number_in(POOL, "free"));
+
+	ASSERT_EQ(2, memid_where(addr, len, extents, 2));
+	EXPECT_EQ(POOL, extents[0].id);
+	EXPECT_EQ(64 * MIB, extents[0].len);
+	EXPECT_EQ(ENOMEM, bind_list(addr, len, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	EXPECT_TRUE(intact(addr, len));
+
+	/* Every page has now been used, and none may show what it held. */
+	ASSERT_EQ(0, madvise(addr, len, MADV_DONTNEED));
+	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	EXPECT_EQ(LEN, IN_POOL(addr, LEN));
+	EXPECT_TRUE(all_zero(addr, LEN));
+}
+
+TEST_F(pool, the_host_finds_the_data_in_the_backing_file)
+{
+	int disk = open(getenv("MEMORYIDS_BAR_DEVICE") ?: "", O_RDONLY | O_DIRECT);
+	char *seen = map(LEN, MADV_NOHUGEPAGE);
+	uint64_t stamp = getpid();
+
+	/* Earlier tests have left the same pattern in the file, so this one is stamped. */
+	for (size_t i = 0; i < LEN / sizeof(stamp); i++)
+		((uint64_t *)self->addr)[i] ^= stamp;
+	load_driver(variant->coherent ? "" : "noncoherent=64");
+	ASSERT_EQ(0, bind_list(self->addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+
+	/* A new pool gives its pages in order. */
+	ASSERT_EQ(LEN, pread(disk, seen, LEN, 0));
+	for (size_t i = 0; i < LEN / sizeof(stamp); i++)
+		((uint64_t *)seen)[i] ^= stamp;
+	EXPECT_TRUE(intact(seen, LEN));
+}
+
+TEST_F(pool, a_touch_moves_a_page_only_if_it_is_not_coherent)
+{
+	self->addr[PAGE]++;
+	self->addr[PAGE]--;
+	EXPECT_EQ(variant->coherent ? LEN : LEN - PAGE, IN_POOL(self->addr, LEN));
+	EXPECT_TRUE(intact(self->addr, LEN));
+	EXPECT_EQ(variant->coherent ? LEN : 0, IN_POOL(self->addr, LEN));
+	EXPECT_EQ(variant->coherent ? POOL_SIZE - LEN : POOL_SIZE, number_in(POOL, "free"));
+}
+
+struct link {
+	struct link *next;
+	size_t value;
+};
+
+TEST_F(pool, a_list_built_by_malloc_can_be_walked)
+{
+	const size_t count = 100000;
+	char *low = (char *)-1, *high = NULL;
+	struct link *head = NULL, *link;
+	size_t len, sum = 0;
+
+	for (size_t i = 1; i <= count; i++) {
+		link = malloc(sizeof(*link));
+		*link = (struct link){ head, i };
+		head = link;
+		low = (char *)link < low ? (char *)link : low;
+		high = (char *)link > high ? (char *)link : high;
+	}
+	low -= (uintptr_t)low % PAGE;
+	len = (high - low) / PAGE * PAGE;
+
+	EXPECT_EQ(0, bind_list(low, len, PMBIND_BIND, PMBIND_F_MOVE, NULL, LIST(POOL)));
+	/* This process's own calls of malloc() touch a few. */
+	EXPECT_GE(IN_POOL(low, len), variant->coherent ? len : len - 16 * PAGE);
+
+	for (; head; head = link) {
+		sum += head->value;
+		link = head->next;
+		free(head);
+	}
+	EXPECT_EQ(count * (count + 1) / 2, sum);
+}
+
+TEST_F(pool, pages_move_back_out)
+{
+	EXPECT_EQ(0, bind_list(self->addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(HBM)));
+	EXPECT_EQ(LEN, bytes_on(self->addr, LEN, HBM_NODE));
+	EXPECT_EQ(POOL_SIZE, number_in(POOL, "free"));
+	EXPECT_TRUE(intact(self->addr, LEN));
+}
+
+TEST_F(pool, an_unreadable_range_still_shows_where_it_is)
+{
+	struct memid_extent extent;
+
+	ASSERT_EQ(0, mprotect(self->addr, LEN, PROT_NONE));
+	EXPECT_EQ(1, memid_where(self->addr, LEN, &extent, 1));
+	EXPECT_EQ(POOL, extent.id);
+	ASSERT_EQ(0, mprotect(self->addr, LEN, PROT_READ));
+	EXPECT_TRUE(intact(self->addr, LEN));
+}
+
+TEST_F(pool, fork_gives_each_process_its_own_data)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		bool inherited = intact(self->addr, LEN);
+
+		memset(self->addr, 7, LEN);
+		_exit(!inherited || !is_filled(self->addr, LEN, 7));
+	}
+	EXPECT_EQ(0, exit_status(child));
+	EXPECT_EQ(variant->coherent ? LEN : 0, IN_POOL(self->addr, LEN));
+	EXPECT_TRUE(intact(self->addr, LEN));
+}
+
+TEST_F(pool, mremap_takes_the_pages_along)
+{
+	char *to = map(2 * LEN, MADV_NORMAL) + PAGE;
+
+	ASSERT_EQ(to, mremap(self->addr, LEN, LEN, MREMAP_MAYMOVE | MREMAP_FIXED, to));
+	EXPECT_EQ(LEN, IN_POOL(to, LEN));
+	EXPECT_TRUE(intact(to, LEN));
+}
+
+TEST_F(pool, exit_returns_the_pages)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		char *addr = map(LEN, MADV_NORMAL);
+
+		_exit(bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)) ||
+		      IN_POOL(addr, LEN) != LEN);
+	}
+	EXPECT_EQ(0, exit_status(child));
+	EXPECT_EQ(POOL_SIZE - LEN, number_in(POOL, "free"));
+	EXPECT_TRUE(intact(self->addr, LEN));
+}
+
+static int64_t charged_mib(void)
+{
+	return (int64_t)((field(read_text(CGROUP "/memory.current"), "") + MIB / 2) / MIB);
+}
+
+TEST_F(pool, pages_are_charged_to_the_cgroup)
+{
+	char *populated = map(16 * MIB, MADV_NORMAL), *moved;
+	int64_t before;
+
+	enter_cgroup("memory.max", "max");
+	before = charged_mib();
+	moved = map_on(BIG_NODE, 16 * MIB, MADV_NOHUGEPAGE);
+	ASSERT_EQ(0, bind_list(moved, 16 * MIB, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	ASSERT_EQ(0, bind_list(populated, 16 * MIB, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	EXPECT_LE(labs(charged_mib() - before - 32), 2);
+
+	munmap(moved, 16 * MIB);
+	munmap(populated, 16 * MIB);
+	EXPECT_LE(labs(charged_mib() - before), 2);
+}
+
+TEST_F(pool, the_cpuset_must_allow_its_node)
+{
+	char *addr = map(LEN, MADV_NORMAL);
+
+	enter_cgroup("cpuset.mems", "2");
+	EXPECT_EQ(EINVAL, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	EXPECT_NE(NULL, strstr(memid_last_error(), "cpuset"));
+	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL, BIG)));
+	EXPECT_EQ(LEN, bytes_on(addr, LEN, BIG_NODE));
+}
+
+TEST_F(pool, later_faults_land_on_the_listed_nodes)
+{
+	char *addr = map(LEN, MADV_NORMAL);
+
+	EXPECT_EQ(EOPNOTSUPP, bind_list(addr, LEN, PMBIND_BIND, 0, NULL, LIST(POOL, SMALL)));
+	EXPECT_NE(NULL, strstr(memid_last_error(), "id 5 is on a device"));
+	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_PREFERRED, 0, NULL, LIST(POOL, SMALL)));
+	fill(addr, LEN);
+	EXPECT_EQ(LEN, bytes_on(addr, LEN, SMALL_NODE));
+}
+
+TEST_F(pool, locked_pages_pass_it_over)
+{
+	char *addr = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+	uint64_t locked = vmstat("nr_mlock");
+	struct outcome outcome;
+
+	ASSERT_EQ(0, mlock(addr, LEN));
+	EXPECT_EQ(EIO, bind_list(addr, LEN, PMBIND_BIND, PLACE, &outcome, LIST(POOL)));
+	EXPECT_EQ(PAGES(LEN), outcome.report.left[PMBIND_LEFT_LOCKED]);
+	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL, HBM)));
+	EXPECT_EQ(LEN, bytes_on(addr, LEN, HBM_NODE));
+	munmap(addr, LEN);
+	EXPECT_EQ(locked, vmstat("nr_mlock"));
+}
+
+TEST_F(pool, takes_pages_that_were_swapped_out)
+{
+	char *addr = map_on(BIG_NODE, MIB, MADV_NOHUGEPAGE);
+
+	set_swap(true);
+	ASSERT_EQ(0, madvise(addr, MIB, MADV_PAGEOUT));
+	EXPECT_GT(bytes_swapped(addr, MIB), 0);
+	EXPECT_EQ(0, bind_list(addr, MIB, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	EXPECT_EQ(MIB, IN_POOL(addr, MIB));
+	EXPECT_TRUE(intact(addr, MIB));
+	set_swap(false);
+}
+
+TEST_F(pool, unbinding_the_driver_empties_it_and_loses_nothing)
+{
+	pid_t sharer = start_sharer();
+	int socket = listen_to_uevents();
+
+	write_text(pci_name(), DRIVER_DIR "/unbind");
+	EXPECT_STREQ("remove memoryid5", uevents(socket, "memoryids"));
+	EXPECT_EQ(0, IN_POOL(self->addr, LEN));
+	EXPECT_TRUE(intact(self->addr, LEN));
+	stop(sharer);
+
+	EXPECT_EQ(ENODEV, bind_list(self->addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	EXPECT_EQ(0, bind_list(self->addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL, HBM)));
+	EXPECT_EQ(LEN, bytes_on(self->addr, LEN, HBM_NODE));
+
+	write_text(pci_name(), DRIVER_DIR "/bind");
+	EXPECT_STREQ("add memoryid5", uevents(socket, "memoryids"));
+	EXPECT_EQ(0, bind_list(self->addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL, HBM)));
+	EXPECT_EQ(LEN, IN_POOL(self->addr, LEN));
+	EXPECT_TRUE(intact(self->addr, LEN));
+}
+
+struct churn {
+	char *addr;
+	volatile bool stop;
+	uint64_t rounds;
+};
+
+/* Counts in the first word of every page, and asks for the pool after each round. */
+static void *churn(void *argument)
+{
+	struct churn *state = argument;
+
+	for (; !state->stop; state->rounds++) {
+		for (size_t offset = 0; offset < MIB; offset += PAGE)
+			++*(volatile uint64_t *)(state->addr + offset);
+		bind_list(state->addr, MIB, PMBIND_BIND, PMBIND_F_MOVE, NULL,
+			  LIST(state->rounds % 4 ? POOL : HBM, BIG));
+	}
+	return NULL;
+}
+
+TEST_F(pool, no_write_is_lost_while_the_driver_comes_and_goes)
+{
+	struct churn state = { .addr = map(MIB, MADV_NORMAL) };
+	pthread_t thread;
+
+	ASSERT_EQ(0, pthread_create(&thread, NULL, churn, &state));
+	for (int i = 0; i < 5; i++) {
+		while (!IN_POOL(state.addr, MIB))
+			continue;
+		write_text(pci_name(), DRIVER_DIR "/unbind");
+		write_text(pci_name(), DRIVER_DIR "/bind");
+	}
+	state.stop = true;
+	pthread_join(thread, NULL);
+
+	for (size_t offset = 0; offset < MIB; offset += PAGE)
+		ASSERT_EQ(state.rounds, *(uint64_t *)(state.addr + offset));
+}
+
+FIXTURE(driver) {};
+
+FIXTURE_SETUP(driver)
+{
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+}
+
+FIXTURE_TEARDOWN_PARENT(driver)
+{
+	unload_driver();
+}
+
+TEST_F(driver, has_no_alias_that_would_load_it)
+{
+	EXPECT_EQ(0, run("grep -q virtio_pci /lib/modules/*/modules.alias /lib/modules/*/modules.builtin"));
+	EXPECT_EQ(0, run("grep -q " DRIVER " /lib/modules/*/modules.dep"));
+	EXPECT_NE(0, run("grep -q " DRIVER " /lib/modules/*/modules.alias"));
+}
+
+TEST_F(driver, registers_several_pools_that_pages_move_between)
+{
+	char *addr = map_on(BIG_NODE, LEN, MADV_NORMAL);
+	struct frames half;
+
+	load_driver("pools=2");
+	half = frames_named(DRIVER "\n");
+	half.end = half.start + PAGES(POOL_SIZE / 2);
+	for (int id = POOL; id <= SECOND_POOL; id++) {
+		EXPECT_EQ(POOL_SIZE / 2, number_in(id, "size"));
+		EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(id)));
+		EXPECT_EQ(LEN, bytes_in(addr, LEN, half));
+		half = (struct frames){ half.end, half.end + PAGES(POOL_SIZE / 2) };
+	}
+	EXPECT_NE(0, run("rmmod memoryids 2>/dev/null"));
+	unload_driver();
+	EXPECT_TRUE(intact(addr, LEN));
+}
+
+TEST_F(driver, moves_pages_between_a_coherent_pool_and_one_that_is_not)
+{
+	char *addr = map_on(BIG_NODE, LEN, MADV_NORMAL);
+
+	if (!try_driver("noncoherent=16"))
+		SKIP(return, "needs CONFIG_DEVICE_PRIVATE");
+
+	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(SECOND_POOL)));
+	EXPECT_EQ(LEN, bytes_in(addr, LEN, frames_named("memoryids\n")));
+	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	EXPECT_EQ(LEN, bytes_in(addr, LEN, frames_named(DRIVER "\n")));
+	EXPECT_TRUE(intact(addr, LEN));
+}
+
+TEST_F(driver, refuses_pools_that_do_not_fit)
+{
+	EXPECT_FALSE(try_driver("pools=0"));
+	EXPECT_FALSE(try_driver("pools=33"));
+	EXPECT_FALSE(try_driver("noncoherent=66"));
+}
+
+TEST_F(driver, waits_for_a_pinned_page_when_it_is_unbound)
+{
+	char *addr = map_on(BIG_NODE, LEN, MADV_NORMAL), *copy = map(PAGE, MADV_NORMAL);
+	struct iovec page = { addr, PAGE };
+	pid_t child;
+	int fds[2];
+
+	load_driver("");
+	ASSERT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	ASSERT_EQ(0, pipe(fds));
+	ASSERT_EQ(PAGE, vmsplice(fds[1], &page, 1, 0));
+
+	child = fork();
+	if (!child)
+		_exit(try_write(pci_name(), DRIVER_DIR "/unbind"));
+	while (bytes_in(addr + PAGE, LEN - PAGE, frames_named(DRIVER "\n")))
+		usleep(10000);
+	usleep(200000);
+	EXPECT_TRUE(exists(ID_DIR, POOL));
+	EXPECT_EQ(0, number_in(POOL, "free"));
+
+	EXPECT_EQ(PAGE, read(fds[0], copy, PAGE));
+	EXPECT_EQ(0, exit_status(child));
+	EXPECT_TRUE(intact(copy, PAGE));
+	EXPECT_TRUE(intact(addr, LEN));
+}
+
+TEST_HARNESS_MAIN
