@@ -29,6 +29,9 @@ static const unsigned int shortest_run[] = { 256, 16, 1 };
 /* Guards the ids' cursors, and keeps callers from isolating the same block. */
 static DEFINE_MUTEX(carve_lock);
 
+/* In page_private() of the pages that a call has taken and frozen. */
+#define TAKEN ((unsigned long)&carve_lock)
+
 enum frame { FRAME_USED, FRAME_FREE, FRAME_CACHE };
 
 /**
@@ -59,7 +62,7 @@ static enum frame frame_state(struct page *page)
 		return (flags & (not_clean | BIT(PG_lru))) == BIT(PG_lru) ? FRAME_CACHE : FRAME_USED;
 	if (flags & (BIT(PG_head) | BIT(PG_reserved)) || (page_has_type(head) && !PageBuddy(head)))
 		return FRAME_USED;
-	return FRAME_FREE;
+	return page_private(head) == TAKEN ? FRAME_USED : FRAME_FREE;
 }
 
 /* Estimates the room of @id in @zone, which spans @frames of its frames. */
@@ -112,6 +115,7 @@ static bool take_run(struct carving *c, struct zone *zone, unsigned long pfn, un
 	/* With a reference, these would pass for such pages and close their block. */
 	for (i = 0; i < keep; i++) {
 		c->pages[c->got++] = pfn_to_page(pfn + i);
+		set_page_private(pfn_to_page(pfn + i), TAKEN);
 		page_ref_freeze(pfn_to_page(pfn + i), 1);
 	}
 	if (keep < len)
@@ -124,9 +128,11 @@ static void thaw(struct carving *c)
 {
 	unsigned int i;
 
-	for (i = 0; i < c->got; i++)
+	for (i = 0; i < c->got; i++) {
+		set_page_private(c->pages[i], 0);
 		if (!page_ref_count(c->pages[i]))
 			page_ref_unfreeze(c->pages[i], 1);
+	}
 }
 
 /* The zone of the page block that holds @pfn, if all of it is in one that has room. */

@@ -43,6 +43,9 @@
 #define memid_uevent_const const
 #endif
 
+/* Whether migrate_vma takes a page out of the swap cache so that it can go to a device. */
+#define MEMID_FREES_SWAP_CACHE (LINUX_VERSION_CODE >= KERNEL_VERSION(6, 6, 0))
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0)
 #define MEMID_IMPORT_NS(name) MODULE_IMPORT_NS(name)
 #else

@@ -80,7 +80,9 @@ int memid_discover_range(int nid, unsigned long start, unsigned long end)
 static int memory_changed(struct notifier_block *block, unsigned long action, void *arg)
 {
 	const struct memory_notify *change = arg;
-	unsigned long start = change->start_pfn, end = start + change->nr_pages;
+	unsigned long end = change->start_pfn + change->nr_pages;
+	/* A block may begin with its own memory map, which comes and goes unannounced. */
+	unsigned long start = ALIGN_DOWN(change->start_pfn, PHYS_PFN(memory_block_size_bytes()));
 	int err;
 
 	if (action != MEM_ONLINE && action != MEM_OFFLINE)
@@ -88,7 +90,7 @@ static int memory_changed(struct notifier_block *block, unsigned long action, vo
 
 	mutex_lock(&memid_lock);
 	if (action == MEM_ONLINE)
-		err = memid_discover_range(pfn_to_nid(start), start, end);
+		err = memid_discover_range(pfn_to_nid(change->start_pfn), start, end);
 	else
 		err = memid_assign(start, end, NULL);
 	err = memid_sysfs_update() ?: err;

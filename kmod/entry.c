@@ -10,21 +10,34 @@
  */
 #include "entry.h"
 
-static pmd_t read_pmd(struct mm_struct *mm, unsigned long addr)
+/* *@span receives the size of the address range for which the answer holds. */
+static pmd_t read_pmd_span(struct mm_struct *mm, unsigned long addr, unsigned long *span)
 {
 	pgd_t *pgd = pgd_offset(mm, addr);
 	p4d_t *p4d;
 	pud_t pud;
 
+	*span = P4D_SIZE;
 	if (!pgd_present(READ_ONCE(*pgd)))
 		return __pmd(0);
 	p4d = p4d_offset(pgd, addr);
 	if (!p4d_present(READ_ONCE(*p4d)))
 		return __pmd(0);
+
+	*span = PUD_SIZE;
 	pud = READ_ONCE(*pud_offset(p4d, addr));
 	if (!pud_present(pud) || pud_leaf(pud))
 		return __pmd(0);
+
+	*span = PMD_SIZE;
 	return READ_ONCE(*pmd_offset(&pud, addr));
+}
+
+static pmd_t read_pmd(struct mm_struct *mm, unsigned long addr)
+{
+	unsigned long span;
+
+	return read_pmd_span(mm, addr, &span);
 }
 
 static unsigned long explain_hole(pmd_t pmd, unsigned long addr)
@@ -71,6 +84,45 @@ bool memid_explain_holes(struct memid_scan *scan)
 	}
 	rcu_read_unlock();
 	return changing;
+}
+
+static bool maps_frame_in(pmd_t pmd, unsigned long addr, unsigned long first_pfn,
+			  unsigned long nr_pages)
+{
+	pte_t pte = ptep_get(pte_offset_kernel(&pmd, addr));
+
+	if (pte_present(pte))
+		return pte_pfn(pte) - first_pfn < nr_pages;
+	return !pte_none(pte) && memid_is_device_private(pte) &&
+	       memid_entry_pfn(pte) - first_pfn < nr_pages;
+}
+
+/*
+ * Looks, in one batch from *@addr on, for a run of small entries that map frames
+ * of the given range. Returns its length in pages and moves *@addr to it, or
+ * returns 0 and moves *@addr past what it has ruled out.
+ */
+unsigned int memid_find_frames(struct mm_struct *mm, unsigned long *addr, unsigned long end,
+			       unsigned long first_pfn, unsigned long nr_pages)
+{
+	unsigned int nr = 0;
+	unsigned long span;
+	pmd_t pmd;
+
+	rcu_read_lock();
+	pmd = read_pmd_span(mm, *addr, &span);
+	if (!pmd_present(pmd) || pmd_leaf(pmd)) {
+		*addr = min(end, ALIGN(*addr + 1, span));
+	} else {
+		end = min(end, ALIGN(*addr + 1, MEMID_BATCH_SIZE));
+		while (*addr < end && !maps_frame_in(pmd, *addr, first_pfn, nr_pages))
+			*addr += PAGE_SIZE;
+		while (*addr + nr * PAGE_SIZE < end &&
+		       maps_frame_in(pmd, *addr + nr * PAGE_SIZE, first_pfn, nr_pages))
+			nr++;
+	}
+	rcu_read_unlock();
+	return nr;
 }
 
 /* Whether someone else is migrating the huge page at @addr, or holds its lock. */

@@ -72,8 +72,8 @@ static int folio_obstacle(struct folio *folio, struct page *page, bool huge, uns
 	/* By another process: the caller's own locked ranges are never sent to a device. */
 	if ((how & MEMID_MOVE_TO_DEVICE) && folio_test_mlocked(folio))
 		return PMBIND_LEFT_LOCKED;
-	if ((how & MEMID_MOVE_TO_DEVICE) && folio_test_swapcache(folio))
-		return MEMID_SWAP_CACHED;
+	if ((how & MEMID_MOVE_TO_DEVICE) && folio_test_swapcache(folio) && !MEMID_FREES_SWAP_CACHE)
+		return PMBIND_LEFT_SWAP_CACHE;
 	return MEMID_MOVABLE;
 }
 
@@ -121,6 +121,21 @@ static unsigned long offer(struct page *new, bool filled)
 	return migrate_pfn(page_to_pfn(new));
 }
 
+/* Only after setup is the page locked and unmapped, so only these checks are final. */
+static bool may_leave(struct page *old)
+{
+	/* One that is being written to swap would hit a BUG in migrate_vma_pages(). */
+	if (!PageAnon(old) || PageWriteback(old) || PageHWPoison(old))
+		return false;
+
+	/* Setup overlooks one reference to a device's page, and its holder may be writing. */
+	if (is_device_coherent_page(old) && page_count(old) != 1)
+		return false;
+	/* The copy must see what the last holder wrote before its put_page(). */
+	smp_rmb();
+	return true;
+}
+
 /*
  * Consumes @new, and returns the entry for dst that has it replace the page in
  * the entry @src. That is 0 for a hole, and for a page that must stay.
@@ -129,12 +144,7 @@ unsigned long memid_migrate_to(struct page *new, unsigned long src)
 {
 	struct page *old = src & MIGRATE_PFN_MIGRATE ? migrate_pfn_to_page(src) : NULL;
 
-	/*
-	 * Only now is the page locked, so only these checks are final. One that
-	 * is being written to swap would hit a BUG in migrate_vma_pages().
-	 */
-	return offer(new, old && PageAnon(old) && !PageWriteback(old) && !PageHWPoison(old) &&
-			  !memid_copy_page(new, old));
+	return offer(new, old && may_leave(old) && !memid_copy_page(new, old));
 }
 
 static int setup(struct migrate_vma *migrate)
@@ -172,8 +182,8 @@ void memid_migrate(struct memid_run *run, struct vm_area_struct *vma, unsigned l
 		.src = run->src,
 		.dst = run->dst,
 		.pgmap_owner = MEMID_POOL_OWNER,
-		.flags = MIGRATE_VMA_SELECT_SYSTEM | MIGRATE_VMA_SELECT_DEVICE_COHERENT |
-			 MIGRATE_VMA_SELECT_DEVICE_PRIVATE,
+		.flags = MIGRATE_VMA_SELECT_DEVICE_COHERENT | MIGRATE_VMA_SELECT_DEVICE_PRIVATE |
+			 (run->devices_only ? 0 : MIGRATE_VMA_SELECT_SYSTEM),
 	};
 	bool ready = !setup(&migrate);
 	unsigned int i;

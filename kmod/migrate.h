@@ -9,9 +9,6 @@
 /* No PMBIND_LEFT_* reason stands in the way. */
 #define MEMID_MOVABLE	(-1)
 
-/* Nor does anything but the page's place in the swap cache, which a write ends. */
-#define MEMID_SWAP_CACHED (-2)
-
 /* What a move is asked to do. */
 #define MEMID_MOVE_SHARED	BIT(0)
 #define MEMID_MOVE_TO_DEVICE	BIT(1)
@@ -19,11 +16,14 @@
 /**
  * struct memid_run - consecutive pages and the new pages to put in their place
  * @pages: the new pages, which memid_migrate() consumes
+ * @devices_only: whether to leave alone what is not on a device. Then any
+ *	anonymous mapping will do, whatever its obstacle.
  * @src: for migrate_vma
  * @dst: likewise
  */
 struct memid_run {
 	struct page *pages[MEMID_BATCH_PAGES];
+	bool devices_only;
 	unsigned long src[MEMID_BATCH_PAGES];
 	unsigned long dst[MEMID_BATCH_PAGES];
 };

@@ -145,7 +145,7 @@ static unsigned int triage_absent(struct placement *p, unsigned int i, bool give
 	bool strict = p->request->policy->mode == PMBIND_BIND;
 	unsigned int limit = p->elsewhere + !strict;
 	int obstacle = memid_vma_obstacle(p->scan.vma);
-	bool swapped;
+	bool swapped, write;
 
 	if (!asked(p, PMBIND_F_POPULATE))
 		obstacle = PMBIND_LEFT_ABSENT;
@@ -170,8 +170,10 @@ static unsigned int triage_absent(struct placement *p, unsigned int i, bool give
 	/*
 	 * A swapped page has to come in, and be judged like any other, before it
 	 * can move. And if no node has room, the kernel does as for any fault.
+	 * A write takes it out of the swap cache, which may bar it from a device.
 	 */
-	fault_in(p, i, swapped ? 0 : FAULT_FLAG_WRITE);
+	write = !swapped || (manner_of_move(p, p->elsewhere) & MEMID_MOVE_TO_DEVICE);
+	fault_in(p, i, write ? FAULT_FLAG_WRITE : 0);
 	return 0;
 }
 
@@ -192,13 +194,6 @@ static unsigned int triage_resident(struct placement *p, unsigned int i, bool gi
 	obstacle = memid_vma_obstacle(p->scan.vma);
 	if (obstacle == MEMID_MOVABLE)
 		obstacle = memid_page_obstacle(&p->scan, i, manner_of_move(p, rank));
-
-	/* 6.1 moves no page of the swap cache to a device. Later kernels take it out first. */
-	if (obstacle == MEMID_SWAP_CACHED) {
-		if (memid_vma_populatable(p->scan.vma))
-			fault_in(p, i, FAULT_FLAG_WRITE);
-		obstacle = MEMID_MOVABLE;
-	}
 
 	if (obstacle == MEMID_MOVABLE && !give_up)
 		return rank;

@@ -2,12 +2,15 @@
 /* Brings pages of a pool back to RAM: one when a CPU touches it, and all when the pool goes. */
 #include <linux/delay.h>
 #include <linux/device.h>
+#include <linux/pid_namespace.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
 
+#include "entry.h"
 #include "migrate.h"
 #include "pool.h"
 
-#define RECALL_BATCH	32
-#define RETRY_MS	20
+#define MAX_PAUSE_MS	1000U
 #define PATIENCE	(30 * HZ)
 
 /* Returning 0 with the page still on the device makes the CPU fault again. */
@@ -41,53 +44,100 @@ vm_fault_t memid_recall_page(struct vm_fault *vmf)
 	return unreadable ? VM_FAULT_SIGBUS : 0;
 }
 
-/* Tries once to replace each of @nr pages from @pfn on. */
-static void recall_run(int nid, unsigned long pfn, unsigned int nr)
+/* Where a fault would have put it, but rather anywhere than by an OOM kill. */
+static struct page *alloc_replacement(struct vm_area_struct *vma, unsigned long addr, int nid)
 {
-	unsigned long src[RECALL_BATCH], dst[RECALL_BATCH];
-	struct page *pages[RECALL_BATCH];
-	unsigned int i;
+	const gfp_t gfp = GFP_HIGHUSER_MOVABLE & ~__GFP_HARDWALL;
 
-	/* First, so that the OOM killer's victim never waits for a page that is locked here. */
+	return alloc_page_vma(gfp | __GFP_NORETRY | __GFP_NOWARN, vma, addr) ?:
+	       alloc_pages_node(nid, gfp, 0);
+}
+
+/* Tries one run of the pool's pages at or above @addr. Returns where to go on, or 0 at the end. */
+static unsigned long recall_run(struct memid_pool *pool, struct memid_run *run,
+				struct mm_struct *mm, unsigned long addr)
+{
+	struct vm_area_struct *vma = find_vma(mm, addr);
+	unsigned int i, nr;
+
+	if (!vma)
+		return 0;
+	if (!vma_is_anonymous(vma) || !vma->anon_vma)
+		return vma->vm_end;
+
+	addr = max(addr, vma->vm_start);
+	nr = memid_find_frames(mm, &addr, vma->vm_end, pool->first_pfn, pool->nr_pages);
 	for (i = 0; i < nr; i++) {
-		pages[i] = alloc_pages_node(nid, GFP_HIGHUSER_MOVABLE & ~__GFP_HARDWALL, 0);
-		if (!pages[i])
+		run->pages[i] = alloc_replacement(vma, addr + i * PAGE_SIZE, pool->id->nid);
+		if (!run->pages[i])
 			break;
 	}
-	nr = i;
-
-	migrate_device_range(src, pfn, nr);
-	for (i = 0; i < nr; i++)
-		dst[i] = memid_migrate_to(pages[i], src[i]);
-	migrate_device_pages(src, dst, nr);
-	migrate_device_finalize(src, dst, nr);
+	if (i)
+		memid_migrate(run, vma, addr, i, false);
+	return addr + nr * PAGE_SIZE;
 }
 
-/* No more pages are being taken, so a bit that is clear stays so. */
-static void recall_used(struct memid_pool *pool)
+static void recall_from(struct memid_pool *pool, struct memid_run *run, struct mm_struct *mm)
 {
-	unsigned long index = 0, end;
+	unsigned long addr = 0;
 
-	while ((index = find_next_bit(pool->used, pool->nr_pages, index)) < pool->nr_pages) {
-		end = min(index + RECALL_BATCH, pool->nr_pages);
-		end = find_next_zero_bit(pool->used, end, index + 1);
-		recall_run(pool->id->nid, pool->first_pfn + index, end - index);
-		index = end;
+	do {
+		mmap_read_lock(mm);
+		addr = recall_run(pool, run, mm, addr);
+		mmap_read_unlock(mm);
 		cond_resched();
-	}
+	} while (addr && READ_ONCE(pool->nr_used));
 }
 
-/* Empties @pool, which is closed. There is no giving up: its memory is about to go. */
+/* The address space of the next process whose pid is above *@nr, or NULL. Put it. */
+static struct mm_struct *get_next_mm(int *nr)
+{
+	struct mm_struct *mm = NULL;
+	struct task_struct *task;
+	struct pid *pid;
+
+	rcu_read_lock();
+	while (!mm && (pid = find_ge_pid(*nr + 1, &init_pid_ns))) {
+		*nr = pid_nr(pid);
+		task = pid_task(pid, PIDTYPE_PID);
+		/* The other threads stand in only for a leader that has exited. */
+		if (task && (thread_group_leader(task) || !READ_ONCE(task->group_leader->mm)))
+			mm = get_task_mm(task);
+	}
+	rcu_read_unlock();
+	return mm;
+}
+
+/*
+ * Empties @pool, which is closed. There is no giving up: its memory is about to go.
+ *
+ * migrate_device_range() would save the walk through all processes. But it holds
+ * nothing that keeps a page's anon_vma, which an exit can then free under it.
+ */
 void memid_recall_all(struct memid_pool *pool)
 {
 	unsigned long complain_at = jiffies + PATIENCE;
+	struct memid_run *run = NULL;
+	unsigned int pause_ms = 0;
+	struct mm_struct *mm;
+	int nr;
 
-	for (recall_used(pool); READ_ONCE(pool->nr_used); recall_used(pool)) {
+	while (READ_ONCE(pool->nr_used)) {
 		if (time_after(jiffies, complain_at)) {
 			dev_warn(pool->id->provider, "id %u still has %lu pages that cannot move\n",
 				 pool->id->number, READ_ONCE(pool->nr_used));
 			complain_at = jiffies + PATIENCE;
 		}
-		msleep(RETRY_MS);
+		msleep(pause_ms);
+		pause_ms = min(2 * pause_ms + 1, MAX_PAUSE_MS);
+
+		run = run ?: kvmalloc(sizeof(*run), GFP_KERNEL);
+		if (!run)
+			continue;
+		run->devices_only = true;
+
+		for (nr = 0; READ_ONCE(pool->nr_used) && (mm = get_next_mm(&nr)); mmput(mm))
+			recall_from(pool, run, mm);
 	}
+	kvfree(run);
 }

@@ -321,18 +321,27 @@ TEST_F(pool, locked_pages_pass_it_over)
 	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL, HBM)));
 	EXPECT_EQ(LEN, bytes_on(addr, LEN, HBM_NODE));
 	munmap(addr, LEN);
+
+	/* The count waits on per-CPU batches, which compaction drains. */
+	write_text("1", "/proc/sys/vm/compact_memory");
 	EXPECT_EQ(locked, vmstat("nr_mlock"));
 }
 
 TEST_F(pool, takes_pages_that_were_swapped_out)
 {
 	char *addr = map_on(BIG_NODE, MIB, MADV_NOHUGEPAGE);
+	struct outcome outcome;
 
 	set_swap(true);
 	ASSERT_EQ(0, madvise(addr, MIB, MADV_PAGEOUT));
-	EXPECT_GT(bytes_swapped(addr, MIB), 0);
-	EXPECT_EQ(0, bind_list(addr, MIB, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
-	EXPECT_EQ(MIB, IN_POOL(addr, MIB));
+	EXPECT_GT(bytes_swapped(addr, MIB), MIB * 3 / 4);
+	while (vmstat("nr_writeback"))
+		usleep(10000);
+
+	/* On 6.1 a page stays in the swap cache if another CPU still has it in a batch. */
+	EXPECT_EQ(0, bind_list(addr, MIB, PMBIND_BIND, PLACE & ~PMBIND_F_STRICT, &outcome, LIST(POOL)));
+	EXPECT_GT(IN_POOL(addr, MIB), MIB * 3 / 4);
+	EXPECT_EQ(MIB - IN_POOL(addr, MIB), outcome.report.left[PMBIND_LEFT_SWAP_CACHE] * PAGE);
 	EXPECT_TRUE(intact(addr, MIB));
 	set_swap(false);
 }
@@ -341,6 +350,10 @@ TEST_F(pool, unbinding_the_driver_empties_it_and_loses_nothing)
 {
 	pid_t sharer = start_sharer();
 	int socket = listen_to_uevents();
+
+	/* The first half is now the other process's alone. */
+	ASSERT_EQ(0, madvise(self->addr, LEN / 2, MADV_DONTNEED));
+	fill(self->addr, LEN / 2);
 
 	write_text(pci_name(), DRIVER_DIR "/unbind");
 	EXPECT_STREQ("remove memoryid5", uevents(socket, "memoryids"));
@@ -462,14 +475,18 @@ TEST_F(driver, refuses_pools_that_do_not_fit)
 TEST_F(driver, waits_for_a_pinned_page_when_it_is_unbound)
 {
 	char *addr = map_on(BIG_NODE, LEN, MADV_NORMAL), *copy = map(PAGE, MADV_NORMAL);
-	struct iovec page = { addr, PAGE };
+	char *orphan = map_on(BIG_NODE, PAGE, MADV_NORMAL);
+	struct iovec pages[] = { { addr, PAGE }, { orphan, PAGE } };
 	pid_t child;
 	int fds[2];
 
 	load_driver("");
 	ASSERT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	ASSERT_EQ(0, bind_list(orphan, PAGE, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
 	ASSERT_EQ(0, pipe(fds));
-	ASSERT_EQ(PAGE, vmsplice(fds[1], &page, 1, 0));
+	ASSERT_EQ(2 * PAGE, vmsplice(fds[1], pages, 2, 0));
+	/* This one outlives its mapping. */
+	ASSERT_EQ(0, munmap(orphan, PAGE));
 
 	child = fork();
 	if (!child)
@@ -480,9 +497,11 @@ TEST_F(driver, waits_for_a_pinned_page_when_it_is_unbound)
 	EXPECT_TRUE(exists(ID_DIR, POOL));
 	EXPECT_EQ(0, number_in(POOL, "free"));
 
-	EXPECT_EQ(PAGE, read(fds[0], copy, PAGE));
+	for (size_t i = 0; i < ARRAY_SIZE(pages); i++) {
+		EXPECT_EQ(PAGE, read(fds[0], copy, PAGE));
+		EXPECT_TRUE(intact(copy, PAGE));
+	}
 	EXPECT_EQ(0, exit_status(child));
-	EXPECT_TRUE(intact(copy, PAGE));
 	EXPECT_TRUE(intact(addr, LEN));
 }
 

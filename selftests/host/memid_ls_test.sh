@@ -38,6 +38,22 @@ test_the_usage_bar_suits_the_locale() {
 	LC_ALL=C.UTF-8 list -n -o usage | LC_ALL=C.UTF-8 grep -E '^(█|░){10} +[0-9]+%'
 }
 
+test_the_tree_in_json_leads_from_cpus_to_every_id() {
+	same "$(list -J | jq -c '[.memoryids[].id]')" \
+		"$(list --tree -J | jq -c '[.memoryids[] | select(.name | startswith("cpus ")) |
+			.children[] | select(.name | startswith("node")) | .. | .id? | numbers] | sort')"
+}
+
+test_measuring_draws_a_progress_bar_on_a_terminal_only() {
+	local first
+
+	first=$(list -n -o id | head -n 1 | xargs)
+	script -qc "memid-ls --measure $first" /dev/null | grep -a "\[\.*\]   0% measuring id $first"
+	# With this little address space it fails at once.
+	[[ $(ulimit -v 40000 && outcome memid-ls -n -o rd-ns --measure "$first") =~ \
+		^1\ [^[]*cannot\ measure\ id\ $first:[^[]*-$ ]]
+}
+
 test_help_and_version() {
 	[[ $(outcome memid-ls --help) = '0 Usage: memid-ls '* ]]
 	[[ $(outcome memid-ls --version) =~ ^0\ memid-ls\ [0-9]+\.[0-9]+\.[0-9]+$ ]]
@@ -49,6 +65,7 @@ test_mistakes_are_named_without_their_control_characters() {
 	same "2 memid-ls: unknown option '--\\x07'; see memid-ls --help" "$(outcome memid-ls $'--\a')"
 	same "2 memid-ls: unknown option '-x'; see memid-ls --help" "$(outcome memid-ls --json -xb)"
 	same "2 memid-ls: no value after '-o'; see memid-ls --help" "$(outcome memid-ls -o)"
+	same "2 memid-ls: --save needs --measure; see memid-ls --help" "$(outcome memid-ls --save)"
 	[[ $(outcome memid-ls hbm ddr) = "2 memid-ls: one policy at most"* ]]
 	[[ $(outcome memid-ls $'\e') = "1 "*"'\\x1b' is not an id"* ]]
 }

@@ -46,6 +46,7 @@
 #define PMBIND_LEFT_SPECIAL	10	/* I/O memory, or a driver's mapping */
 #define PMBIND_LEFT_DENIED	11	/* library only: the system calls are not allowed */
 #define PMBIND_LEFT_LOCKED	12	/* mlocked, which a device's pages cannot be */
+#define PMBIND_LEFT_SWAP_CACHE	13	/* also in swap, which before 6.6 bars it from a device */
 #define PMBIND_LEFT_MAX		32
 
 /**
