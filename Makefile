@@ -45,7 +45,7 @@ ifneq ($(V),1)
 say = printf '  %-7s %s\n' $(1) $@
 endif
 
-.PHONY: all user module examples benchmarks install demo shell test test-next bench lint clean distclean help
+.PHONY: all user module examples benchmarks install demo shell test test-next test-debug stress fuzz bench lint clean distclean help
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 
@@ -132,6 +132,15 @@ test: ## run the host tests, and the kselftests in VMs (KERNELS=, MACHINES=, TES
 
 test-next: ## run the kselftests on the newest kernel in Debian's backports
 	KERNELS=next selftests/vm/run test
+
+test-debug: ## run them, and inject allocation failures, on a kernel with every check on
+	KERNELS=debug TIMEOUT=$${TIMEOUT:-3600} selftests/vm/run test
+
+stress: ## run only the random stress, for longer (STRESS_SECONDS=, STRESS_SEED=, KERNELS=)
+	selftests/vm/run stress
+
+fuzz: ## fuzz the policy parser with libFuzzer (FUZZ_SECONDS=)
+	selftests/vm/run fuzz
 
 bench: ## run the benchmarks against their peers (BENCHES=, LIFETIMES=)
 	selftests/vm/run bench

@@ -7,7 +7,6 @@
  */
 #include <linux/hashtable.h>
 #include <linux/interval_tree.h>
-#include <linux/memoryids.h>
 #include <linux/mmu_notifier.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
@@ -18,6 +17,8 @@
 struct binding {
 	struct interval_tree_node range;
 	struct memid_policy *policy;
+	unsigned long changes;
+	struct memid_upkeep upkeep;
 };
 
 /**
@@ -28,6 +29,7 @@ struct binding {
  * @lock: guards @bindings and @nr_bindings
  * @bindings: they never overlap
  * @nr_bindings: at most PMBIND_MAX_BINDINGS
+ * @kept: whether any of them has ever been kept
  */
 struct space {
 	struct mmu_notifier notifier;
@@ -36,6 +38,7 @@ struct space {
 	spinlock_t lock;	/* taken in the notifier: never reclaim under it */
 	struct rb_root_cached bindings;
 	unsigned int nr_bindings;
+	bool kept;
 };
 
 static DEFINE_HASHTABLE(spaces, 8);
@@ -53,9 +56,13 @@ static struct binding *first_binding(struct space *space, unsigned long start, u
 static void insert_binding(struct space *space, struct binding *binding, unsigned long start,
 			   unsigned long last, struct memid_policy *policy)
 {
-	binding->range.start = start;
-	binding->range.last = last;
-	binding->policy = memid_policy_get(policy);
+	*binding = (struct binding){
+		.range = { .start = start, .last = last },
+		.policy = memid_policy_get(policy),
+		.changes = 1,
+	};
+	if (policy->keep)
+		WRITE_ONCE(space->kept, true);
 	interval_tree_insert(&binding->range, &space->bindings);
 	space->nr_bindings++;
 }
@@ -110,13 +117,29 @@ static void punch(struct space *space, unsigned long start, unsigned long last,
 	}
 }
 
+static void count_change(struct space *space, unsigned long start, unsigned long last)
+{
+	struct interval_tree_node *range;
+
+	spin_lock(&space->lock);
+	for (range = interval_tree_iter_first(&space->bindings, start, last); range;
+	     range = interval_tree_iter_next(range, start, last))
+		container_of(range, struct binding, range)->changes++;
+	spin_unlock(&space->lock);
+}
+
 static int space_invalidate(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
 {
 	struct space *space = container_of(notifier, struct space, notifier);
 	struct binding *spare = NULL;
 
-	if (range->event != MMU_NOTIFY_UNMAP || range->start >= range->end)
+	if (range->start >= range->end)
 		return 0;
+	if (range->event != MMU_NOTIFY_UNMAP) {
+		if (READ_ONCE(space->kept))
+			count_change(space, range->start, range->end - 1);
+		return 0;
+	}
 
 	/* An unmap cannot be refused, and a notifier must not enter reclaim. */
 	spin_lock(&space->lock);
@@ -263,6 +286,33 @@ unlock:
 	return err;
 }
 
+/*
+ * Under mmap_lock, no unmap can slip in between the check and the record. Taking
+ * it for writing also waits out a batch that the keeper moves by the old policy.
+ */
+static int check_and_record(struct space *space, unsigned long start, unsigned long end,
+			    struct memid_policy *policy, struct binding *spares[2])
+{
+	bool exclusive = space && READ_ONCE(space->kept);
+	struct mm_struct *mm = current->mm;
+	int err;
+
+	err = exclusive ? mmap_write_lock_killable(mm) : mmap_read_lock_killable(mm);
+	if (err)
+		return err;
+
+	if (!memid_range_mapped(mm, start, end))
+		err = -EFAULT;
+	else if (space)
+		err = record(space, start, end - 1, policy, spares);
+
+	if (exclusive)
+		mmap_write_unlock(mm);
+	else
+		mmap_read_unlock(mm);
+	return err;
+}
+
 /* Records @policy for [@start, @end) of the caller. A failure changes nothing. */
 int memid_binding_set(unsigned long start, unsigned long end, struct memid_policy *policy)
 {
@@ -276,43 +326,61 @@ int memid_binding_set(unsigned long start, unsigned long end, struct memid_polic
 
 	spares[0] = kmalloc(sizeof(*spares[0]), GFP_KERNEL_ACCOUNT);
 	spares[1] = kmalloc(sizeof(*spares[1]), GFP_KERNEL_ACCOUNT);
-	err = spares[0] && spares[1] ? mmap_read_lock_killable(current->mm) : -ENOMEM;
-	if (err)
-		goto free_spares;
-
-	/* Under the lock, no unmap can slip in between the check and the record. */
-	if (!memid_range_mapped(current->mm, start, end))
-		err = -EFAULT;
-	else if (space)
-		err = record(space, start, end - 1, policy, spares);
-	mmap_read_unlock(current->mm);
-
-free_spares:
+	err = spares[0] && spares[1] ? check_and_record(space, start, end, policy, spares) : -ENOMEM;
 	kfree(spares[0]);
 	kfree(spares[1]);
 	return err;
 }
 
-/* The caller's binding at @addr or the next above it, or NULL. Put the policy. */
-struct memid_policy *memid_binding_find(unsigned long addr, unsigned long *start,
-					unsigned long *end)
+/* Copies the caller's binding at @addr or the next above it, if there is one. */
+bool memid_binding_find(unsigned long addr, struct memid_binding *copy)
 {
 	struct space *space = find_space();
-	struct memid_policy *policy = NULL;
 	struct binding *binding;
 
 	if (!space)
-		return NULL;
+		return false;
 
 	spin_lock(&space->lock);
 	binding = first_binding(space, addr, ULONG_MAX);
-	if (binding) {
-		*start = binding->range.start;
-		*end = binding->range.last + 1;
-		policy = memid_policy_get(binding->policy);
-	}
+	if (binding)
+		*copy = (struct memid_binding){
+			.start = binding->range.start,
+			.end = binding->range.last + 1,
+			.policy = memid_policy_get(binding->policy),
+			.changes = binding->changes,
+			.upkeep = binding->upkeep,
+		};
 	spin_unlock(&space->lock);
-	return policy;
+	return binding;
+}
+
+/* Whether all of [@start, @end) of the caller is bound to @policy. */
+bool memid_binding_covers(unsigned long start, unsigned long end,
+			  const struct memid_policy *policy)
+{
+	struct memid_binding binding;
+	bool covers;
+
+	if (!memid_binding_find(start, &binding))
+		return false;
+	covers = binding.start <= start && end <= binding.end &&
+		 memid_policy_equal(binding.policy, policy);
+	memid_policy_put(binding.policy);
+	return covers;
+}
+
+/* Stores the upkeep of @copy, unless the binding has been replaced since it was found. */
+void memid_binding_note(const struct memid_binding *copy)
+{
+	struct space *space = find_space();
+	struct binding *binding;
+
+	spin_lock(&space->lock);
+	binding = first_binding(space, copy->start, copy->start);
+	if (binding && binding->policy == copy->policy)
+		binding->upkeep = copy->upkeep;
+	spin_unlock(&space->lock);
 }
 
 int memid_binding_init(void)

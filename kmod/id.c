@@ -53,6 +53,7 @@ struct memid *memid_get_or_create(int nid, enum memid_origin origin, const char 
 		return ERR_PTR(-ENOMEM);
 	id->nid = nid;
 	id->origin = origin;
+	id->quota = ULONG_MAX;
 	id->name = kstrdup_const(name, GFP_KERNEL);
 
 	/* A node has one set of figures, and they cannot be true of two ids. */

@@ -70,6 +70,7 @@ struct memid_cursor {
  * @figures: the same, until root overwrites them
  * @cursor: belongs to carve.c
  * @pool: belongs to pool.c
+ * @quota: the most pages of the pool that one user may have
  * @provider: the device whose pool it is, while it has memory
  * @dev: its directory in sysfs, while it has memory
  * @announced: @nr_pages at its last uevent
@@ -88,6 +89,7 @@ struct memid {
 	unsigned int figures[MEMID_NR_FIGURES];
 	struct memid_cursor cursor;
 	struct memid_pool *pool;
+	unsigned long quota;
 	struct device *provider;
 	struct device *dev;
 	unsigned long announced;

@@ -9,6 +9,7 @@
 
 #include "binding.h"
 #include "ioctl.h"
+#include "keep.h"
 #include "place.h"
 #include "where.h"
 
@@ -19,6 +20,7 @@ union any_args {
 	struct pmbind_args pmbind;
 	struct memoryids_where_args where;
 	struct memoryids_binding_args binding;
+	struct memoryids_keep_args keep;
 };
 
 static int check_range(u64 addr, u64 len, unsigned long *start, unsigned long *end)
@@ -35,8 +37,6 @@ static int check_flags(u32 flags)
 {
 	if (flags & ~KNOWN_FLAGS)
 		return -EINVAL;
-	if (flags & PMBIND_F_KEEP)
-		return -EOPNOTSUPP;
 	if ((flags & PMBIND_F_MOVE_ALL) && !capable(CAP_SYS_NICE))
 		return -EPERM;
 	return 0;
@@ -82,7 +82,7 @@ static int start_request(const struct pmbind_args *args, struct memid_request *r
 	int err;
 
 	if (args->mode == PMBIND_BIND && !memid_policy_is_nodes(request->policy) &&
-	    !(request->flags & (PMBIND_F_MOVE | PMBIND_F_POPULATE | PMBIND_F_DEFER)))
+	    !(request->flags & (PMBIND_F_MOVE | PMBIND_F_POPULATE | PMBIND_F_KEEP | PMBIND_F_DEFER)))
 		return -EOPNOTSUPP;
 
 	/* Find a bad pointer while nothing has changed. */
@@ -94,7 +94,10 @@ static int start_request(const struct pmbind_args *args, struct memid_request *r
 
 static int verdict(const struct memid_request *request)
 {
-	if (request->policy->mode == PMBIND_BIND && request->report.left[PMBIND_LEFT_NO_ROOM])
+	const u64 *left = request->report.left;
+
+	if (request->policy->mode == PMBIND_BIND &&
+	    (left[PMBIND_LEFT_NO_ROOM] || left[PMBIND_LEFT_QUOTA]))
 		return -ENOMEM;
 	if ((request->flags & PMBIND_F_STRICT) && request->report.off_list)
 		return -EIO;
@@ -139,23 +142,14 @@ static int ioctl_pmbind(union any_args *any)
 	if (err)
 		return err;
 
-	policy = memid_policy_from_user(args->mode, u64_to_user_ptr(args->ids), args->nr_ids);
+	policy = memid_policy_from_user(args->mode, effective_flags(args) & PMBIND_F_KEEP,
+					u64_to_user_ptr(args->ids), args->nr_ids);
 	if (IS_ERR(policy))
 		return PTR_ERR(policy);
 
-	request = kzalloc(struct_size(request, placed, policy->nr_ids), GFP_KERNEL);
-	if (!request) {
-		err = -ENOMEM;
-		goto put_policy;
-	}
-	request->policy = policy;
-	request->flags = effective_flags(args);
-	request->addr = start;
-	request->end = end;
-
-	err = run_request(args, request);
+	request = memid_request_new(policy, start, end, effective_flags(args));
+	err = request ? run_request(args, request) : -ENOMEM;
 	kfree(request);
-put_policy:
 	memid_policy_put(policy);
 	return err;
 }
@@ -183,27 +177,31 @@ static int ioctl_get_binding(union any_args *any)
 {
 	struct memoryids_binding_args *args = &any->binding;
 	u64 __user *ids = u64_to_user_ptr(args->ids);
-	struct memid_policy *policy;
-	unsigned long start, end;
+	struct memid_binding binding;
 	unsigned int i;
 	int err = 0;
 
-	if (args->flags || args->pad)
+	if (args->flags)
 		return -EINVAL;
-
-	policy = memid_binding_find(untagged_addr(args->addr), &start, &end);
-	if (!policy)
+	if (!memid_binding_find(untagged_addr(args->addr), &binding))
 		return -ENOENT;
 
-	args->start = start;
-	args->len = end - start;
-	args->mode = policy->mode;
-	args->nr_ids = policy->nr_ids;
+	args->start = binding.start;
+	args->len = binding.end - binding.start;
+	args->mode = binding.policy->mode;
+	args->bind_flags = binding.policy->keep ? PMBIND_F_KEEP : 0;
+	args->nr_ids = binding.policy->nr_ids;
 	for (i = 0; i < min(args->max_ids, args->nr_ids) && !err; i++)
-		err = put_user(policy->ids[i]->number, ids + i);
+		err = put_user(binding.policy->ids[i]->number, ids + i);
 
-	memid_policy_put(policy);
+	memid_policy_put(binding.policy);
 	return err;
+}
+
+static int ioctl_keep(union any_args *any)
+{
+	any->keep.moved = 0;
+	return any->keep.flags ? -EINVAL : memid_keep(&any->keep.moved);
 }
 
 /* @min_size is the size of the argument when it was first released. */
@@ -218,7 +216,9 @@ static const struct command {
 	{ MEMORYIDS_IOC_WHERE, ioctl_where, sizeof(struct memoryids_where_args),
 	  offsetofend(struct memoryids_where_args, nr_extents) },
 	{ MEMORYIDS_IOC_GET_BINDING, ioctl_get_binding, sizeof(struct memoryids_binding_args),
-	  offsetofend(struct memoryids_binding_args, pad) },
+	  offsetofend(struct memoryids_binding_args, bind_flags) },
+	{ MEMORYIDS_IOC_KEEP, ioctl_keep, sizeof(struct memoryids_keep_args),
+	  offsetofend(struct memoryids_keep_args, moved) },
 };
 
 static int run_command(const struct command *command, void __user *user_args)

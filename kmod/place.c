@@ -3,19 +3,18 @@
  * The order rule: lower addresses first, each page to the first listed id that
  * has room, and no page touched that is already in the best place.
  *
- * A rank is a position in the list. The rank one past its end stands for any
- * other memory: a page that lies there is off the list, and only an absent page
- * under a mode other than PMBIND_BIND is sent there.
+ * order.c defines the ranks. A page that lies at the last is off the list, and
+ * only an absent page under a mode other than PMBIND_BIND is sent there.
  */
 #include <linux/delay.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/topology.h>
 #include <linux/userfaultfd_k.h>
 
+#include "binding.h"
 #include "migrate.h"
+#include "order.h"
 #include "place.h"
-#include "source.h"
 
 /* A page that resists this often is reported busy. The later attempts pause first. */
 #define ATTEMPTS	8
@@ -28,10 +27,7 @@
 /**
  * struct placement - the state of one call
  * @request: what was asked, and the counts
- * @elsewhere: the rank of memory that is not listed
- * @full: the ranks that have run out of room. They stay so for the call, which
- *	keeps a range from alternating between ids as single pages come free.
- * @devices: the ranks of devices' pools
+ * @order: the ranks of the ids
  * @span: speeds up memid_of_pfn()
  * @pending: the pages of the batch that are not counted yet
  * @populating: those that were absent, and so may move without PMBIND_F_MOVE
@@ -41,9 +37,7 @@
  */
 struct placement {
 	struct memid_request *request;
-	unsigned int elsewhere;
-	DECLARE_BITMAP(full, PMBIND_MAX_IDS + 1);
-	DECLARE_BITMAP(devices, PMBIND_MAX_IDS + 1);
+	struct memid_order order;
 	struct memid_span span;
 	DECLARE_BITMAP(pending, MEMID_BATCH_PAGES);
 	DECLARE_BITMAP(populating, MEMID_BATCH_PAGES);
@@ -51,8 +45,6 @@ struct placement {
 	struct memid_scan scan;
 	struct memid_run run;
 };
-
-static_assert(PMBIND_MAX_IDS + 1 <= U8_MAX);
 
 static bool asked(const struct placement *p, unsigned int flag)
 {
@@ -73,45 +65,19 @@ static unsigned long address_of(const struct placement *p, unsigned int i)
 
 static unsigned int rank_of(struct placement *p, unsigned int i)
 {
-	return memid_policy_rank(p->request->policy, memid_of_pfn(p->scan.pfns[i], &p->span));
-}
-
-/* A device's page cannot be mlocked, so a locked mapping passes over the devices. */
-static bool is_barred(const struct placement *p, unsigned int rank)
-{
-	return (p->scan.vma->vm_flags & VM_LOCKED) && test_bit(rank, p->devices);
+	return memid_order_rank(&p->order, memid_of_pfn(p->scan.pfns[i], &p->span));
 }
 
 static unsigned int first_open_rank(const struct placement *p)
 {
-	unsigned int rank;
-
-	for_each_clear_bit(rank, p->full, p->elsewhere + 1)
-		if (!is_barred(p, rank))
-			break;
-	return rank;
-}
-
-/* Why no listed id takes a page. */
-static int refusal(const struct placement *p)
-{
-	unsigned int rank;
-
-	for (rank = 0; rank < p->elsewhere; rank++)
-		if (!is_barred(p, rank))
-			return PMBIND_LEFT_NO_ROOM;
-	return PMBIND_LEFT_LOCKED;
+	return memid_order_first_open(&p->order);
 }
 
 /* The MEMID_MOVE_* flags for a page that must get below @limit. */
 static unsigned int manner_of_move(const struct placement *p, unsigned int limit)
 {
-	unsigned int rank, how = asked(p, PMBIND_F_MOVE_ALL) ? MEMID_MOVE_SHARED : 0;
-
-	for_each_set_bit(rank, p->devices, limit)
-		if (!test_bit(rank, p->full) && !is_barred(p, rank))
-			return how | MEMID_MOVE_TO_DEVICE;
-	return how;
+	return (asked(p, PMBIND_F_MOVE_ALL) ? MEMID_MOVE_SHARED : 0) |
+	       (memid_order_reaches_device(&p->order, limit) ? MEMID_MOVE_TO_DEVICE : 0);
 }
 
 static void count_left(struct placement *p, unsigned int i, int reason, bool off_list)
@@ -124,11 +90,12 @@ static void count_left(struct placement *p, unsigned int i, int reason, bool off
 /* Counts a page that has got as far as it can; @reason applies if that is off the list. */
 static void count_at(struct placement *p, unsigned int i, unsigned int rank, int reason)
 {
-	if (rank == p->elsewhere) {
+	if (rank == p->order.elsewhere) {
 		count_left(p, i, reason, true);
 		return;
 	}
-	p->request->placed[rank]++;
+	p->request->placed[p->order.entries[rank]]++;
+	p->request->merit += p->order.elsewhere - rank;
 	__clear_bit(i, p->pending);
 }
 
@@ -143,7 +110,7 @@ static void fault_in(struct placement *p, unsigned int i, unsigned int flags)
 static unsigned int triage_absent(struct placement *p, unsigned int i, bool give_up)
 {
 	bool strict = p->request->policy->mode == PMBIND_BIND;
-	unsigned int limit = p->elsewhere + !strict;
+	unsigned int limit = p->order.elsewhere + !strict;
 	int obstacle = memid_vma_obstacle(p->scan.vma);
 	bool swapped, write;
 
@@ -152,7 +119,7 @@ static unsigned int triage_absent(struct placement *p, unsigned int i, bool give
 	else if (obstacle == MEMID_MOVABLE && !memid_vma_populatable(p->scan.vma))
 		obstacle = PMBIND_LEFT_PROTECTED;
 	else if (obstacle == MEMID_MOVABLE && strict && first_open_rank(p) >= limit)
-		obstacle = refusal(p);
+		obstacle = memid_order_refusal(&p->order);
 	else if (obstacle == MEMID_MOVABLE && give_up)
 		obstacle = PMBIND_LEFT_BUSY;
 
@@ -172,7 +139,7 @@ static unsigned int triage_absent(struct placement *p, unsigned int i, bool give
 	 * can move. And if no node has room, the kernel does as for any fault.
 	 * A write takes it out of the swap cache, which may bar it from a device.
 	 */
-	write = !swapped || (manner_of_move(p, p->elsewhere) & MEMID_MOVE_TO_DEVICE);
+	write = !swapped || memid_order_reaches_device(&p->order, limit);
 	fault_in(p, i, write ? FAULT_FLAG_WRITE : 0);
 	return 0;
 }
@@ -187,7 +154,7 @@ static unsigned int triage_resident(struct placement *p, unsigned int i, bool gi
 		return 0;
 	}
 	if (first_open_rank(p) >= rank) {
-		count_at(p, i, rank, refusal(p));
+		count_at(p, i, rank, memid_order_refusal(&p->order));
 		return 0;
 	}
 
@@ -200,44 +167,8 @@ static unsigned int triage_resident(struct placement *p, unsigned int i, bool gi
 	if (obstacle == MEMID_MOVABLE)
 		obstacle = PMBIND_LEFT_BUSY;
 	if (obstacle != PMBIND_LEFT_BUSY || give_up)
-		count_left(p, i, obstacle, rank == p->elsewhere);
+		count_left(p, i, obstacle, rank == p->order.elsewhere);
 	return 0;
-}
-
-/* Orders the ids by their distance from node @here, and then by number. */
-static u64 remoteness(int here, const struct memid *id)
-{
-	return (u64)node_distance(here, id->nid) << 32 | id->number;
-}
-
-/* The nearest RAM that is not listed and is more remote than @after, if that is given. */
-static struct memid *next_elsewhere(struct placement *p, int here, const struct memid *after)
-{
-	struct memid *id, *next = NULL;
-	unsigned long number;
-
-	memid_for_each(number, id) {
-		if (memid_is_device(id) || memid_policy_rank(p->request->policy, id) < p->elsewhere)
-			continue;
-		if ((!after || remoteness(here, id) > remoteness(here, after)) &&
-		    (!next || remoteness(here, id) < remoteness(here, next)))
-			next = id;
-	}
-	return next;
-}
-
-static unsigned int alloc_at(struct placement *p, unsigned int rank, unsigned int nr)
-{
-	int here = numa_node_id();
-	struct memid *id = NULL;
-	unsigned int got = 0;
-
-	if (rank < p->elsewhere)
-		return memid_alloc(p->request->policy->ids[rank], p->run.pages, nr);
-
-	while (got < nr && (id = next_elsewhere(p, here, id)))
-		got += memid_alloc(id, p->run.pages + got, nr - got);
-	return got;
 }
 
 /*
@@ -249,21 +180,21 @@ static unsigned int move_run(struct placement *p, unsigned int first, unsigned i
 			     unsigned int rank)
 {
 	bool populate = asked(p, PMBIND_F_POPULATE) && memid_vma_populatable(p->scan.vma);
-	unsigned int i, got = alloc_at(p, rank, nr);
+	unsigned int i, got = memid_order_alloc(&p->order, rank, p->run.pages, nr);
 
-	if (got < nr)
-		__set_bit(rank, p->full);
 	if (!got)
 		return 0;
 
 	memid_migrate(&p->run, p->scan.vma, address_of(p, first), got, populate);
 
 	for (i = 0; i < got; i++) {
-		/* A new page that was not taken is room again. */
-		if (memid_migrated(&p->run, i))
-			count_at(p, first + i, rank, PMBIND_LEFT_NO_ROOM);
-		else
-			__clear_bit(rank, p->full);
+		if (memid_migrated(&p->run, i)) {
+			p->request->moved++;
+			count_at(p, first + i, rank, memid_order_refusal(&p->order));
+		} else {
+			/* A new page that was not taken is room again. */
+			memid_order_reopen(&p->order, rank);
+		}
 	}
 	return got;
 }
@@ -372,6 +303,12 @@ static int place_next_batch(struct placement *p)
 	if (err)
 		return err;
 
+	/* mmap_lock keeps this true for the batch: see check_and_record(). */
+	if (request->while_bound &&
+	    !memid_binding_covers(request->addr, address_of(p, p->scan.nr), request->policy))
+		return -ESTALE;
+
+	memid_order_for_batch(&p->order, p->scan.vma, request->addr);
 	until = yield_until(p);
 	if (until) {
 		request->yielded = until - request->addr;
@@ -405,36 +342,41 @@ static int place_range(struct placement *p)
 	}
 }
 
+/* For the caller to kfree(), or NULL. It borrows @policy. */
+struct memid_request *memid_request_new(struct memid_policy *policy, unsigned long start,
+					unsigned long end, unsigned int flags)
+{
+	struct memid_request *request;
+
+	request = kzalloc(struct_size(request, placed, policy->nr_ids), GFP_KERNEL_ACCOUNT);
+	if (request) {
+		request->policy = policy;
+		request->flags = flags;
+		request->addr = start;
+		request->end = end;
+	}
+	return request;
+}
+
 /* Places the rest of @request's range, which is not empty, and adds to its counts. */
 int memid_place(struct memid_request *request)
 {
 	struct placement *p = kvzalloc(sizeof(*p), GFP_KERNEL_ACCOUNT);
-	const struct memid_policy *policy = request->policy;
-	unsigned int rank;
 	int err;
 
 	if (!p)
 		return -ENOMEM;
 	p->request = request;
-	p->elsewhere = policy->nr_ids;
-
-	for (rank = 0; rank < policy->nr_ids; rank++) {
-		/* An id that is listed again has had its turn. */
-		if (rank < request->nr_full || memid_policy_rank(policy, policy->ids[rank]) < rank)
-			__set_bit(rank, p->full);
-		__assign_bit(rank, p->devices, memid_is_device(policy->ids[rank]));
-	}
-
-	/* Without a list there is only the ordinary fault, under the task's own policy. */
-	if (policy->mode == PMBIND_DEFAULT)
-		__set_bit(p->elsewhere, p->full);
+	memid_order_init(&p->order, request->policy, request->nr_full);
+	p->order.over_quota = request->report.left[PMBIND_LEFT_QUOTA];
 
 	err = memid_scan_open(&p->scan, request->addr, request->end);
 	if (!err) {
 		err = place_range(p);
 		memid_scan_close(&p->scan);
 	}
-	request->nr_full = find_first_zero_bit(p->full, policy->nr_ids);
+	request->nr_full = find_first_zero_bit(p->order.full, request->policy->nr_ids);
+	bitmap_copy(request->full, p->order.full, PMBIND_MAX_IDS);
 	kvfree(p);
 	return err;
 }

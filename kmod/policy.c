@@ -11,9 +11,7 @@ static int check_mode(u32 mode, u32 nr_ids)
 {
 	if (mode > PMBIND_INTERLEAVE || (mode == PMBIND_DEFAULT ? nr_ids : !nr_ids))
 		return -EINVAL;
-	if (nr_ids > PMBIND_MAX_IDS)
-		return -E2BIG;
-	return mode == PMBIND_INTERLEAVE ? -EOPNOTSUPP : 0;
+	return nr_ids > PMBIND_MAX_IDS ? -E2BIG : 0;
 }
 
 static int read_ids(struct memid_policy *policy, const u64 __user *ids)
@@ -51,7 +49,8 @@ static int check_ids(const struct memid_policy *policy)
 	return online ? -EINVAL : -ENODEV;
 }
 
-struct memid_policy *memid_policy_from_user(u32 mode, const u64 __user *ids, u32 nr_ids)
+struct memid_policy *memid_policy_from_user(u32 mode, bool keep, const u64 __user *ids,
+					    u32 nr_ids)
 {
 	struct memid_policy *policy;
 	int err;
@@ -65,6 +64,7 @@ struct memid_policy *memid_policy_from_user(u32 mode, const u64 __user *ids, u32
 		return ERR_PTR(-ENOMEM);
 	refcount_set(&policy->refs, 1);
 	policy->mode = mode;
+	policy->keep = keep;
 	policy->nr_ids = nr_ids;
 
 	err = read_ids(policy, ids) ?: check_ids(policy);
@@ -89,7 +89,7 @@ void memid_policy_put(struct memid_policy *policy)
 
 bool memid_policy_equal(const struct memid_policy *a, const struct memid_policy *b)
 {
-	return a->mode == b->mode && a->nr_ids == b->nr_ids &&
+	return a->mode == b->mode && a->keep == b->keep && a->nr_ids == b->nr_ids &&
 	       !memcmp(a->ids, b->ids, flex_array_size(a, ids, a->nr_ids));
 }
 
@@ -104,12 +104,12 @@ bool memid_policy_is_nodes(const struct memid_policy *policy)
 	return true;
 }
 
-/* The first position of @id in the list, or the list's length if it is not there. */
-unsigned int memid_policy_rank(const struct memid_policy *policy, const struct memid *id)
+/* The first entry for @id in the list, or the list's length if it is not there. */
+unsigned int memid_policy_entry(const struct memid_policy *policy, const struct memid *id)
 {
-	unsigned int rank = 0;
+	unsigned int entry = 0;
 
-	while (rank < policy->nr_ids && policy->ids[rank] != id)
-		rank++;
-	return rank;
+	while (entry < policy->nr_ids && policy->ids[entry] != id)
+		entry++;
+	return entry;
 }

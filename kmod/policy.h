@@ -10,15 +10,17 @@
 struct memid_policy {
 	refcount_t refs;
 	unsigned int mode;
+	bool keep;
 	unsigned int nr_ids;
 	struct memid *ids[];
 };
 
-struct memid_policy *memid_policy_from_user(u32 mode, const u64 __user *ids, u32 nr_ids);
+struct memid_policy *memid_policy_from_user(u32 mode, bool keep, const u64 __user *ids,
+					    u32 nr_ids);
 struct memid_policy *memid_policy_get(struct memid_policy *policy);
 void memid_policy_put(struct memid_policy *policy);
 bool memid_policy_equal(const struct memid_policy *a, const struct memid_policy *b);
 bool memid_policy_is_nodes(const struct memid_policy *policy);
-unsigned int memid_policy_rank(const struct memid_policy *policy, const struct memid *id);
+unsigned int memid_policy_entry(const struct memid_policy *policy, const struct memid *id);
 
 #endif

@@ -1,12 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The pools that drivers provide: their lives, and their pages. */
 #include <linux/bitmap.h>
+#include <linux/cred.h>
 #include <linux/device.h>
 #include <linux/highmem.h>
 #include <linux/pagemap.h>
 #include <linux/slab.h>
+#include <linux/vmalloc.h>
 
 #include "pool.h"
+
+/* A user who has pages of a pool. Counting by process would not survive a fork. */
+struct pool_user {
+	struct list_head link;
+	kuid_t uid;
+	unsigned long nr_pages;
+};
 
 /* Guards each id's pointer to its pool, which is set while pages may be taken. */
 static DECLARE_RWSEM(open_lock);
@@ -76,51 +85,91 @@ unsigned long memid_pool_room(const struct memid *id)
 	return room;
 }
 
-static struct page *take_page(struct memid_pool *pool)
+/* The caller's entry. If there is none it takes *@spare, and leaves NULL there. */
+static struct pool_user *user_entry(struct memid_pool *pool, struct pool_user **spare)
 {
-	struct page *page = NULL;
-	unsigned long index;
+	struct pool_user *user;
+
+	list_for_each_entry(user, &pool->users, link)
+		if (uid_eq(user->uid, current_uid()))
+			return user;
+
+	user = *spare;
+	*spare = NULL;
+	user->uid = current_uid();
+	list_add(&user->link, &pool->users);
+	return user;
+}
+
+static void drop_if_idle(struct pool_user *user)
+{
+	if (!user->nr_pages) {
+		list_del(&user->link);
+		kfree(user);
+	}
+}
+
+static struct page *take_page(struct memid_pool *pool, struct pool_user *user)
+{
+	unsigned long index = find_next_zero_bit(pool->used, pool->nr_pages, pool->next);
+
+	if (index == pool->nr_pages)
+		index = find_first_zero_bit(pool->used, pool->nr_pages);
+	__set_bit(index, pool->used);
+	WRITE_ONCE(pool->nr_used, pool->nr_used + 1);
+	pool->next = index + 1;
+	pool->holders[index] = user;
+	user->nr_pages++;
+	return pfn_to_page(pool->first_pfn + index);
+}
+
+static unsigned int take_pages(struct memid_pool *pool, struct pool_user **spare,
+			       struct page **pages, unsigned int nr)
+{
+	unsigned long quota = READ_ONCE(pool->id->quota);
+	struct pool_user *user;
+	unsigned int i, got = 0;
 
 	spin_lock_irq(&pool->lock);
-	if (pool->nr_used < pool->nr_pages) {
-		index = find_next_zero_bit(pool->used, pool->nr_pages, pool->next);
-		if (index == pool->nr_pages)
-			index = find_first_zero_bit(pool->used, pool->nr_pages);
-		__set_bit(index, pool->used);
-		WRITE_ONCE(pool->nr_used, pool->nr_used + 1);
-		pool->next = index + 1;
-		page = pfn_to_page(pool->first_pfn + index);
-	}
+	user = user_entry(pool, spare);
+	while (got < nr && pool->nr_used < pool->nr_pages && user->nr_pages < quota)
+		pages[got++] = take_page(pool, user);
+	drop_if_idle(user);
 	spin_unlock_irq(&pool->lock);
-	return page;
+
+	for (i = 0; i < got; i++) {
+		/* Nothing else clears the flags of a device page's last use. */
+		memid_page_flags(pages[i]) &= ~PAGE_FLAGS_CHECK_AT_PREP | BIT(PG_reserved);
+		zone_device_page_init(pages[i], &pool->pagemap, 0);
+		unlock_page(pages[i]);
+	}
+	return got;
 }
 
 unsigned int memid_pool_alloc(struct memid *id, struct page **pages, unsigned int nr)
 {
+	struct pool_user *spare = kzalloc(sizeof(*spare), GFP_KERNEL);
 	unsigned int got = 0;
-	struct page *page;
 
 	down_read(&open_lock);
-	while (id->pool && got < nr && (page = take_page(id->pool))) {
-		/* Nothing else clears the flags of a device page's last use. */
-		memid_page_flags(page) &= ~PAGE_FLAGS_CHECK_AT_PREP | BIT(PG_reserved);
-		zone_device_page_init(page, &id->pool->pagemap, 0);
-		unlock_page(page);
-		pages[got++] = page;
-	}
+	if (spare && id->pool)
+		got = take_pages(id->pool, &spare, pages, nr);
 	up_read(&open_lock);
+	kfree(spare);
 	return got;
 }
 
 static void return_page(struct memid_freed *freed)
 {
 	struct page *page = memid_freed_page(freed);
+	unsigned long flags, index = index_of(page);
 	struct memid_pool *pool = pool_of(page);
-	unsigned long flags;
 
 	spin_lock_irqsave(&pool->lock, flags);
-	__clear_bit(index_of(page), pool->used);
+	__clear_bit(index, pool->used);
 	WRITE_ONCE(pool->nr_used, pool->nr_used - 1);
+	pool->holders[index]->nr_pages--;
+	drop_if_idle(pool->holders[index]);
 	spin_unlock_irqrestore(&pool->lock, flags);
 }
 
@@ -143,6 +192,7 @@ static void free_pool(struct memid_pool *pool)
 {
 	if (pool->frames)
 		release_mem_region(pool->frames->start, resource_size(pool->frames));
+	vfree(pool->holders);
 	kvfree(pool->used);
 	kfree(pool);
 }
@@ -151,7 +201,8 @@ static int map_pool(struct memid_pool *pool, u64 start, u64 size, int nid)
 {
 	pool->nr_pages = PHYS_PFN(size);
 	pool->used = kvcalloc(BITS_TO_LONGS(pool->nr_pages), sizeof(long), GFP_KERNEL);
-	if (!pool->used)
+	pool->holders = vcalloc(pool->nr_pages, sizeof(*pool->holders));
+	if (!pool->used || !pool->holders)
 		return -ENOMEM;
 
 	if (pool->ops) {
@@ -271,6 +322,7 @@ struct memid_pool *memid_pool_register(struct device *dev, const struct memid_po
 	pool->ops = config->ops;
 	pool->data = config->data;
 	spin_lock_init(&pool->lock);
+	INIT_LIST_HEAD(&pool->users);
 
 	/* This takes the lock of memory hotplug, inside which memid_lock nests. */
 	err = map_pool(pool, config->start, config->size, nid);

@@ -18,10 +18,12 @@
  * @frames: the unused physical addresses that stand for it if it is not
  * @first_pfn: its first frame
  * @nr_pages: its size
- * @lock: guards @used, @nr_used and @next
+ * @lock: guards the members from here to @users
  * @used: the pages that are out
  * @nr_used: how many those are
  * @next: where to look for a free page first
+ * @holders: for each page that is out, whose quota it counts against
+ * @users: those who have any
  * @pagemap: each page that is out holds this, and so the pool
  */
 struct memid_pool {
@@ -35,6 +37,8 @@ struct memid_pool {
 	unsigned long *used;
 	unsigned long nr_used;
 	unsigned long next;
+	struct pool_user **holders;
+	struct list_head users;
 	struct dev_pagemap pagemap;
 };
 

@@ -124,6 +124,26 @@ static ssize_t ranges_show(struct device *dev, struct device_attribute *attr, ch
 }
 static DEVICE_ATTR_ADMIN_RO(ranges);
 
+static ssize_t quota_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	unsigned long quota = READ_ONCE(to_id(dev)->quota), size = READ_ONCE(to_id(dev)->nr_pages);
+
+	return sysfs_emit(buf, "%lu\n", min(quota, size) << PAGE_SHIFT);
+}
+
+static ssize_t quota_store(struct device *dev, struct device_attribute *attr,
+			   const char *buf, size_t count)
+{
+	unsigned long bytes;
+	int err = kstrtoul(buf, 10, &bytes);
+
+	if (err)
+		return err;
+	WRITE_ONCE(to_id(dev)->quota, bytes >> PAGE_SHIFT);
+	return count;
+}
+static DEVICE_ATTR_RW(quota);
+
 static unsigned int *to_figure(struct device *dev, struct device_attribute *attr)
 {
 	return &to_id(dev)->figures[container_of(attr, struct figure_attribute, attr)->figure];
@@ -165,13 +185,26 @@ static struct attribute *memid_attrs[] = {
 	&dev_attr_source.attr,
 	&dev_attr_local_cpulist.attr,
 	&dev_attr_ranges.attr,
+	&dev_attr_quota.attr,
 	&figure_read_bandwidth.attr.attr,
 	&figure_write_bandwidth.attr.attr,
 	&figure_read_latency.attr.attr,
 	&figure_write_latency.attr.attr,
 	NULL
 };
-ATTRIBUTE_GROUPS(memid);
+
+static umode_t attribute_mode(struct kobject *kobj, struct attribute *attr, int index)
+{
+	if (attr == &dev_attr_quota.attr && !memid_is_device(to_id(kobj_to_dev(kobj))))
+		return 0;
+	return attr->mode;
+}
+
+static const struct attribute_group memid_group = {
+	.attrs = memid_attrs,
+	.is_visible = attribute_mode,
+};
+__ATTRIBUTE_GROUPS(memid);
 
 /* Reads "START-LAST" as the ranges attribute prints it, and returns what follows, or NULL. */
 static const char *parse_range(const char *text, struct range *range)

@@ -13,6 +13,7 @@
 #include "device.h"
 #include "error.h"
 #include "ids.h"
+#include "keeper.h"
 #include "locate.h"
 #include "maps.h"
 #include "mempolicy.h"
@@ -104,9 +105,12 @@ static int find_nodes(struct request *request, int fd)
 /* Turns the counts into the result, as the module does. */
 static int verdict(const struct request *request)
 {
-	uint64_t no_room = request->report.left[PMBIND_LEFT_NO_ROOM];
+	uint64_t no_room = pages_refused(request);
 	uint64_t kib = page_size() / 1024;
 
+	if (request->mode == PMBIND_BIND && request->report.left[PMBIND_LEFT_QUOTA])
+		return fail(ENOMEM, "%" PRIu64 " KiB are past this user's quota for a listed %s",
+			    no_room * kib, "device; root can raise the id's quota in sysfs");
 	if (request->mode == PMBIND_BIND && no_room)
 		return fail(ENOMEM, "the listed ids are full, with %" PRIu64 " of %zu KiB %s",
 			    no_room * kib, request->len / 1024,
@@ -127,7 +131,7 @@ static int explain(const struct request *request)
 	if (code == EFAULT && check_mapped(request->addr, request->len))
 		return -1;
 	if (code == EOPNOTSUPP &&
-	    check_whole_nodes(request, code, "faults cannot be kept to it; populate, or prefer it"))
+	    check_whole_nodes(request, code, "faults cannot be kept to it; place or keep it"))
 		return -1;
 	/* Every other argument has been checked. */
 	if (code == EINVAL)
@@ -214,17 +218,6 @@ static int populate_anywhere(const struct mapping *mapping, void *context)
 	return 0;
 }
 
-/* khugepaged would gather such pages into a huge one anywhere on their node. */
-static void keep_from_collapsing(const struct request *request)
-{
-	for (unsigned int i = 0; i < request->nr_ids; i++) {
-		if (request->sources[i] == SOURCE_SHARED_NODE && request->placed[i]) {
-			madvise(request->addr, request->len, MADV_NOHUGEPAGE);
-			return;
-		}
-	}
-}
-
 static int bind_with_device(struct request *request, int fd)
 {
 	bool node_policy = can_set_node_policy(), syscalls;
@@ -242,7 +235,7 @@ static int bind_with_device(struct request *request, int fd)
 	if (err && !binding_stands(code))
 		return -1;
 
-	keep_from_collapsing(request);
+	forbid_harmful_huge_pages(request, fd != NO_DEVICE);
 	if (node_policy && request->len && set_node_policy(request))
 		return -1;
 	errno = code;
@@ -253,13 +246,31 @@ static int bind_with_device(struct request *request, int fd)
 	return err;
 }
 
+/* The keeper comes first, so that a failure to start it changes nothing. */
+static int bind_and_keep(struct request *request, int fd)
+{
+	int err;
+
+	if (fd == NO_DEVICE && memid_has_module())
+		return fail(EACCES, "PMBIND_F_KEEP " DEVICE_ADVICE);
+	if (fd == NO_DEVICE)
+		return fail(EOPNOTSUPP, "PMBIND_F_KEEP needs the module; repeat PMBIND_F_MOVE");
+	if (keeper_hold(fd))
+		return -1;
+
+	err = bind_with_device(request, fd);
+	keeper_release();
+	return err;
+}
+
 int bind_request(struct request *request)
 {
 	int fd, err;
 
 	if (device_open(&fd))
 		return -1;
-	err = bind_with_device(request, fd);
+	err = request->flags & PMBIND_F_KEEP ? bind_and_keep(request, fd) :
+					       bind_with_device(request, fd);
 	device_close(fd);
 	return err;
 }

@@ -12,6 +12,29 @@
 
 #define MAPS "/proc/self/maps"
 
+/* Reading smaps walks the page tables of every mapping on the way, so it is the last resort. */
+static size_t read_hugetlb_size(uintptr_t start)
+{
+	static const char key[] = "KernelPageSize:";
+	FILE *file = fopen("/proc/self/smaps", "re");
+	size_t size = 0, line_size = 0;
+	char *line = NULL, *rest;
+	bool inside = false;
+
+	while (file && !size && getline(&line, &line_size, file) > 0) {
+		uintptr_t number = strtoul(line, &rest, 16);
+
+		if (*rest == '-')
+			inside = number <= start && start < strtoul(rest + 1, NULL, 16);
+		else if (inside && !strncmp(line, key, strlen(key)))
+			size = strtoul(line + strlen(key), NULL, 10) * 1024;
+	}
+	free(line);
+	if (file)
+		fclose(file);
+	return size > page_size() ? size : 0;
+}
+
 /* Fills in all but the range from "rw-p 00000000 00:00 0". */
 static void describe(struct mapping *mapping, const char *fields)
 {
@@ -50,6 +73,8 @@ int visit_mappings(char *addr, size_t len, mapping_visitor visit, void *context)
 
 		mapping.len = min_size(len, end - (uintptr_t)addr);
 		describe(&mapping, rest + 1);
+		if (mapping.file && !((start | end) % huge_page_size()) && strstr(rest, " 00:"))
+			mapping.hugetlb_size = read_hugetlb_size((uintptr_t)addr);
 		err = visit(&mapping, context);
 		addr += mapping.len;
 		len -= mapping.len;

@@ -11,12 +11,14 @@
  * @len: its length
  * @populate: the madvise(2) advice that gives it pages, or 0 if it may have none
  * @file: whether a file or shared memory backs it
+ * @hugetlb_size: the size of its pages if it is a hugetlb mapping, or 0
  */
 struct mapping {
 	char *addr;
 	size_t len;
 	int populate;
 	bool file;
+	size_t hugetlb_size;
 };
 
 typedef int (*mapping_visitor)(const struct mapping *mapping, void *context);

@@ -96,6 +96,8 @@ int set_node_policy(const struct request *request)
 		return apply(request->addr, request->len, MPOL_LOCAL, NULL);
 
 	/* Unless they are static, a change of cpuset swaps the nodes for others. */
+	if (request->mode == PMBIND_INTERLEAVE)
+		return apply(request->addr, request->len, MPOL_INTERLEAVE | MPOL_F_STATIC_NODES, &mask);
 	if (request->mode == PMBIND_BIND)
 		mode = MPOL_BIND | MPOL_F_STATIC_NODES;
 	else
@@ -112,16 +114,16 @@ int set_node_policy(const struct request *request)
 }
 
 /*
- * Sends the next faults in a range to the list's entry @rank, or past its end to
+ * Sends the next faults in a range to the list's @entry, or past its end to
  * the nodes that are not listed. This only ever prefers: a fault under MPOL_BIND
  * that loses a race for the last page calls the OOM killer.
  */
-int steer_faults(const struct request *request, unsigned int rank, void *addr, size_t len)
+int steer_faults(const struct request *request, unsigned int entry, void *addr, size_t len)
 {
 	struct nodemask mask = {};
 
-	if (rank < request->nr_ids) {
-		*word_of(&mask, request->nodes[rank]) = bit_of(request->nodes[rank]);
+	if (entry < request->nr_ids) {
+		*word_of(&mask, request->nodes[entry]) = bit_of(request->nodes[entry]);
 		return apply(addr, len, MPOL_PREFERRED, &mask);
 	}
 

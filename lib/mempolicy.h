@@ -7,6 +7,6 @@
 bool can_set_node_policy(void);
 void drop_nodes_outside_cpuset(struct request *request);
 int set_node_policy(const struct request *request);
-int steer_faults(const struct request *request, unsigned int rank, void *addr, size_t len);
+int steer_faults(const struct request *request, unsigned int entry, void *addr, size_t len);
 
 #endif

@@ -5,7 +5,8 @@
  *
  * It works in blocks of one huge page, and a block's pages go to an id all
  * together or not at all, because the kernel may fault or move them as one. A
- * rank is a position in the list, and one past its end is any other memory.
+ * rank is a position in the order in which a block tries the nodes, as in
+ * kmod/order.c, and one past the last is any other memory.
  */
 #include <numaif.h>
 #include <stdlib.h>
@@ -19,10 +20,11 @@
 #include "room.h"
 #include "util.h"
 
-/* Other processes use the room too, so look again at least this often. */
+/* Other processes use the room too, so look again after this share of it or so many bytes. */
+#define BUDGET_SHARE	32
 #define BUDGET_BYTES	((size_t)64 << 20)
 #define MOVE_ATTEMPTS	3
-#define NO_RANK		(~0U)
+#define NO_ENTRY	(~0U)
 
 /* What has been learnt about one page of the block. */
 struct page_note {
@@ -30,13 +32,22 @@ struct page_note {
 	bool shared;
 };
 
+/* For each entry of the list: whether it has run out, and the pages that it may take unasked. */
+struct rooms {
+	bool full[PMBIND_MAX_IDS];
+	size_t budget[PMBIND_MAX_IDS];
+};
+
 /**
  * struct placement - the state of one call
  * @request: what was asked, and the counts
  * @mapping: the one being placed
- * @steered: the rank to which its faults go at present
+ * @steered: the entry to which its faults go at present
+ * @rooms: for ordinary pages
+ * @pools: for those of the mapping, if it is hugetlb
+ * @entries: for each rank, the first entry of the list that has its node
+ * @elsewhere: the rank of any other memory, whose entry is the list's length
  * @open: the first rank that has not run out of room
- * @budget: the pages that @open may take before its room is read again
  * @addr: the block being placed
  * @nr: its length in pages
  * @locator: where those are
@@ -49,8 +60,11 @@ struct placement {
 	struct request *request;
 	const struct mapping *mapping;
 	unsigned int steered;
+	struct rooms rooms;
+	struct rooms pools;
+	unsigned int entries[PMBIND_MAX_IDS + 1];
+	unsigned int elsewhere;
 	unsigned int open;
-	size_t budget;
 	char *addr;
 	size_t nr;
 	struct locator locator;
@@ -65,14 +79,45 @@ static bool is_resident(const struct placement *p, size_t i)
 	return p->locator.where[i] >= 0 || p->locator.where[i] == PAGE_UNKNOWN;
 }
 
-static unsigned int rank_of(const struct placement *p, size_t i)
+static int node_at(const struct placement *p, unsigned int rank)
 {
-	int node = p->locator.where[i];
+	return p->request->nodes[p->entries[rank]];
+}
+
+static unsigned int rank_of_node(const struct placement *p, int node)
+{
 	unsigned int rank = 0;
 
-	while (rank < p->request->nr_ids && (node < 0 || p->request->nodes[rank] != node))
+	while (rank < p->elsewhere && node_at(p, rank) != node)
 		rank++;
 	return rank;
+}
+
+static unsigned int rank_of(const struct placement *p, size_t i)
+{
+	return rank_of_node(p, p->locator.where[i]);
+}
+
+/* An interleave starts each stripe at another entry, and goes round the end of the list. */
+static void rank_nodes(struct placement *p)
+{
+	const struct request *request = p->request;
+	size_t stripe = max_size(huge_page_size(), p->mapping->hugetlb_size);
+	size_t start = request->mode == PMBIND_INTERLEAVE ? (uintptr_t)p->addr / stripe : 0;
+
+	p->open = 0;
+	p->elsewhere = 0;
+	for (size_t i = 0; i < request->nr_ids; i++) {
+		int node = request->nodes[(start + i) % request->nr_ids];
+		unsigned int entry = 0;
+
+		if (node < 0 || rank_of_node(p, node) < p->elsewhere)
+			continue;
+		while (request->nodes[entry] != node)
+			entry++;
+		p->entries[p->elsewhere++] = entry;
+	}
+	p->entries[p->elsewhere] = request->nr_ids;
 }
 
 static bool needs_fault(const struct placement *p, size_t i)
@@ -103,39 +148,56 @@ static size_t count_wanted(const struct placement *p)
 	return count;
 }
 
+static struct rooms *rooms_in_use(struct placement *p)
+{
+	return p->mapping->hugetlb_size ? &p->pools : &p->rooms;
+}
+
 static void close_rank(struct placement *p)
 {
-	p->open++;
-	p->budget = 0;
+	rooms_in_use(p)->full[p->entries[p->open++]] = true;
+}
+
+/* Sets *@budget to at least @wanted pages if the open rank has that much room, and else to 0. */
+static int read_budget(const struct placement *p, size_t wanted, size_t *budget)
+{
+	struct node_memory memory = {};
+	int node = node_at(p, p->open);
+
+	if (p->mapping->hugetlb_size) {
+		*budget = hugetlb_room(node, p->mapping->hugetlb_size) < wanted ? 0 : wanted;
+		return 0;
+	}
+
+	if (read_node_memory(node, &memory))
+		return -1;
+	*budget = memory.room < wanted ? 0 :
+		  max_size(wanted, min_size(memory.room / BUDGET_SHARE, BUDGET_BYTES / page_size()));
+	return 0;
 }
 
 /* Advances to the first rank with room for what the block wants of it, and takes that. */
 static int claim_room(struct placement *p)
 {
-	struct node_memory memory;
+	for (; p->open < p->elsewhere; close_rank(p)) {
+		size_t wanted, *budget = &rooms_in_use(p)->budget[p->entries[p->open]];
 
-	for (; p->open < p->request->nr_ids; close_rank(p)) {
-		int node = p->request->nodes[p->open];
-		size_t wanted = count_wanted(p);
-
-		if (node < 0)
+		if (rooms_in_use(p)->full[p->entries[p->open]])
 			continue;
-		if (wanted > p->budget) {
-			if (read_node_memory(node, &memory))
-				return -1;
-			if (wanted > memory.room)
-				continue;
-			p->budget = max_size(wanted, min_size(memory.room / 2,
-							      BUDGET_BYTES / page_size()));
+		wanted = count_wanted(p);
+		if (wanted > *budget && read_budget(p, wanted, budget))
+			return -1;
+		if (wanted <= *budget) {
+			*budget -= wanted;
+			break;
 		}
-		p->budget -= wanted;
-		break;
 	}
 	return 0;
 }
 
 static int fault_block(struct placement *p)
 {
+	unsigned int entry = p->entries[p->open];
 	bool faulted = false;
 	size_t run;
 
@@ -146,10 +208,10 @@ static int fault_block(struct placement *p)
 			continue;
 
 		/* All of the mapping at once: pieces populated apart would never merge again. */
-		if (p->steered != p->open &&
-		    steer_faults(p->request, p->open, p->mapping->addr, p->mapping->len))
+		if (p->steered != entry &&
+		    steer_faults(p->request, entry, p->mapping->addr, p->mapping->len))
 			return -1;
-		p->steered = p->open;
+		p->steered = entry;
 
 		/* Any other failure leaves pages absent, and those are counted. */
 		if (madvise(p->addr + i * page_size(), run * page_size(), p->mapping->populate) &&
@@ -184,7 +246,7 @@ static int move_block(struct placement *p)
 		if (!needs_move(p, i))
 			continue;
 		p->moving[count] = p->addr + i * page_size();
-		p->targets[count] = p->request->nodes[p->open];
+		p->targets[count] = node_at(p, p->open);
 		p->results[count++] = 0;
 	}
 	if (!count)
@@ -210,7 +272,7 @@ static int reason_for_absent(const struct placement *p)
 		return PMBIND_LEFT_ABSENT;
 	if (!p->mapping->populate)
 		return PMBIND_LEFT_PROTECTED;
-	if (p->open == p->request->nr_ids && p->request->mode == PMBIND_BIND)
+	if (p->open == p->elsewhere && p->request->mode == PMBIND_BIND)
 		return PMBIND_LEFT_NO_ROOM;
 	return p->mapping->file ? PMBIND_LEFT_FILE : PMBIND_LEFT_BUSY;
 }
@@ -218,7 +280,7 @@ static int reason_for_absent(const struct placement *p)
 /* Why a resident page is left behind, or -1 if it is placed. */
 static int reason_for_resident(const struct placement *p, size_t i, unsigned int rank)
 {
-	bool listed = rank < p->request->nr_ids;
+	bool listed = rank < p->elsewhere;
 
 	if (p->locator.where[i] == PAGE_UNKNOWN)
 		return PMBIND_LEFT_SPECIAL;
@@ -239,10 +301,10 @@ static void count_block(struct placement *p)
 		int reason = resident ? reason_for_resident(p, i, rank) : reason_for_absent(p);
 
 		if (reason < 0) {
-			request->placed[rank]++;
+			request->placed[p->entries[rank]]++;
 		} else {
 			request->report.left[reason]++;
-			request->report.off_list += resident && rank == request->nr_ids;
+			request->report.off_list += resident && rank == p->elsewhere;
 		}
 	}
 }
@@ -255,6 +317,7 @@ static int place_block(struct placement *p)
 	if (locate(&p->locator, p->addr, p->nr))
 		return -1;
 	memset(p->notes, 0, p->nr * sizeof(*p->notes));
+	rank_nodes(p);
 
 	do {
 		unsigned int rank;
@@ -262,11 +325,11 @@ static int place_block(struct placement *p)
 		if (!attempts && claim_room(p))
 			return -1;
 		rank = p->open;
-		if ((rank < request->nr_ids || request->mode != PMBIND_BIND) && fault_block(p))
+		if ((rank < p->elsewhere || request->mode != PMBIND_BIND) && fault_block(p))
 			return -1;
 
 		/* A fault goes elsewhere rather than drop page cache. A move does drop it. */
-		moved = rank < request->nr_ids ? move_block(p) : 0;
+		moved = rank < p->elsewhere ? move_block(p) : 0;
 		if (moved < 0)
 			return -1;
 		attempts = p->open == rank ? attempts + 1 : 0;
@@ -282,7 +345,8 @@ static int place_mapping(const struct mapping *mapping, void *context)
 	char *end = mapping->addr + mapping->len;
 
 	p->mapping = mapping;
-	p->steered = NO_RANK;
+	p->steered = NO_ENTRY;
+	p->pools = (struct rooms){};
 	for (p->addr = mapping->addr; p->addr < end; p->addr += p->nr * page_size()) {
 		p->nr = block_length(p->addr, (size_t)(end - p->addr)) / page_size();
 		if (place_block(p))
@@ -298,11 +362,14 @@ static int place_mapping(const struct mapping *mapping, void *context)
 int place_by_syscalls(struct request *request, char *addr, size_t len)
 {
 	size_t nr = huge_page_size() / page_size();
-	struct placement p = { .request = request, .open = request->nr_full };
+	struct placement p = { .request = request };
 	int err;
 
 	if (locator_init(&p.locator))
 		return -1;
+
+	for (unsigned int entry = 0; entry < request->nr_full; entry++)
+		p.rooms.full[entry] = true;
 
 	p.notes = calloc(nr, sizeof(*p.notes));
 	p.moving = calloc(nr, sizeof(*p.moving));
@@ -313,7 +380,14 @@ int place_by_syscalls(struct request *request, char *addr, size_t len)
 	else
 		err = fail(ENOMEM, "out of memory while placing pages");
 
-	request->nr_full = p.open;
+	/* An entry that has no rank, being a repeat or unusable, does not end the run. */
+	for (unsigned int entry = 0; entry < request->nr_ids; entry++) {
+		if (p.rooms.full[entry])
+			request->nr_full = entry + 1;
+		else if (request->nodes[entry] >= 0 &&
+			 p.entries[rank_of_node(&p, request->nodes[entry])] == entry)
+			break;
+	}
 	free(p.notes);
 	free(p.moving);
 	free(p.targets);

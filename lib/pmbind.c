@@ -17,8 +17,6 @@ static int check_mode(unsigned int mode, size_t nr_ids)
 		return fail(EINVAL, "the list of ids is empty; PMBIND_DEFAULT drops a binding");
 	if (nr_ids > PMBIND_MAX_IDS)
 		return fail(E2BIG, "a list has at most %d ids, not %zu", PMBIND_MAX_IDS, nr_ids);
-	if (mode == PMBIND_INTERLEAVE)
-		return fail(EOPNOTSUPP, "this version cannot interleave; use preferred or bind");
 	return 0;
 }
 
@@ -28,8 +26,6 @@ static int check_flags(unsigned int flags)
 
 	if (unknown)
 		return fail(EINVAL, "%#x is not a PMBIND_F_* flag of pmbind()", unknown);
-	if (flags & PMBIND_F_KEEP)
-		return fail(EOPNOTSUPP, "this version has no PMBIND_F_KEEP; repeat PMBIND_F_MOVE");
 	return 0;
 }
 
@@ -50,7 +46,7 @@ static int init_request(struct request *request, void *addr, size_t len, unsigne
 		.addr = addr,
 		.len = rounded,
 		.mode = mode,
-		.flags = flags,
+		.flags = mode == PMBIND_DEFAULT ? flags & ~PMBIND_F_KEEP : flags,
 		.nr_ids = (unsigned int)nr_ids,
 	};
 	return 0;

@@ -12,8 +12,8 @@
  * struct request - a checked call of pmbind()
  * @addr: the start of the range
  * @len: its length, in whole pages
- * @mode: PMBIND_DEFAULT, PMBIND_PREFERRED or PMBIND_BIND
- * @flags: some of PLACING_FLAGS, and PMBIND_F_DEFER
+ * @mode: a PMBIND_* mode
+ * @flags: some of PLACING_FLAGS, PMBIND_F_KEEP and PMBIND_F_DEFER
  * @resumes: whether to go on after a signal, instead of failing with EINTR
  * @nr_ids: the length of the list
  * @ids: the list
@@ -38,6 +38,12 @@ struct request {
 	struct pmbind_report report;
 };
 
+/* The pages that make a PMBIND_BIND list ENOMEM. */
+static inline uint64_t pages_refused(const struct request *request)
+{
+	return request->report.left[PMBIND_LEFT_NO_ROOM] + request->report.left[PMBIND_LEFT_QUOTA];
+}
+
 /* pmbind.c */
 int bind_through_signals(void *addr, size_t len, const struct memid_policy *policy,
 			 unsigned int flags, struct memid_report *report);
@@ -47,6 +53,9 @@ int bind_reservation(void *addr, size_t len, const struct memid_policy *policy);
 bool binding_stands(int code);
 int call_module(struct request *request, int fd, struct pmbind_args *args);
 int bind_request(struct request *request);
+
+/* huge.c */
+void forbid_harmful_huge_pages(const struct request *request, bool by_module);
 
 /* yield.c */
 int place_yielded(struct request *request, int fd, struct pmbind_args *args);

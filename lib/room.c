@@ -9,6 +9,7 @@
 
 #include "error.h"
 #include "room.h"
+#include "sysfs.h"
 #include "util.h"
 
 #define ZONEINFO "/proc/zoneinfo"
@@ -59,6 +60,13 @@ static int64_t room_in_line(const char *line)
 			return terms[i].sign * strtoll(value, NULL, 10);
 	}
 	return 0;
+}
+
+/* The room that @node has for hugetlb pages of @size, in base pages: what is free in its pool. */
+uint64_t hugetlb_room(int node, size_t size)
+{
+	return sysfs_number(SYSFS_NODES "/node%d/hugepages/hugepages-%zukB/free_hugepages", node,
+			    size / 1024) * (size / page_size());
 }
 
 int read_node_memory(int node, struct node_memory *memory)

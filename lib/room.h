@@ -10,6 +10,7 @@ struct node_memory {
 	uint64_t room;
 };
 
+uint64_t hugetlb_room(int node, size_t size);
 int read_node_memory(int node, struct node_memory *memory);
 
 #endif

@@ -20,7 +20,9 @@ static unsigned int leading_whole_nodes(const struct request *request)
 
 	while (count < request->nr_ids && request->sources[count] == SOURCE_WHOLE_NODE)
 		count++;
-	return count;
+
+	/* An interleave starts at every entry in turn. */
+	return request->mode == PMBIND_INTERLEAVE && count < request->nr_ids ? 0 : count;
 }
 
 static void copy_counts(struct request *to, const struct request *from)
@@ -39,7 +41,7 @@ static int count_by_module(struct request *request, int fd, const struct pmbind_
 		return 0;
 
 	/* These are verdicts on the counts so far, and the last call will give them again. */
-	if ((errno == ENOMEM && request->report.left[PMBIND_LEFT_NO_ROOM]) || errno == EIO)
+	if ((errno == ENOMEM && pages_refused(request)) || errno == EIO)
 		return 0;
 	return fail_system("cannot bind %zu bytes at %p", request->len, request->addr);
 }

@@ -8,7 +8,7 @@ RAW_TESTS := ioctl_test binding_test guard_test module_test
 LIBRARY_TESTS := $(filter-out $(RAW_TESTS),$(basename $(wildcard *_test.c)))
 
 TEST_GEN_PROGS := $(RAW_TESTS) $(LIBRARY_TESTS)
-TEST_GEN_FILES := readme_example
+TEST_GEN_FILES := readme_example caller32 keep_plugin.so
 TEST_PROGS := $(wildcard *_test.sh)
 TEST_FILES := tap.sh
 
@@ -20,6 +20,16 @@ include $(KSFT_DIR)/lib.mk
 
 $(TEST_GEN_PROGS): kernel.c raw.c
 $(addprefix $(OUTPUT)/,$(LIBRARY_TESTS)): paths.c $(BUILD)/libmemoryids.a
+
+# Freestanding, so that no 32-bit C library is needed.
+$(OUTPUT)/caller32: caller32.c $(PROJECT)/uapi/linux/memoryids.h
+	$(CC) -m32 -O2 -Wall -static -nostdlib -ffreestanding -fno-pie -no-pie -fno-stack-protector \
+		-I$(PROJECT)/uapi -idirafter /usr/include/$(shell $(CC) -print-multiarch) $< -o $@
+
+$(OUTPUT)/keep_plugin.so: $(BUILD)/libmemoryids.a
+	$(LINK.c) -shared -Wl,--whole-archive $< -Wl,--no-whole-archive $(LDLIBS) -o $@
+
+$(addprefix $(OUTPUT)/,device_test inject_test stress_test): driver.c
 
 $(OUTPUT)/readme_example.c: $(PROJECT)/README.md
 	sed -n '/^```c$$/,/^```$$/{/^```/!p}' $< >$@

@@ -62,6 +62,64 @@ TEST_F(confined, a_spill_stays_in_the_cpuset)
 	EXPECT_TRUE(lies_in_order(addr, len, LIST(HBM_NODE, BIG_NODE)));
 }
 
+TEST_F(confined, a_cpuset_that_shrinks_later_narrows_the_list)
+{
+	enter_cgroup("cpuset.mems", "0-3");
+	ASSERT_EQ(0, bind_nodes(self->addr, LEN, PMBIND_BIND, 0, NULL, LIST(HBM_NODE, SMALL_NODE)));
+	fill(self->addr, LEN / 2);
+
+	/* The kernel moves what is there, and later faults must not leave the list. */
+	write_text("0,2-3", CGROUP "/cpuset.mems");
+	fill(self->addr, LEN);
+	if (variant->path != RAW)
+		EXPECT_EQ(LEN / 2, bytes_on(self->addr + LEN / 2, LEN / 2, SMALL_NODE));
+
+	EXPECT_EQ(0, bind_nodes(self->addr, LEN, PMBIND_BIND, PLACE | PMBIND_F_STRICT, NULL,
+				LIST(HBM_NODE, SMALL_NODE)));
+	EXPECT_EQ(LEN, bytes_on(self->addr, LEN, SMALL_NODE));
+	EXPECT_TRUE(intact(self->addr, LEN));
+}
+
+TEST_F(confined, the_cpuset_also_bars_the_ids_of_a_shared_node)
+{
+	enter_cgroup("cpuset.mems", "2");
+	EXPECT_EQ(0, bind_nodes(self->addr, LEN, PMBIND_BIND, PLACE, NULL,
+				LIST(SHARED_NODE, BIG_NODE)));
+	EXPECT_EQ(LEN, bytes_on(self->addr, LEN, BIG_NODE));
+}
+
+TEST_F(confined, of_two_that_race_for_the_hbm_one_gets_enomem_and_neither_dies)
+{
+	size_t len = 144 * MIB;
+	uint64_t kills = vmstat("oom_kill");
+	int results[2], refused = 0, err;
+	pid_t racers[2];
+
+	ASSERT_EQ(0, pipe(results));
+	for (size_t i = 0; i < ARRAY_SIZE(racers); i++) {
+		racers[i] = fork();
+		if (racers[i])
+			continue;
+		err = bind_nodes(map(len, MADV_NORMAL), len, PMBIND_BIND, PLACE, NULL, LIST(HBM_NODE));
+		if (write(results[1], &err, sizeof(err)) > 0)
+			pause();
+		_exit(1);
+	}
+	close(results[1]);
+
+	for (size_t i = 0; i < ARRAY_SIZE(racers); i++) {
+		ASSERT_EQ(sizeof(err), read(results[0], &err, sizeof(err)));
+		EXPECT_TRUE(!err || err == ENOMEM);
+		refused += err == ENOMEM;
+	}
+	EXPECT_GE(refused, 1);
+	EXPECT_EQ(kills, vmstat("oom_kill"));
+	for (size_t i = 0; i < ARRAY_SIZE(racers); i++) {
+		kill(racers[i], SIGTERM);
+		EXPECT_EQ(-SIGTERM, exit_status(racers[i]));
+	}
+}
+
 TEST_F(confined, a_memory_limit_acts_as_for_any_fault)
 {
 	pid_t child;
@@ -107,6 +165,7 @@ TEST(without_access_to_the_device_only_whole_nodes_work)
 	EXPECT_EQ(MEMID_UNKNOWN, extent.state);
 	EXPECT_EQ(SHARED_NODE, extent.node);
 	EXPECT_EQ(EACCES, bind_nodes(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(SHARED_NODE)));
+	EXPECT_EQ(EACCES, bind_nodes(addr, LEN, PMBIND_BIND, PMBIND_F_KEEP, NULL, LIST(HBM_NODE)));
 	EXPECT_EQ(EACCES, ERRNO_OF(memid_get_binding(addr, &policy, NULL, NULL)));
 
 	EXPECT_EQ(0, bind_nodes(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(SMALL_NODE, HBM_NODE)));

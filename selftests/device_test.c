@@ -1,57 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Device memory, from the ivshmem device of four-tiers. Pages are judged by their frames. */
 #include <fcntl.h>
-#include <glob.h>
-#include <malloc.h>
-#include <numaif.h>
 #include <pthread.h>
 #include <sys/uio.h>
 
+#include "driver.h"
 #include "harness.h"
 #include "paths.h"
 
 #define LEN		(4 * MIB)
 #define POOL_SIZE	(64 * MIB)
 #define PLACE		(PMBIND_F_MOVE | PMBIND_F_POPULATE | PMBIND_F_STRICT)
-#define DRIVER		"memoryids_ivshmem"
-#define DRIVER_DIR	"/sys/bus/pci/drivers/" DRIVER
 
 enum { DDR, PMEM, HBM, BIG, SMALL, POOL, SECOND_POOL };
 
-static void unload_driver(void)
-{
-	if (exists("/sys/module/" DRIVER) && run("rmmod " DRIVER))
-		die("cannot unload the driver");
-}
-
-static void load_driver(const char *parameters)
+/* With a fresh core, so that the pools have the numbers above. */
+static bool try_afresh(const char *parameters)
 {
 	unload_driver();
 	set_module(false);
 	use_path(LIBRARY);
-	if (run("modprobe " DRIVER " %s", parameters))
+	return try_driver(parameters);
+}
+
+static void load_driver(const char *parameters)
+{
+	if (!try_afresh(parameters))
 		die("cannot load the driver");
-}
-
-/* Returns whether the driver took the device. If not, it may say why. */
-static bool try_driver(const char *parameters)
-{
-	write_text("<4>guest: expecting a refusal\n", "/dev/kmsg");
-	load_driver(parameters);
-	write_text("<4>guest: the refusal is over\n", "/dev/kmsg");
-	return exists(ID_DIR, POOL);
-}
-
-static const char *pci_name(void)
-{
-	static char name[16];
-	glob_t devices;
-
-	if (!glob(DRIVER_DIR "/0000:*", 0, NULL, &devices)) {
-		snprintf(name, sizeof(name), "%s", devices.gl_pathv[0] + sizeof(DRIVER_DIR));
-		globfree(&devices);
-	}
-	return name;
 }
 
 static bool is_filled(const char *addr, size_t len, char byte)
@@ -80,7 +55,7 @@ FIXTURE_SETUP(pool)
 		SKIP(return, NEEDS_FOUR_TIERS);
 	if (variant->coherent)
 		load_driver("bandwidth=9000 latency=700");
-	else if (!try_driver("bandwidth=9000 latency=700 noncoherent=64"))
+	else if (!try_afresh("bandwidth=9000 latency=700 noncoherent=64"))
 		SKIP(return, "needs CONFIG_DEVICE_PRIVATE");
 
 	/* The frames that stand for a non-coherent pool are reserved by the core. */
@@ -298,6 +273,34 @@ TEST_F(pool, the_cpuset_must_allow_its_node)
 	EXPECT_EQ(LEN, bytes_on(addr, LEN, BIG_NODE));
 }
 
+TEST_F(pool, a_quota_holds_for_each_user_over_all_processes)
+{
+	char *addr = map(2 * LEN, MADV_NORMAL);
+	struct outcome outcome;
+	pid_t child;
+
+	EXPECT_EQ(POOL_SIZE, number_in(POOL, "quota"));
+	EXPECT_FALSE(exists(ID_DIR "/quota", HBM));
+	ASSERT_EQ(0, try_write("6291456", ID_DIR "/quota", POOL));
+
+	child = fork();
+	if (!child)
+		_exit(bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	EXPECT_EQ(ENOMEM, exit_status(child));
+
+	EXPECT_EQ(ENOMEM, bind_list(addr, LEN, PMBIND_BIND, PLACE, &outcome, LIST(POOL)));
+	EXPECT_NE(NULL, strstr(memid_last_error(), "quota"));
+	EXPECT_EQ(2 * MIB, IN_POOL(addr, LEN));
+	EXPECT_EQ(PAGES(2 * MIB), outcome.report.left[PMBIND_LEFT_QUOTA]);
+	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL, HBM)));
+	EXPECT_EQ(2 * MIB, bytes_on(addr, LEN, HBM_NODE));
+
+	/* Only the real user changes, so pagemap can still be read. */
+	ASSERT_EQ(0, setreuid(NOBODY, 0));
+	EXPECT_EQ(0, bind_list(addr + LEN, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	EXPECT_EQ(LEN, IN_POOL(addr + LEN, LEN));
+}
+
 TEST_F(pool, later_faults_land_on_the_listed_nodes)
 {
 	char *addr = map(LEN, MADV_NORMAL);
@@ -454,7 +457,7 @@ TEST_F(driver, moves_pages_between_a_coherent_pool_and_one_that_is_not)
 {
 	char *addr = map_on(BIG_NODE, LEN, MADV_NORMAL);
 
-	if (!try_driver("noncoherent=16"))
+	if (!try_afresh("noncoherent=16"))
 		SKIP(return, "needs CONFIG_DEVICE_PRIVATE");
 
 	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
@@ -467,9 +470,9 @@ TEST_F(driver, moves_pages_between_a_coherent_pool_and_one_that_is_not)
 
 TEST_F(driver, refuses_pools_that_do_not_fit)
 {
-	EXPECT_FALSE(try_driver("pools=0"));
-	EXPECT_FALSE(try_driver("pools=33"));
-	EXPECT_FALSE(try_driver("noncoherent=66"));
+	EXPECT_FALSE(try_afresh("pools=0"));
+	EXPECT_FALSE(try_afresh("pools=33"));
+	EXPECT_FALSE(try_afresh("noncoherent=66"));
 }
 
 TEST_F(driver, waits_for_a_pinned_page_when_it_is_unbound)

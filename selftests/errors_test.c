@@ -122,12 +122,6 @@ TEST_F(errors, a_null_list_is_efault)
 		       bind_ids(self->addr, LEN, PMBIND_BIND, PLACE, NULL, 1));
 }
 
-TEST_F(errors, interleave_and_keep_are_eopnotsupp)
-{
-	EXPECT_REFUSAL(EOPNOTSUPP, self->addr, LEN, PMBIND_INTERLEAVE, PLACE, 1);
-	EXPECT_REFUSAL(EOPNOTSUPP, self->addr, LEN, PMBIND_BIND, PLACE | PMBIND_F_KEEP, 1);
-}
-
 TEST_F(errors, a_length_of_zero_succeeds_and_does_nothing)
 {
 	EXPECT_REFUSAL(0, self->addr, 0, PMBIND_BIND, PLACE, 1);

@@ -5,8 +5,12 @@
 
 #include <kselftest_harness.h>
 
+#ifndef TEST_SECONDS
+#define TEST_SECONDS 300
+#endif
+
 #undef TEST_TIMEOUT_DEFAULT
-#define TEST_TIMEOUT_DEFAULT 120
+#define TEST_TIMEOUT_DEFAULT TEST_SECONDS
 
 /* The errno of a call that returns -1 on failure, or 0 if it succeeds. */
 #define ERRNO_OF(call) ((call) == -1 ? errno : 0)

@@ -3,7 +3,9 @@
 #include <fcntl.h>
 #include <linux/kernel-page-flags.h>
 #include <signal.h>
+#include <pthread.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 
@@ -100,10 +102,10 @@ TEST_F(ioctl, bad_pointers_are_efault_and_change_nothing)
 TEST_F(ioctl, flags_and_padding_must_be_zero)
 {
 	struct memoryids_binding_args flagged = { .size = sizeof(flagged), .flags = 1 };
-	struct memoryids_binding_args padded = { .size = sizeof(padded), .pad = 1 };
+	struct memoryids_keep_args keep = { .size = sizeof(keep), .flags = 1 };
 
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_GET_BINDING, &flagged));
-	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_GET_BINDING, &padded));
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_KEEP, &keep));
 	self->args.pad = 1;
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_PMBIND, &self->args));
 	self->where.flags = 1;
@@ -263,6 +265,50 @@ TEST_F(ioctl, where_refuses_holes_and_an_empty_array)
 	EXPECT_EQ(EFAULT, call(MEMORYIDS_IOC_WHERE, &self->where));
 	self->where.max_extents = 0;
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_WHERE, &self->where));
+}
+
+TEST_F(ioctl, a_32_bit_program_binds_and_asks)
+{
+	EXPECT_EQ(0, run("./caller32 %lu", self->id));
+}
+
+#define HUGE_BIND (384 * MIB)
+
+static void *bind_hugely(void *addr)
+{
+	return (void *)(long)raw_bind(addr, HUGE_BIND, PMBIND_PREFERRED, PMBIND_F_POPULATE, NULL,
+				      LIST(whole_node()));
+}
+
+TEST_F(ioctl, a_huge_bind_lets_other_threads_map_memory)
+{
+	char *addr = map(HUGE_BIND, MADV_NOHUGEPAGE);
+	pthread_t thread;
+	void *err;
+
+	ASSERT_EQ(0, pthread_create(&thread, NULL, bind_hugely, addr));
+	while (!frame_of(addr))
+		continue;
+	munmap(map(PAGE, MADV_NORMAL), PAGE);
+	EXPECT_EQ(0, frame_of(addr + HUGE_BIND - PAGE));
+	pthread_join(thread, &err);
+	EXPECT_EQ(NULL, err);
+}
+
+TEST_F(ioctl, a_huge_bind_is_killable_at_once)
+{
+	struct rusage usage;
+	pid_t child = fork();
+	int status;
+
+	if (!child)
+		_exit(!!bind_hugely(map(HUGE_BIND, MADV_NOHUGEPAGE)));
+	while (field(read_text("/proc/%d/status", child), "RssAnon:") < 8192)
+		continue;
+	kill(child, SIGKILL);
+	ASSERT_EQ(child, wait4(child, &status, 0, &usage));
+	EXPECT_TRUE(WIFSIGNALED(status));
+	EXPECT_LT(usage.ru_maxrss * 1024, HUGE_BIND / 4 * 3);
 }
 
 TEST_HARNESS_MAIN

@@ -19,6 +19,7 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <time.h>
 
 #include "kernel.h"
 
@@ -179,6 +180,22 @@ void enter_cgroup(const char *file, const char *value)
 	if (mkdir(CGROUP, 0755) || try_write(value, CGROUP "/%s", file))
 		die("cannot make " CGROUP);
 	write_text("0", CGROUP "/cgroup.procs");
+}
+
+/* Returns once it has been over all of this process. */
+void wait_for_khugepaged(void)
+{
+	char *bait = map(HUGE_PAGE, MADV_HUGEPAGE);
+	uint64_t scans;
+
+	/* A fault in such a mapping is what puts a process on its list. */
+	*bait = 1;
+	scans = field(read_text(THP "/khugepaged/full_scans"), "");
+	write_text("10", THP "/khugepaged/scan_sleep_millisecs");
+	while (field(read_text(THP "/khugepaged/full_scans"), "") < scans + 3)
+		usleep(10000);
+	write_text("10000", THP "/khugepaged/scan_sleep_millisecs");
+	munmap(bait, HUGE_PAGE);
 }
 
 void become_nobody(void)
@@ -525,6 +542,14 @@ const char *uevents(int socket, const char *subsystem)
 			used += snprintf(text + used, sizeof(text) - used, "%s%.*s %s", used ? ", " : "",
 					 (int)strcspn(message, "@"), message, strrchr(message, '/') + 1);
 	return text;
+}
+
+double seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 pid_t start_sharer(void)

@@ -21,6 +21,7 @@
 enum { SHARED_NODE, HBM_NODE, BIG_NODE, SMALL_NODE };
 
 #define NOBODY	65534
+#define THP	"/sys/kernel/mm/transparent_hugepage"
 #define CGROUP	"/sys/fs/cgroup/memoryids-test"
 
 __attribute__((format(printf, 1, 2))) _Noreturn void die(const char *format, ...);
@@ -38,6 +39,7 @@ bool is_four_tiers(void);
 int whole_node(void);
 void set_module(bool loaded);
 __attribute__((format(printf, 1, 2))) int run(const char *format, ...);
+void wait_for_khugepaged(void);
 void set_swap(bool on);
 void enter_cgroup(const char *file, const char *value);
 void become_nobody(void);
@@ -89,6 +91,17 @@ void pin(const void *addr, size_t len);
 /* The uevents of one subsystem since the socket was opened, as "ACTION NAME, ...". */
 int listen_to_uevents(void);
 const char *uevents(int socket, const char *subsystem);
+
+/* Polls @condition for at most @limit seconds, and is its last value. */
+#define within(limit, condition) ({ \
+	double deadline = seconds() + (limit); \
+	bool met; \
+	while (!(met = (condition)) && seconds() < deadline) \
+		usleep(50000); \
+	met; \
+})
+
+double seconds(void);
 
 /* A child that shares the caller's pages until it is stopped. */
 pid_t start_sharer(void);

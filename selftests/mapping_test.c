@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Kinds of mappings and pages: each ends up in place, or is reported with its reason. */
+#include <fcntl.h>
 #include <linux/kernel-page-flags.h>
 #include <numaif.h>
+#include <pthread.h>
 
 #include "harness.h"
 #include "paths.h"
@@ -56,6 +58,56 @@ TEST_F(pages, that_are_pinned_are_busy)
 	EXPECT_EQ(3 * PAGE, LEFT(BUSY));
 	EXPECT_EQ(3, self->outcome.report.off_list);
 	EXPECT_EQ(LEN - 3 * PAGE, bytes_on(addr, LEN, HBM_NODE));
+	EXPECT_TRUE(intact(addr, LEN));
+}
+
+TEST_F(pages, of_a_huge_page_are_all_busy_if_one_is_pinned)
+{
+	char *addr = map_on(BIG_NODE, LEN, MADV_HUGEPAGE);
+
+	pin(addr + PAGE, PAGE);
+	EXPECT_EQ(EIO, BIND_TO_HBM(addr, LEN, PMBIND_F_MOVE | PMBIND_F_STRICT));
+	EXPECT_EQ(HUGE_PAGE, LEFT(BUSY));
+	EXPECT_EQ(LEN - HUGE_PAGE, bytes_on(addr, LEN, HBM_NODE));
+	EXPECT_TRUE(intact(addr, LEN));
+}
+
+/* Binds the part of its own stack that it is running on. Returns the bytes that got there. */
+static void *bind_own_stack(void *unused)
+{
+	volatile char room[256 << 10];
+	char *start = (char *)room - (uintptr_t)room % PAGE;
+	size_t len = sizeof(room) + PAGE;
+
+	for (size_t i = 0; i < sizeof(room); i++)
+		room[i] = (char)i;
+	if (bind_nodes(start, len, PMBIND_BIND, PLACE | PMBIND_F_STRICT, NULL, LIST(HBM_NODE)))
+		return NULL;
+	for (size_t i = 0; i < sizeof(room); i++)
+		if (room[i] != (char)i)
+			return NULL;
+	return (void *)bytes_on(start, len, HBM_NODE);
+}
+
+TEST_F(pages, of_a_stack_move_under_their_thread)
+{
+	pthread_t thread;
+	void *bytes;
+
+	EXPECT_EQ((256 << 10) + PAGE, (size_t)bind_own_stack(NULL));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, bind_own_stack, NULL));
+	pthread_join(thread, &bytes);
+	EXPECT_EQ((256 << 10) + PAGE, (size_t)bytes);
+}
+
+TEST_F(pages, of_a_part_that_is_bound_anew_move_alone)
+{
+	char *addr = map_on(BIG_NODE, LEN, MADV_NORMAL);
+
+	ASSERT_EQ(0, BIND_TO_HBM(addr, LEN, PLACE));
+	EXPECT_EQ(0, bind_nodes(addr + MIB, MIB, PMBIND_BIND, PLACE, NULL, LIST(SMALL_NODE)));
+	EXPECT_EQ(MIB, bytes_on(addr + MIB, MIB, SMALL_NODE));
+	EXPECT_EQ(LEN - MIB, bytes_on(addr, LEN, HBM_NODE));
 	EXPECT_TRUE(intact(addr, LEN));
 }
 
@@ -182,6 +234,97 @@ TEST_F(mappings, a_private_file_mapping_is_placed)
 	expect_placed(_metadata, self, mmap(NULL, LEN, PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0));
 }
 
+TEST_F(mappings, a_shared_memfd_is_placed_for_all_who_map_it)
+{
+	int fd = memfd_create("mapping", 0);
+	char *addr, *other;
+
+	ASSERT_EQ(0, ftruncate(fd, LEN));
+	addr = mmap(NULL, LEN, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	expect_placed(_metadata, self, addr);
+	other = mmap(NULL, LEN, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
+	EXPECT_EQ(LEN, bytes_on(other, LEN, HBM_NODE));
+}
+
+TEST_F(mappings, a_file_whose_cache_is_warm_elsewhere_is_placed)
+{
+	int fd = open(getenv("MEMORYIDS_CACHE_DEVICE") ?: "", O_RDONLY);
+	unsigned long mask = 1UL << BIG_NODE;
+	char *addr;
+
+	ASSERT_EQ(0, set_mempolicy(MPOL_BIND, &mask, 64));
+	addr = mmap(NULL, LEN, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0);
+	ASSERT_EQ(0, set_mempolicy(MPOL_DEFAULT, NULL, 0));
+	ASSERT_EQ(LEN, bytes_on(addr, LEN, BIG_NODE));
+	ASSERT_EQ(0, madvise(addr + LEN / 2, LEN / 2, MADV_DONTNEED));
+
+	EXPECT_EQ(0, BIND_TO_HBM(addr, LEN, PLACE | PMBIND_F_STRICT));
+	EXPECT_EQ(LEN, bytes_on(addr, LEN, HBM_NODE));
+}
+
+TEST_F(mappings, a_range_over_several_kinds_of_mapping_is_placed)
+{
+	char *addr = map(4 * LEN, MADV_HUGEPAGE);
+
+	ASSERT_EQ(addr + LEN, mmap(addr + LEN, LEN, PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+	ASSERT_EQ(0, madvise(addr + 2 * LEN, LEN, MADV_NOHUGEPAGE));
+	set_node(addr, 4 * LEN, BIG_NODE);
+	fill(addr, 3 * LEN + MIB);
+	ASSERT_EQ(0, mprotect(addr + 2 * LEN + MIB, MIB, PROT_READ));
+
+	EXPECT_EQ(0, BIND_TO_HBM(addr, 4 * LEN, PLACE | PMBIND_F_STRICT));
+	EXPECT_EQ(4 * LEN, bytes_on(addr, 4 * LEN, HBM_NODE));
+	EXPECT_EQ(PAGES(4 * LEN), self->outcome.placed[0]);
+	EXPECT_TRUE(intact(addr, 3 * LEN + MIB));
+}
+
+#define POOL_OF(node) "/sys/devices/system/node/node" #node "/hugepages/hugepages-2048kB/nr_hugepages"
+
+TEST_F(mappings, hugetlb_passes_over_an_id_whose_pool_is_empty)
+{
+	char *addr;
+
+	write_text("1", POOL_OF(3));
+	write_text("4", POOL_OF(2));
+	addr = mmap(NULL, LEN, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB,
+		    -1, 0);
+
+	EXPECT_EQ(ENOMEM, BIND_TO_HBM(addr, LEN, PLACE));
+	EXPECT_EQ(LEN, LEFT(NO_ROOM));
+	EXPECT_EQ(0, bind_nodes(addr, LEN, PMBIND_BIND, PLACE, NULL,
+				LIST(HBM_NODE, SMALL_NODE, BIG_NODE)));
+	EXPECT_EQ(HUGE_PAGE, bytes_on(addr, HUGE_PAGE, SMALL_NODE));
+	EXPECT_EQ(HUGE_PAGE, bytes_on(addr + HUGE_PAGE, HUGE_PAGE, BIG_NODE));
+	EXPECT_STREQ("0", read_text(POOL_OF(1)));
+}
+
+TEST_F(mappings, numa_balancing_leaves_a_bound_range_alone)
+{
+	char *bound = map(LEN, MADV_NOHUGEPAGE), *unbound = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+	double deadline = seconds() + 60;
+
+	ASSERT_EQ(0, bind_nodes(bound, LEN, PMBIND_PREFERRED, PLACE, NULL, LIST(BIG_NODE)));
+	ASSERT_EQ(0, mbind(unbound, LEN, MPOL_DEFAULT, NULL, 0, 0));
+	do {
+		ASSERT_LT(seconds(), deadline);
+		fill(bound, LEN);
+		fill(unbound, LEN);
+	} while (bytes_on(unbound, LEN, SHARED_NODE) < LEN / 2);
+	fill(bound, LEN);
+	EXPECT_EQ(LEN, bytes_on(bound, LEN, BIG_NODE));
+}
+
+TEST_F(mappings, later_huge_faults_start_at_the_first_id_even_if_a_local_one_is_listed)
+{
+	char *addr = map(LEN, MADV_HUGEPAGE);
+
+	ASSERT_EQ(0, bind_nodes(addr, LEN, PMBIND_BIND, PMBIND_F_MOVE, NULL,
+				LIST(HBM_NODE, SHARED_NODE)));
+	fill(addr, LEN);
+	EXPECT_EQ(LEN, bytes_on(addr, LEN, HBM_NODE));
+}
+
 TEST_F(mappings, hugetlb_is_placed)
 {
 	write_text("8", "/proc/sys/vm/nr_hugepages");
@@ -259,6 +402,34 @@ TEST_F(mappings, a_binding_reads_back_where_there_is_a_module)
 	EXPECT_EQ(PMBIND_DEFAULT, found.mode);
 	EXPECT_EQ(NULL, start);
 	EXPECT_EQ(0, len);
+}
+
+TEST(khugepaged_leaves_alone_the_block_in_which_an_id_ran_out)
+{
+	size_t len = 256 * MIB, on_hbm;
+	char *addr, *seam;
+
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+	use_path(LIBRARY);
+
+	/* One page more or less moves the seam off a boundary, should it fall on one. */
+	addr = map(len, MADV_HUGEPAGE);
+	do {
+		ASSERT_EQ(0, madvise(addr, len, MADV_DONTNEED));
+		map_on(HBM_NODE, 64 * PAGE, MADV_NOHUGEPAGE);
+		ASSERT_EQ(0, bind_nodes(addr, len, PMBIND_BIND, PLACE, NULL, LIST(HBM_NODE, BIG_NODE)));
+		on_hbm = bytes_on(addr, len, HBM_NODE);
+	} while (!(on_hbm % HUGE_PAGE));
+
+	/* Keep just the seam and the block after it, which shows that khugepaged was there. */
+	seam = addr + on_hbm / HUGE_PAGE * HUGE_PAGE;
+	munmap(addr, seam - addr);
+	munmap(seam + 2 * HUGE_PAGE, addr + len - seam - 2 * HUGE_PAGE);
+	fill(seam, 2 * HUGE_PAGE);
+	wait_for_khugepaged();
+	EXPECT_EQ(HUGE_PAGE, bytes_flagged(seam + HUGE_PAGE, HUGE_PAGE, KPF_THP));
+	EXPECT_EQ(on_hbm % HUGE_PAGE, bytes_on(seam, HUGE_PAGE, HBM_NODE));
 }
 
 TEST_HARNESS_MAIN

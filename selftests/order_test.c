@@ -53,6 +53,7 @@ FIXTURE_SETUP(order)
 FIXTURE_TEARDOWN(order)
 {
 	set_swap(false);
+	write_text("always", THP "/enabled");
 	write_text("20", VM "/compaction_proactiveness");
 	write_text("0", VM "/percpu_pagelist_high_fraction");
 }
@@ -146,6 +147,30 @@ TEST_F(order, one_order_runs_through_huge_base_and_absent_pages)
 	EXPECT_EQ(len, bytes_on(array, len, HBM_NODE) + bytes_on(array, len, BIG_NODE));
 	for (size_t at = 0; at < len; at += 24 * MIB)
 		EXPECT_TRUE(intact(array + at, 16 * MIB));
+}
+
+TEST_F(order, holds_whatever_the_setting_of_huge_pages)
+{
+	static const char *const settings[] = { "always", "madvise", "never" };
+	size_t len = 256 * MIB;
+
+	ASSERT_STREQ("1", read_text("/proc/sys/kernel/numa_balancing"));
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		char *array = map(len, MADV_NORMAL);
+
+		write_text(settings[i], THP "/enabled");
+		measure_room(self);
+		ASSERT_EQ(0, madvise(array + 8 * MIB, 8 * MIB, MADV_HUGEPAGE));
+		set_node(array, len, SHARED_NODE);
+		fill(array, 16 * MIB);
+
+		EXPECT_EQ(0, bind_nodes(array, len, PMBIND_BIND, PMBIND_F_MOVE | PMBIND_F_POPULATE,
+					NULL, LIST(HBM_NODE, BIG_NODE)));
+		EXPECT_TRUE(lies_in_order(array, len, LIST(HBM_NODE, BIG_NODE)));
+		expect_full(_metadata, self, array, len, HBM_NODE);
+		EXPECT_TRUE(intact(array, 16 * MIB));
+		munmap(array, len);
+	}
 }
 
 TEST_F(order, move_reorders_pages_that_are_on_the_list)

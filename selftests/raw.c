@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include "raw.h"
 
@@ -88,6 +89,17 @@ int raw_bind(void *addr, size_t len, int mode, unsigned int flags, struct outcom
 	     const int *nodes, size_t count)
 {
 	return raw_bind_list(addr, len, mode, flags, outcome, ids_on(nodes, count), count);
+}
+
+char *exhaust(int id, size_t *taken)
+{
+	size_t len = number_in(id, "size") / HUGE_PAGE * HUGE_PAGE + HUGE_PAGE;
+	char *addr = map(len, MADV_NORMAL);
+
+	if (raw_bind_list(addr, len, PMBIND_BIND, PMBIND_F_POPULATE, NULL, LIST(id)) != ENOMEM)
+		die("id %d did not fill", id);
+	*taken = bytes_present(addr, len);
+	return addr;
 }
 
 const char *bindings(const char *addr, size_t len)

@@ -32,6 +32,9 @@ int raw_bind_list(void *addr, size_t len, int mode, unsigned int flags, struct o
 int raw_bind(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
 	     const int *nodes, size_t count);
 
+/* Populates @id until it is full, and returns the mapping, of which *@taken bytes are there. */
+char *exhaust(int id, size_t *taken);
+
 struct pmbind_args args_for(void *addr, size_t len, int mode, unsigned int flags,
 			    const uint64_t *ids, size_t count);
 

@@ -10,7 +10,6 @@
 
 #define LEN		(8 * MIB)
 #define PLACE		(PMBIND_F_MOVE | PMBIND_F_POPULATE)
-#define KHUGEPAGED	"/sys/kernel/mm/transparent_hugepage/khugepaged"
 
 enum { DDR, PMEM, HBM, BIG, SMALL, DECLARED };
 
@@ -36,18 +35,6 @@ static uint64_t settled_free(int id)
 	write_text("1", "/sys/devices/system/node/node0/compact");
 	write_text("1", "/proc/sys/vm/stat_refresh");
 	return number_in(id, "free");
-}
-
-/* Populates @id until it is full, and returns the mapping, which is as long as the id. */
-static char *exhaust(int id, size_t *taken)
-{
-	size_t len = number_in(id, "size") / HUGE_PAGE * HUGE_PAGE + HUGE_PAGE;
-	char *addr = map(len, MADV_NORMAL);
-
-	if (bind_list(addr, len, PMBIND_BIND, PMBIND_F_POPULATE, NULL, LIST(id)) != ENOMEM)
-		die("id %d did not fill", id);
-	*taken = bytes_present(addr, len);
-	return addr;
 }
 
 static struct frames declare(uint64_t start, size_t size, char range[64])
@@ -243,20 +230,30 @@ TEST_F(shared, shared_memory_is_not_claimed_for_an_id_that_it_is_not_on)
 TEST_F(shared, khugepaged_leaves_the_pages_alone)
 {
 	char *addr = map(LEN, MADV_HUGEPAGE);
-	uint64_t scans = field(read_text(KHUGEPAGED "/full_scans"), "");
 
-	/* This one keeps the process on khugepaged's list. */
-	map_on(BIG_NODE, HUGE_PAGE, MADV_HUGEPAGE);
 	ASSERT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(DDR)));
 	fill(addr, LEN);
 
-	write_text("10", KHUGEPAGED "/scan_sleep_millisecs");
-	while (field(read_text(KHUGEPAGED "/full_scans"), "") < scans + 3)
-		usleep(10000);
-	write_text("10000", KHUGEPAGED "/scan_sleep_millisecs");
-
+	wait_for_khugepaged();
 	EXPECT_EQ(0, bytes_flagged(addr, LEN, KPF_THP));
 	EXPECT_EQ(LEN, on_ddr(addr, LEN));
+}
+
+TEST_F(shared, move_mends_what_compaction_did)
+{
+	char range[64], *addr = map(LEN, MADV_NORMAL);
+	struct frames hbm = declare_hbm(range);
+	size_t present = LEN / 2;
+
+	/* Compaction empties the blocks at the low end of a zone that are half used. */
+	ASSERT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(DECLARED)));
+	for (size_t offset = 0; offset < LEN; offset += 2 * PAGE)
+		ASSERT_EQ(0, madvise(addr + offset, PAGE, MADV_DONTNEED));
+	settled_free(DECLARED);
+	ASSERT_LT(bytes_in(addr, LEN, hbm), present);
+
+	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PMBIND_F_MOVE, NULL, LIST(DECLARED)));
+	EXPECT_EQ(present, bytes_in(addr, LEN, hbm));
 }
 
 TEST_F(shared, a_declared_range_is_an_id_of_its_own)

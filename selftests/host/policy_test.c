@@ -2,29 +2,8 @@
 /* Policy text, resolved on a made-up machine of two sockets. */
 #include <pthread.h>
 
-#include "../../lib/ids.h"
-#include "../../lib/policy.h"
 #include "../harness.h"
-
-#define ID(number, home, class, gib, bandwidth, latency, cpus) { \
-	.id = (number), .node = (home), .class_name = (class), .size = (uint64_t)(gib) << 30, \
-	.read_bandwidth = (bandwidth), .read_latency = (latency), .local_cpulist = (cpus) }
-
-/* Socket 0 has two stacks of HBM. Id 6 is missing, and the machine has no CXL. */
-static struct memid_info entries[] = {
-	ID(0, 0, "ddr", 128, 300, 110, "0-3,8"),
-	ID(1, 0, "pmem", 512, 0, 0, "0-3,8"),
-	ID(2, 1, "ddr", 256, 300, 110, "4-7"),
-	ID(3, 2, "hbm", 16, 1600, 130, "0-3,8"),
-	ID(4, 3, "hbm", 16, 1700, 130, "4-7"),
-	ID(5, 4, "hbm", 16, 1600, 130, "0-3,8"),
-	ID(7, 5, "ddr", 64, 30, 250, "0-3,8"),
-	ID(8, 0, "device", 999, 9999, 1, "0-3,8"),
-};
-
-static const struct memid_list machine = { ARRAY_SIZE(entries), entries };
-static const struct viewpoint socket0 = { &machine, 8, (int[]){ 10, 10, 21, 13, 23, 13, 20, 10 } };
-static const struct viewpoint socket1 = { &machine, 5, (int[]){ 21, 21, 10, 23, 13, 22, 30, 21 } };
+#include "policy_machine.h"
 
 /* The policy as text, or the name of the errno. */
 static const char *resolve(const struct viewpoint *view, const char *text)
@@ -164,6 +143,37 @@ TEST(each_thread_has_its_own_last_error)
 	pthread_join(thread, &result);
 	EXPECT_EQ(NULL, result);
 	EXPECT_STREQ("6: no id 6 on this machine; memid-ls lists the ids", memid_last_error());
+}
+
+#define PICK(words) (words)[nrand48(seed) % ARRAY_SIZE(words)]
+
+TEST(random_text_has_the_properties_of_any_policy)
+{
+	static const char *const modes[] = { "", "", "bind:", "Interleave :", "preferred:", "x:" };
+	static const char *const names[] = {
+		"hbm", "DDR", "pmem", "cxl", "device", "bandwidth", "latency", "capacity", "0", " 3",
+		"007", "6", "4294967296", "hbm@all", "ddr @ 1", "hbm@9999999999999999999999",
+	};
+	static const char *const suffixes[] = { "", "", "", "", "", " ", "*2", "*64", "@", ":" };
+	unsigned short seed[3] = { 1, 2, 3 };
+	size_t accepted = 0, rounds = 50000;
+
+	for (size_t round = 0; round < rounds; round++) {
+		char text[256], *end = stpcpy(text, PICK(modes));
+		const char *broken;
+		bool parsed;
+
+		for (long items = nrand48(seed) % 5; items >= 0; items--)
+			end = stpcpy(stpcpy(stpcpy(end, PICK(names)), PICK(suffixes)), items ? "," : "");
+		if (!(round % 8))
+			text[nrand48(seed) % (end - text)] = (char)nrand48(seed);
+
+		broken = broken_property(text, &parsed);
+		ASSERT_EQ(NULL, broken) TH_LOG("round %zu: %s", round, broken);
+		accepted += parsed;
+	}
+	EXPECT_GT(accepted, rounds / 10);
+	EXPECT_LT(accepted, rounds / 10 * 9);
 }
 
 TEST_HARNESS_MAIN

@@ -112,5 +112,5 @@ boot() (
 		-drive if=virtio,driver=null-co,read-zeroes=on,size=1G \
 		-drive "if=virtio,format=raw,file=$SCRATCH/swap,throttling.bps-write=8000000" \
 		-kernel "$KERNEL_IMAGE" -initrd "$SCRATCH/initramfs" \
-		-append "console=ttyS0 loglevel=5 nokaslr panic=-1 oops=panic $CMDLINE"
+		-append "console=ttyS0 loglevel=5 nokaslr panic=-1 oops=panic printk.devkmsg=on $CMDLINE"
 )

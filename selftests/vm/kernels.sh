@@ -6,6 +6,7 @@
 declare -A METAPACKAGE=([6.1]=linux-headers-amd64 [6.12]=linux-headers-6.12-amd64)
 SOURCE_PACKAGE=linux-source-6.12
 
+. selftests/vm/debug.sh
 . selftests/vm/next.sh
 
 # The kernels to use, oldest first: "own" is the user's tree.
@@ -89,12 +90,12 @@ use_own_kernel() {
 # lib/modules), and KERNEL_TOOLS, the words that make a command find this kernel's compiler.
 use_kernel() {
 	KERNEL_TOOLS=()
-	if [ "$1" = own ] || [ "$1" = next ]; then
+	if [[ $1 =~ ^(own|next|debug)$ ]]; then
 		"use_$1_kernel"
 		return
 	fi
 
-	[ -n "${METAPACKAGE[$1]-}" ] || die "no kernel '$1'; KERNELS takes ${!METAPACKAGE[*]} next"
+	[ -n "${METAPACKAGE[$1]-}" ] || die "no kernel '$1'; KERNELS takes ${!METAPACKAGE[*]} next debug"
 	fetch_kernel "$1"
 	KERNEL_ROOT=$CACHE/kernel-$1
 	KERNEL_RELEASE=$(basename "$KERNEL_ROOT"/lib/modules/*)

@@ -10,7 +10,8 @@ declare -A PROOF=(
 	[ndctl]=ndctl [qemu-system-x86]=qemu-system-x86_64 [jq]=jq [perl]=prove [make]=make
 	[sparse]=sparse [clang-tidy]=clang-tidy [shellcheck]=shellcheck [g++]=g++
 	[libjemalloc-dev]=jemalloc/jemalloc.h [libmimalloc-dev]=mimalloc.h [libmemkind-dev]=memkind.h
-	[libxml2-utils]=xmllint [debootstrap]=debootstrap
+	[libxml2-utils]=xmllint [debootstrap]=debootstrap [bc]=bc [bison]=bison [flex]=flex
+	[clang]=clang [libclang-rt-14-dev]=/usr/lib/llvm-14/lib/clang/14.0.6/lib/linux
 )
 BUILD_PACKAGES=(gcc libc6-dev binutils pkg-config libnuma-dev libsmartcols-dev libelf-dev xz-utils)
 # shellcheck disable=SC2034
@@ -40,6 +41,7 @@ apt_update() {
 is_present() {
 	case ${PROOF[$1]} in
 	*.h) gcc -E -include "${PROOF[$1]}" -x c /dev/null ;;
+	/*) [ -e "${PROOF[$1]}" ] ;;
 	*) command -v "${PROOF[$1]}" ;;
 	esac &>/dev/null
 }

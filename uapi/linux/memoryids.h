@@ -18,14 +18,14 @@
 #define PMBIND_DEFAULT		0	/* drop the binding */
 #define PMBIND_PREFERRED	1	/* the ids in order, then any memory */
 #define PMBIND_BIND		2	/* the ids in order, and nothing else */
-#define PMBIND_INTERLEAVE	3	/* not implemented: EOPNOTSUPP */
+#define PMBIND_INTERLEAVE	3	/* stripes of one huge page, by address */
 
 /* Flags. The low byte is kept for those of mbind(2). */
 #define PMBIND_F_STRICT		0x00001U	/* EIO if a resident page is off the list */
 #define PMBIND_F_MOVE		0x00002U	/* place resident pages now */
 #define PMBIND_F_MOVE_ALL	0x00004U	/* also shared ones; needs CAP_SYS_NICE */
 #define PMBIND_F_POPULATE	0x00100U	/* place absent pages now */
-#define PMBIND_F_KEEP		0x00200U	/* not implemented: EOPNOTSUPP */
+#define PMBIND_F_KEEP		0x00200U	/* keep restoring the order */
 #define PMBIND_F_YIELD		0x10000U	/* ioctl only: see struct pmbind_args */
 #define PMBIND_F_DEFER		0x20000U	/* likewise */
 
@@ -47,6 +47,7 @@
 #define PMBIND_LEFT_DENIED	11	/* library only: the system calls are not allowed */
 #define PMBIND_LEFT_LOCKED	12	/* mlocked, which a device's pages cannot be */
 #define PMBIND_LEFT_SWAP_CACHE	13	/* also in swap, which before 6.6 bars it from a device */
+#define PMBIND_LEFT_QUOTA	14	/* like NO_ROOM, but a pool had pages beyond the quota */
 #define PMBIND_LEFT_MAX		32
 
 /**
@@ -93,8 +94,8 @@ struct pmbind_report {
  * order of addresses between the two.
  *
  * Faults cannot be kept to an id of a shared node or of a device, so PMBIND_BIND
- * on one is EOPNOTSUPP unless the call places pages. PMBIND_F_DEFER lifts that
- * for an allocator, which promises to place each page before it is used.
+ * on one is EOPNOTSUPP unless it places or keeps pages. PMBIND_F_DEFER lifts
+ * that for an allocator, which promises to place each page before it is used.
  */
 struct pmbind_args {
 	__u32 size;
@@ -171,7 +172,7 @@ struct memoryids_where_args {
  * @start: out: where the binding starts
  * @len: out: its length in bytes
  * @mode: out: its mode
- * @pad: zero
+ * @bind_flags: out: PMBIND_F_KEEP if it is kept
  *
  * Finds the binding that covers @addr, or else the next one above it, and is
  * ENOENT if there is neither. Neighbours with equal policies are one binding.
@@ -186,7 +187,25 @@ struct memoryids_binding_args {
 	__aligned_u64 start;
 	__aligned_u64 len;
 	__u32 mode;
-	__u32 pad;
+	__u32 bind_flags;
+};
+
+/**
+ * struct memoryids_keep_args - the argument of MEMORYIDS_IOC_KEEP
+ * @size: sizeof(struct memoryids_keep_args)
+ * @flags: zero
+ * @moved: out: the base pages that it moved
+ *
+ * The module has no thread: PMBIND_F_KEEP only marks a binding, and the process
+ * makes this call every second or so from a thread that does nothing else. It
+ * moves the private anonymous pages of the marked bindings, as PMBIND_F_MOVE
+ * would, where something has changed and a pass is due. ENOENT means that no
+ * binding is marked, or that the process has no other thread left.
+ */
+struct memoryids_keep_args {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 moved;
 };
 
 /* The numbers hold no size, so they stay the same when an argument grows. */
@@ -194,5 +213,6 @@ struct memoryids_binding_args {
 #define MEMORYIDS_IOC_PMBIND		_IO(MEMORYIDS_IOC_TYPE, 0x00)
 #define MEMORYIDS_IOC_WHERE		_IO(MEMORYIDS_IOC_TYPE, 0x01)
 #define MEMORYIDS_IOC_GET_BINDING	_IO(MEMORYIDS_IOC_TYPE, 0x02)
+#define MEMORYIDS_IOC_KEEP		_IO(MEMORYIDS_IOC_TYPE, 0x03)
 
 #endif /* _UAPI_LINUX_MEMORYIDS_H */

@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+/* PMBIND_F_KEEP, and the manners of the keeper. */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <numaif.h>
+#include <sys/syscall.h>
+
+#include "harness.h"
+#include "paths.h"
+
+#define LEN		(4 * MIB)
+#define PATIENCE	10
+
+enum { DDR, PMEM, HBM, BIG, SMALL };
+
+static int keep(char *addr, size_t len, const int *ids, size_t count)
+{
+	return bind_list(addr, len, PMBIND_BIND, PMBIND_F_KEEP, NULL, ids, count);
+}
+
+/* A range on the wrong node, with a binding that asks for the HBM. */
+static char *misplaced_and_kept(void)
+{
+	char *addr = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+
+	if (keep(addr, LEN, LIST(HBM)))
+		die("cannot keep: %s", memid_last_error());
+	return addr;
+}
+
+static bool reaches_hbm(const char *addr)
+{
+	return within(PATIENCE, bytes_on(addr, LEN, HBM_NODE) == LEN) && intact(addr, LEN);
+}
+
+static uint64_t threads(void)
+{
+	return field(read_text("/proc/self/status"), "Threads:");
+}
+
+FIXTURE(keeper) {};
+
+FIXTURE_SETUP(keeper)
+{
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+	use_path(LIBRARY);
+}
+
+FIXTURE_TEARDOWN(keeper) {}
+
+TEST_F(keeper, orders_a_lazy_range_and_promotes_it_when_room_appears)
+{
+	size_t len = 64 * MIB, taken, on_hbm;
+	char *addr = map(len, MADV_NOHUGEPAGE), *filler = exhaust(HBM, &taken);
+
+	/* Faults that spill go by distance and then by number, so to node 2 and not to node 3. */
+	ASSERT_EQ(0, keep(addr, len, LIST(HBM, SMALL, BIG)));
+	sleep(2);
+	fill(addr, len);
+	EXPECT_TRUE(within(PATIENCE, !bytes_on(addr, len, BIG_NODE)));
+	on_hbm = bytes_on(addr, len, HBM_NODE);
+	ASSERT_LT(on_hbm, len / 2);
+	EXPECT_EQ(len - on_hbm, bytes_on(addr, len, SMALL_NODE));
+
+	/* By now the keeper has seen that its own moves need no mending. */
+	sleep(2);
+	munmap(filler, taken);
+	EXPECT_TRUE(within(PATIENCE, bytes_on(addr, len, HBM_NODE) == len));
+	EXPECT_TRUE(intact(addr, len));
+}
+
+TEST_F(keeper, brings_faults_to_an_id_that_no_node_policy_can_name)
+{
+	struct frames pmem = frames_named("System RAM (kmem)");
+	char *ddr = map(LEN, MADV_NORMAL), *stripes = map(2 * LEN, MADV_NOHUGEPAGE);
+
+	ASSERT_EQ(0, keep(ddr, LEN, LIST(DDR)));
+	ASSERT_EQ(0, bind_list(stripes, 2 * LEN, PMBIND_INTERLEAVE, PMBIND_F_KEEP, NULL,
+			       LIST(HBM, HBM, HBM, SMALL)));
+	fill(ddr, LEN);
+	fill(stripes, 2 * LEN);
+	EXPECT_TRUE(within(PATIENCE, !bytes_in(ddr, LEN, pmem)));
+	EXPECT_EQ(LEN, bytes_on(ddr, LEN, SHARED_NODE));
+	EXPECT_TRUE(within(PATIENCE, bytes_on(stripes, 2 * LEN, HBM_NODE) == 3 * HUGE_PAGE));
+}
+
+TEST_F(keeper, leaves_alone_what_was_unmapped_unbound_or_bound_without_it)
+{
+	char *addr = map_on(BIG_NODE, 4 * LEN, MADV_NOHUGEPAGE);
+
+	ASSERT_EQ(0, keep(addr, 4 * LEN, LIST(BIG)));
+	ASSERT_EQ(addr, mmap(addr, LEN, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+			     -1, 0));
+	set_node(addr, LEN, SMALL_NODE);
+	fill(addr, LEN);
+	ASSERT_EQ(0, memid_bind(addr + LEN, LEN, NULL, 0));
+	ASSERT_EQ(0, bind_list(addr + 2 * LEN, LEN, PMBIND_BIND, 0, NULL, LIST(BIG)));
+
+	/* The last quarter is still kept, and shows that the keeper has been round. */
+	ASSERT_EQ(0, mbind(addr + LEN, 3 * LEN, MPOL_BIND, &(unsigned long){ 1UL << SMALL_NODE }, 64,
+			   MPOL_MF_MOVE));
+	EXPECT_TRUE(within(PATIENCE, bytes_on(addr + 3 * LEN, LEN, BIG_NODE) == LEN));
+	EXPECT_EQ(3 * LEN, bytes_on(addr, 3 * LEN, SMALL_NODE));
+}
+
+TEST_F(keeper, stops_in_the_middle_of_a_pass_at_an_address_that_was_reused)
+{
+	size_t len = 160 * MIB;
+	char *addr = map_on(BIG_NODE, len, MADV_NOHUGEPAGE), *tail = addr + len - LEN;
+	char *other = map_on(SMALL_NODE, LEN, MADV_NOHUGEPAGE);
+
+	ASSERT_EQ(0, keep(addr, len, LIST(HBM)));
+	while (node_of(addr) != HBM_NODE)
+		continue;
+	ASSERT_EQ(tail, mremap(other, LEN, LEN, MREMAP_MAYMOVE | MREMAP_FIXED, tail));
+	ASSERT_NE(HBM_NODE, node_of(tail - PAGE));
+
+	EXPECT_TRUE(within(PATIENCE, node_of(tail - PAGE) == HBM_NODE));
+	usleep(300000);
+	EXPECT_EQ(LEN, bytes_on(tail, LEN, SMALL_NODE));
+}
+
+TEST_F(keeper, backs_off_from_whoever_undoes_its_work)
+{
+	char *addr = map_on(BIG_NODE, PAGE, MADV_NOHUGEPAGE);
+	double end = seconds() + 9;
+	int undone = 0, status;
+
+	/* It comes after 1, 2, 4 and 8 seconds, where it would have come each second. */
+	ASSERT_EQ(0, keep(addr, PAGE, LIST(HBM)));
+	while (within(end - seconds(), node_of(addr) == HBM_NODE) && seconds() < end) {
+		move_pages(0, 1, (void **)&addr, &(int){ BIG_NODE }, &status, MPOL_MF_MOVE);
+		undone++;
+	}
+	EXPECT_GE(undone, 2);
+	EXPECT_LE(undone, 4);
+}
+
+TEST_F(keeper, survives_fork_and_a_child_can_have_its_own)
+{
+	char *addr = misplaced_and_kept();
+	pid_t child;
+
+	ASSERT_EQ(0, madvise(addr, LEN, MADV_DONTFORK));
+	child = fork();
+	if (!child)
+		_exit(threads() != 1 || !reaches_hbm(misplaced_and_kept()));
+	EXPECT_EQ(0, exit_status(child));
+	EXPECT_TRUE(reaches_hbm(addr));
+}
+
+TEST_F(keeper, survives_dlclose)
+{
+	void *plugin = dlopen("./keep_plugin.so", RTLD_NOW);
+	char *addr = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+	__typeof__(pmbind) *own_pmbind;
+
+	ASSERT_NE(NULL, plugin);
+	own_pmbind = dlsym(plugin, "pmbind");
+	ASSERT_NE(&pmbind, own_pmbind);
+	ASSERT_EQ(0, own_pmbind(addr, LEN, PMBIND_BIND, &(unsigned long){ HBM }, 1, PMBIND_F_KEEP));
+	ASSERT_EQ(0, dlclose(plugin));
+	EXPECT_TRUE(reaches_hbm(addr));
+}
+
+TEST_F(keeper, takes_no_signal_and_holds_no_descriptor_of_the_program)
+{
+	struct timespec no_wait = {};
+	sigset_t usr1;
+	int fds[2];
+	char *addr;
+
+	ASSERT_EQ(0, pipe2(fds, O_NONBLOCK));
+	addr = misplaced_and_kept();
+
+	/* Its default is to kill, and only the keeper could take it. */
+	sigemptyset(&usr1);
+	sigaddset(&usr1, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &usr1, NULL);
+	kill(getpid(), SIGUSR1);
+
+	close(fds[1]);
+	EXPECT_EQ(0, read(fds[0], fds, 1));
+	closefrom(3);
+	become_nobody();
+	EXPECT_TRUE(reaches_hbm(addr));
+	EXPECT_EQ(SIGUSR1, sigtimedwait(&usr1, NULL, &no_wait));
+}
+
+TEST_F(keeper, ends_with_the_last_kept_binding_or_the_last_thread)
+{
+	pid_t child = fork();
+	char *addr;
+
+	if (!child) {
+		misplaced_and_kept();
+		syscall(SYS_exit, 0);
+	}
+
+	addr = misplaced_and_kept();
+	EXPECT_EQ(2, threads());
+	munmap(addr, LEN);
+	EXPECT_TRUE(within(PATIENCE, threads() == 1));
+	EXPECT_TRUE(reaches_hbm(misplaced_and_kept()));
+	EXPECT_TRUE(within(PATIENCE, waitpid(child, NULL, WNOHANG) == child));
+}
+
+TEST_F(keeper, needs_the_module)
+{
+	char *addr = map(LEN, MADV_NORMAL);
+
+	use_path(NO_MODULE);
+	EXPECT_EQ(EOPNOTSUPP, keep(addr, LEN, LIST(HBM_NODE)));
+	EXPECT_EQ(MPOL_DEFAULT, node_policy_of(addr));
+	EXPECT_EQ(1, threads());
+}
+
+TEST_HARNESS_MAIN
