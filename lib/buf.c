@@ -1,29 +1,177 @@
 // SPDX-License-Identifier: MIT
-/* The growable buffer: a size on top of a region. */
+/*
+ * The growable buffer. A small one is a slot of a pool, and grows by copying. A
+ * large one is a region, and never copies.
+ */
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "alloc/buf.h"
+#include "alloc/pool.h"
 #include "error.h"
 #include "region.h"
+#include "request.h"
 #include "util.h"
 
-/* Capacity is populated and fast memory is scarce, so stop doubling early. */
-#define MAX_GROWTH_STEP ((size_t)2 << 20)
+/*
+ * A buffer that fills a page loses no memory by having a region. But each region
+ * is two of the process's 65,530 mappings, so once buffers have this many, those
+ * that fit a slot take one.
+ */
+#define MANY_REGIONS 128
 
-struct memid_buf {
-	size_t size;
-	struct region region;
-};
+static atomic_size_t nr_regions;
+
+static bool is_pinned(const struct memid_buf *buf)
+{
+	return buf->region && buf->region->pinned;
+}
+
+/* The size of the slot that @buf should take for @capacity bytes, or 0 for a region. */
+static size_t slot_for(const struct memid_buf *buf, size_t capacity, size_t align)
+{
+	size_t needed = max_size(capacity, align), size = MIN_SLOT;
+
+	if (needed > MAX_SLOT || is_pinned(buf))
+		return 0;
+	while (size < needed)
+		size *= 2;
+
+	if (size < page_size())
+		return size;
+	if (buf->region)
+		return 0;
+	return size <= buf->capacity || nr_regions >= MANY_REGIONS ? size : 0;
+}
+
+static struct region *new_region(const struct memid_buf *buf, size_t align)
+{
+	struct region *region = malloc(sizeof(*region));
+
+	if (!region) {
+		set_system_error("cannot allocate a region");
+		return NULL;
+	}
+	if (region_init(region, pool_policy(buf->pool), align)) {
+		free(region);
+		return NULL;
+	}
+	nr_regions++;
+	return region;
+}
+
+static void free_region(struct region *region)
+{
+	region_destroy(region);
+	free(region);
+	nr_regions--;
+}
+
+/* Moves @buf to the @capacity bytes at @data, and gives back what it had. */
+static void move_to(struct memid_buf *buf, char *data, size_t capacity)
+{
+	size_t len = min_size(buf->capacity, capacity);
+
+	if (len)
+		memcpy(data, buf->data, len);
+	if (buf->slab)
+		slot_free(buf->slab, buf->data);
+	if (buf->region)
+		free_region(buf->region);
+
+	buf->data = data;
+	buf->capacity = capacity;
+	buf->slab = NULL;
+	buf->region = NULL;
+}
+
+static int move_to_slot(struct memid_buf *buf, size_t size)
+{
+	struct slab *slab;
+	char *slot = slot_alloc(buf->pool, size, &slab);
+
+	if (!slot)
+		return -1;
+	move_to(buf, slot, size);
+	buf->slab = slab;
+	return 0;
+}
+
+/* Finishes a change, with result @err, to @buf's region or to a new one for it. */
+static int settle_in(struct memid_buf *buf, struct region *region, int err)
+{
+	if (region != buf->region) {
+		if (err) {
+			free_region(region);
+			return -1;
+		}
+		move_to(buf, region->base, region->committed);
+		buf->region = region;
+	}
+	buf->data = region->base;
+	buf->capacity = region->committed;
+	return err;
+}
+
+static int refit_region(struct memid_buf *buf, size_t capacity, size_t align)
+{
+	struct region *region = buf->region ?: new_region(buf, align);
+	int err;
+
+	if (!region)
+		return -1;
+	err = region_commit_aligned(region, capacity, align);
+	if (!err)
+		region_shrink(region, capacity);
+	return settle_in(buf, region, err);
+}
+
+/*
+ * Gives @buf the least storage that holds @capacity bytes, and raises its
+ * alignment to @align. A failure changes nothing.
+ */
+int buf_refit(struct memid_buf *buf, size_t capacity, size_t align)
+{
+	size_t slot;
+	int err = 0;
+
+	align = max_size(align, buf->align);
+	slot = slot_for(buf, capacity, align);
+	if (slot && (!buf->slab || slot != buf->capacity))
+		err = move_to_slot(buf, slot);
+
+	/* A region can shrink even where there is no room for a slot. */
+	if (!slot || (err && buf->region))
+		err = refit_region(buf, capacity, align);
+	if (!err)
+		buf->align = align;
+	return err;
+}
+
+int buf_init(struct memid_buf *buf, const struct memid_policy *policy, size_t align)
+{
+	if (check_alignment(align))
+		return -1;
+	*buf = (struct memid_buf){ .align = align ?: MEMID_DEFAULT_ALIGN, .pool = pool_get(policy) };
+	return buf->pool ? 0 : -1;
+}
+
+void buf_destroy(struct memid_buf *buf)
+{
+	move_to(buf, NULL, 0);
+	pool_put(buf->pool);
+}
 
 struct memid_buf *memid_buf_new(const struct memid_policy *policy, size_t align)
 {
-	struct memid_buf *buf = calloc(1, sizeof(*buf));
+	struct memid_buf *buf = malloc(sizeof(*buf));
 
 	if (!buf) {
 		set_system_error("cannot allocate a buffer");
 		return NULL;
 	}
-	if (region_init(&buf->region, policy, align)) {
+	if (buf_init(buf, policy, align)) {
 		free(buf);
 		return NULL;
 	}
@@ -32,49 +180,105 @@ struct memid_buf *memid_buf_new(const struct memid_policy *policy, size_t align)
 
 int memid_buf_reserve(struct memid_buf *buf, size_t capacity)
 {
-	return region_commit(&buf->region, capacity);
+	return capacity <= buf->capacity ? 0 : buf_refit(buf, capacity, 0);
+}
+
+static int grow(struct memid_buf *buf, size_t size)
+{
+	if (!buf->region)
+		return buf_refit(buf, size, 0);
+	return settle_in(buf, buf->region, region_grow(buf->region, size, SIZE_MAX));
 }
 
 int memid_buf_resize(struct memid_buf *buf, size_t size)
 {
-	size_t capacity = buf->region.committed;
-	size_t ample = capacity + min_size(capacity, MAX_GROWTH_STEP);
-
-	/* What is asked for may still fit where the step does not. */
-	if (size > capacity && (size >= ample || region_commit(&buf->region, ample)) &&
-	    region_commit(&buf->region, size))
+	if (size > buf->capacity && grow(buf, size))
 		return -1;
-
 	buf->size = size;
 	return 0;
 }
 
 int memid_buf_append(struct memid_buf *buf, const void *data, size_t size)
 {
-	size_t offset = (uintptr_t)data - (uintptr_t)buf->region.base, old_size = buf->size;
-	bool inside = offset < buf->region.committed;
-
 	if (!size)
 		return 0;
 	if (!data)
 		return fail(EINVAL, "the %zu bytes to append are at NULL", size);
-	if (size > SIZE_MAX - old_size)
-		return fail(ENOMEM, "%zu more bytes are more than an address space holds", size);
-	if (memid_buf_resize(buf, old_size + size))
-		return -1;
 
-	memmove(buf->region.base + old_size, inside ? buf->region.base + offset : data, size);
+	if (size > buf->capacity - buf->size) {
+		size_t offset = (uintptr_t)data - (uintptr_t)buf->data;
+		bool inside = offset < buf->capacity;
+
+		if (check_size(size) || grow(buf, buf->size + size))
+			return -1;
+		if (inside)
+			data = buf->data + offset;
+	}
+
+	memmove(buf->data + buf->size, data, size);
+	buf->size += size;
 	return 0;
+}
+
+int memid_buf_shrink_to_fit(struct memid_buf *buf)
+{
+	if (buf->size || is_pinned(buf))
+		return buf_refit(buf, buf->size, 0);
+	move_to(buf, NULL, 0);
+	return 0;
+}
+
+int memid_buf_pin(struct memid_buf *buf, size_t max_capacity)
+{
+	struct region *region = buf->region ?: new_region(buf, buf->align);
+	int err;
+
+	if (!region)
+		return -1;
+	err = region_pin(region, max_size(max_capacity, buf->capacity)) ?:
+	      region_commit(region, buf->capacity);
+	return settle_in(buf, region, err);
+}
+
+/* The pages of a slot are its neighbours' too, so it leaves them rather than rebind them. */
+static int rebind_slot(struct memid_buf *buf, unsigned int flags)
+{
+	const struct memid_policy *policy = pool_policy(buf->pool);
+
+	if (!flags)
+		return 0;
+	/* An empty range only has the flags checked. */
+	if (memid_bind(NULL, 0, policy, flags))
+		return -1;
+	if (!buf->slab)
+		return 0;
+
+	if (slab_pool(buf->slab) != buf->pool && move_to_slot(buf, buf->capacity))
+		return -1;
+	return rebind_pages(buf->data, buf->capacity, policy, flags);
 }
 
 int memid_buf_rebind(struct memid_buf *buf, const struct memid_policy *policy, unsigned int flags)
 {
-	return region_rebind(&buf->region, policy, flags);
+	struct pool *pool = pool_get(policy), *unused = buf->pool;
+	int err;
+
+	if (!pool)
+		return -1;
+
+	buf->pool = pool;
+	err = buf->region ? region_rebind(buf->region, policy, flags) : rebind_slot(buf, flags);
+	if (err && !binding_stands(errno)) {
+		buf->pool = unused;
+		unused = pool;
+	}
+	pool_put(unused);
+	return err;
 }
 
 void *memid_buf_data(const struct memid_buf *buf)
 {
-	return buf->region.base;
+	return buf->data;
 }
 
 size_t memid_buf_size(const struct memid_buf *buf)
@@ -84,13 +288,13 @@ size_t memid_buf_size(const struct memid_buf *buf)
 
 size_t memid_buf_capacity(const struct memid_buf *buf)
 {
-	return buf->region.committed;
+	return buf->capacity;
 }
 
 void memid_buf_free(struct memid_buf *buf)
 {
 	if (!buf)
 		return;
-	region_destroy(&buf->region);
+	buf_destroy(buf);
 	free(buf);
 }

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
  * Regions. A reservation ends in one more page that is never committed, which
- * stops an overrun and lets is_one_mapping() ask without changing anything.
+ * stops an overrun.
  */
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "error.h"
 #include "region.h"
@@ -15,8 +16,26 @@
 #define RESERVE_FACTOR	16
 #define MAX_HEADROOM	((size_t)1 << (sizeof(size_t) > 4 ? 36 : 26))
 
-/* Keeps every sum here clear of overflow. */
-#define MAX_SIZE	(SIZE_MAX / 4)
+/* Under RLIMIT_AS it is not cheap, and one region's headroom is at most this part of it. */
+#define LIMIT_SHARE	64
+
+/* What is committed is populated and fast memory is scarce, so stop doubling early. */
+#define MAX_GROWTH_STEP	((size_t)2 << 20)
+
+int check_alignment(size_t align)
+{
+	if ((align & (align - 1)) || align > REGION_MAX_SIZE)
+		return fail(EINVAL, "an alignment is a power of two that fits in memory, not %zu",
+			    align);
+	return 0;
+}
+
+int check_size(size_t size)
+{
+	if (size > REGION_MAX_SIZE)
+		return fail(ENOMEM, "%zu bytes are more than an address space holds", size);
+	return 0;
+}
 
 static int bind_whole(const struct region *region)
 {
@@ -25,9 +44,8 @@ static int bind_whole(const struct region *region)
 
 int region_init(struct region *region, const struct memid_policy *policy, size_t align)
 {
-	if ((align & (align - 1)) || align > MAX_SIZE)
-		return fail(EINVAL, "an alignment is a power of two that fits in memory, not %zu",
-			    align);
+	if (check_alignment(align))
+		return -1;
 
 	*region = (struct region){ .align = max_size(align, page_size()) };
 	if (!policy)
@@ -70,15 +88,25 @@ static int map_reservation(struct region *region, size_t size, size_t align)
 	return 0;
 }
 
+/* The address space that a region of @size bytes would like to have. */
+static size_t ample_reservation(size_t size)
+{
+	size_t headroom = min_size(size, MAX_HEADROOM / RESERVE_FACTOR) * (RESERVE_FACTOR - 1);
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_AS, &limit) && limit.rlim_cur != RLIM_INFINITY)
+		headroom = min_size(headroom, limit.rlim_cur / LIMIT_SHARE);
+	return round_up(size + headroom, page_size());
+}
+
 /* Gives @region a new reservation of at least @size bytes, and binds it. */
 static int reserve(struct region *region, size_t size)
 {
-	size_t ample = size + min_size(size, MAX_HEADROOM / RESERVE_FACTOR) * (RESERVE_FACTOR - 1);
+	size_t ample = region->pinned ? size : ample_reservation(size);
 	size_t align = max_size(region->align, ample < huge_page_size() ? 0 : huge_page_size());
 
-	/* Under RLIMIT_AS, what is needed may fit where what is wanted does not. */
-	if (map_reservation(region, round_up(ample, page_size()), align) &&
-	    map_reservation(region, size, region->align))
+	/* What is needed may fit where what is wanted does not. */
+	if (map_reservation(region, ample, align) && map_reservation(region, size, region->align))
 		return -1;
 
 	if (region->policy.mode != PMBIND_DEFAULT && bind_whole(region)) {
@@ -86,6 +114,15 @@ static int reserve(struct region *region, size_t size)
 		return -1;
 	}
 	return 0;
+}
+
+/* Gives back the address space past @size, none of which is committed. */
+static void cut_reservation(struct region *region, size_t size)
+{
+	if (size >= region->reserved)
+		return;
+	unmap(region->base + size + page_size(), region->reserved - size);
+	region->reserved = size;
 }
 
 static int populate(const struct region *region, char *addr, size_t len)
@@ -117,37 +154,46 @@ static int make_writable(char *addr, size_t len)
 	return 0;
 }
 
+/* Gives pages back, and keeps errno. MADV_DONTNEED refuses locked ones. */
+static void discard(char *addr, size_t len)
+{
+	int saved = errno;
+
+	if (madvise(addr, len, MADV_DONTNEED))
+		madvise(addr, len, MADV_DONTNEED_LOCKED);
+	mprotect(addr, len, PROT_NONE);
+	errno = saved;
+}
+
 /* Makes the reservation usable from @region->committed up to @size. */
 static int extend(struct region *region, size_t size)
 {
 	char *addr = region->base + region->committed;
 	size_t len = size - region->committed;
-	int saved;
 
 	if (make_writable(addr, len))
 		return -1;
 
-	if ((region->policy.flags & MEMID_POLICY_LAZY) || !populate(region, addr, len)) {
-		region->committed = size;
-		return 0;
+	if (!(region->policy.flags & MEMID_POLICY_LAZY) && populate(region, addr, len)) {
+		discard(addr, len);
+		return -1;
 	}
-
-	/* Give back what was placed. MADV_DONTNEED refuses locked pages. */
-	saved = errno;
-	if (madvise(addr, len, MADV_DONTNEED))
-		madvise(addr, len, MADV_DONTNEED_LOCKED);
-	mprotect(addr, len, PROT_NONE);
-	errno = saved;
-	return -1;
+	region->committed = size;
+	return 0;
 }
 
 /*
  * mremap() refuses a source of several mappings only after it has unmapped the
- * destination. So first ask it to grow in place, which can only fail here.
+ * destination. So first ask it to grow in place, which makes the same check.
  */
 static bool is_one_mapping(char *addr, size_t len)
 {
-	return mremap(addr, len, len + page_size(), 0) != MAP_FAILED || errno != EFAULT;
+	if (mremap(addr, len, len + page_size(), 0) == MAP_FAILED)
+		return errno != EFAULT;
+
+	/* Only a remnant has a free page after it. */
+	unmap(addr + len, page_size());
+	return true;
 }
 
 /*
@@ -170,54 +216,169 @@ static void transfer(char *to, char *from, size_t len)
 	}
 }
 
-/*
- * Grows into a new reservation. The new pages come first, so that a failure
- * leaves the old ones where they are, and those then follow by their page
- * tables, so that there never has to be room for two copies.
- */
-static int relocate(struct region *region, size_t size)
+/* Moves the pages between two offsets from @base to the same offsets in @region. */
+static int take_pages(const struct region *region, char *base, size_t start, size_t end)
 {
-	struct region next = *region;
-
-	if (reserve(&next, size))
+	if (make_writable(region->base + start, end - start))
 		return -1;
-	if (extend(&next, size))
+	transfer(region->base + start, base + start, end - start);
+
+	/* The node policy came along. If the record cannot, the pages are still placed. */
+	if (region->policy.mode != PMBIND_DEFAULT)
+		bind_whole(region);
+	return 0;
+}
+
+/*
+ * Moves @region to a new reservation for @span bytes, with @size of them
+ * committed. @next is a copy of it, with whatever else is to change.
+ *
+ * The new pages come first, so that a failure leaves the old ones where they
+ * are, and those then follow by their page tables, so that there never has to be
+ * room for two copies.
+ */
+static int relocate(struct region *region, struct region *next, size_t span, size_t size)
+{
+	if (reserve(next, max_size(span, region->committed)))
+		return -1;
+	if (size > next->committed && extend(next, size))
 		goto destroy_next;
 
 	if (region->base) {
-		if (make_writable(next.base, region->committed))
+		if (take_pages(next, region->base, next->start, region->committed))
 			goto destroy_next;
-		transfer(next.base, region->base, region->committed);
+		unmap(region->base, region->start);
 		unmap(region->base + region->committed,
 		      region->reserved - region->committed + page_size());
-
-		/* The node policy came along. If the record cannot, the pages are still placed. */
-		if (next.policy.mode != PMBIND_DEFAULT)
-			bind_whole(&next);
 	}
-	*region = next;
+	*region = *next;
 	return 0;
 
 destroy_next:
-	region_destroy(&next);
+	region_destroy(next);
 	return -1;
+}
+
+static int fail_pinned(const struct region *region, size_t size)
+{
+	return fail(ENOMEM, "the address is pinned with space for %zu bytes, not %zu",
+		    region->reserved, size);
+}
+
+/* region_commit(), which also raises the alignment to @align. */
+int region_commit_aligned(struct region *region, size_t size, size_t align)
+{
+	struct region next;
+
+	if (check_size(size))
+		return -1;
+	size = round_up(size, page_size());
+	align = max_size(align, region->align);
+
+	if (size <= region->reserved && !((uintptr_t)region->base % align)) {
+		if (size > region->committed && extend(region, size))
+			return -1;
+		region->align = align;
+		return 0;
+	}
+	if (region->pinned)
+		return fail_pinned(region, size);
+
+	next = *region;
+	next.align = align;
+	return relocate(region, &next, size, size);
 }
 
 /* Commits at least @size bytes, which may change @region->base. A failure changes nothing. */
 int region_commit(struct region *region, size_t size)
 {
+	return size <= region->committed ? 0 : region_commit_aligned(region, size, 0);
+}
+
+/* region_commit() for those who will ask again: it goes a step further, but not past @max. */
+int region_grow(struct region *region, size_t size, size_t max)
+{
+	size_t step = min_size(region->committed, MAX_GROWTH_STEP);
+	size_t ample = min_size(region->committed + step, max);
+
 	if (size <= region->committed)
 		return 0;
-	if (size > MAX_SIZE)
-		return fail(ENOMEM, "%zu bytes are more than an address space holds", size);
+	/* The step alone is no reason to move. */
+	if (size <= region->reserved)
+		ample = min_size(ample, region->reserved);
+
+	/* What is asked for may still fit where the step does not. */
+	if (size < ample && !region_commit(region, ample))
+		return 0;
+	return region_commit(region, size);
+}
+
+/* Gives back the pages past @size, which is no less than @region->start. It never moves. */
+void region_shrink(struct region *region, size_t size)
+{
+	if (size >= region->committed)
+		return;
 
 	size = round_up(size, page_size());
-	return size <= region->reserved ? extend(region, size) : relocate(region, size);
+	discard(region->base + size, region->committed - size);
+	region->committed = size;
+	if (!region->pinned)
+		cut_reservation(region, ample_reservation(size));
+}
+
+/* Reserves @max bytes or what is committed, which may move @region for the last time. */
+int region_pin(struct region *region, size_t max)
+{
+	struct region next = *region;
+
+	if (check_size(max))
+		return -1;
+	max = max_size(round_up(max, page_size()), region->committed);
+	if (region->pinned)
+		return max > region->reserved ? fail_pinned(region, max) : 0;
+
+	next.pinned = true;
+	if (!region->base || max > region->reserved)
+		return relocate(region, &next, max, 0);
+
+	cut_reservation(region, max);
+	region->pinned = true;
+	return 0;
+}
+
+/*
+ * Commits @size bytes in a new reservation, and leaves the pages below @keep where
+ * they are, as @left. That is a page boundary. A failure changes nothing.
+ */
+int region_spill(struct region *region, size_t keep, size_t size, size_t align,
+		 struct remnant *left)
+{
+	struct region next = *region;
+
+	if (check_size(size))
+		return -1;
+	size = round_up(size, page_size());
+
+	*left = (struct remnant){ .base = region->base, .start = region->start, .end = keep };
+	next.start = keep;
+	next.align = max_size(align, region->align);
+	return relocate(region, &next, size, size);
+}
+
+/* Takes the pages of @left from the page boundary @keep on. @left ends at @region->start. */
+int region_absorb(struct region *region, struct remnant *left, size_t keep)
+{
+	if (take_pages(region, left->base, keep, left->end))
+		return -1;
+	left->end = keep;
+	region->start = keep;
+	return 0;
 }
 
 int region_rebind(struct region *region, const struct memid_policy *policy, unsigned int flags)
 {
-	int err = memid_bind(region->base, region->committed, policy, flags);
+	char *addr = region->base ? region->base + region->start : NULL;
+	int err = memid_bind(addr, region->committed - region->start, policy, flags);
 	int code = errno;
 
 	if (err && !binding_stands(code))
@@ -228,4 +389,17 @@ int region_rebind(struct region *region, const struct memid_policy *policy, unsi
 		return -1;
 	errno = code;
 	return err;
+}
+
+/* Binds the pages that hold some bytes. All else on them must have @policy too. */
+int rebind_pages(char *addr, size_t len, const struct memid_policy *policy, unsigned int flags)
+{
+	size_t head = (uintptr_t)addr % page_size();
+
+	return memid_bind(addr - head, head + len, policy, flags);
+}
+
+void remnant_destroy(const struct remnant *remnant)
+{
+	unmap(remnant->base + remnant->start, remnant->end - remnant->start);
 }

@@ -4,27 +4,60 @@
 
 #include <memoryids.h>
 
+/* The greatest size or alignment. It keeps a sum of three clear of overflow. */
+#define REGION_MAX_SIZE	(SIZE_MAX / 4)
+
 /**
  * struct region - reserved address space, bound as a whole and committed in steps
  * @base: its start; NULL until the first commit
- * @committed: the bytes that may be used, in whole pages
+ * @start: where its pages begin: 0, unless region_spill() has left some behind
+ * @committed: the offset up to which it may be used, in whole pages
  * @reserved: the bytes up to which it grows in place
  * @align: the alignment of @base
+ * @pinned: whether @base is final
  * @policy: where its pages go
  *
  * Allocators get their memory here, and make no system call of their own.
  */
 struct region {
 	char *base;
+	size_t start;
 	size_t committed;
 	size_t reserved;
 	size_t align;
+	bool pinned;
 	struct memid_policy policy;
 };
 
+/**
+ * struct remnant - the pages that a region has left at an earlier address
+ * @base: what the region's base was. Only the pages themselves are still mapped.
+ * @start: the offset of the first
+ * @end: the offset after the last
+ */
+struct remnant {
+	char *base;
+	size_t start;
+	size_t end;
+};
+
+int check_alignment(size_t align);
+int check_size(size_t size);
+
 int region_init(struct region *region, const struct memid_policy *policy, size_t align);
 int region_commit(struct region *region, size_t size);
+int region_commit_aligned(struct region *region, size_t size, size_t align);
+int region_grow(struct region *region, size_t size, size_t max);
+void region_shrink(struct region *region, size_t size);
+int region_pin(struct region *region, size_t max);
 int region_rebind(struct region *region, const struct memid_policy *policy, unsigned int flags);
 void region_destroy(struct region *region);
+
+int region_spill(struct region *region, size_t keep, size_t size, size_t align,
+		 struct remnant *left);
+int region_absorb(struct region *region, struct remnant *left, size_t keep);
+void remnant_destroy(const struct remnant *remnant);
+
+int rebind_pages(char *addr, size_t len, const struct memid_policy *policy, unsigned int flags);
 
 #endif
