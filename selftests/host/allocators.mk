@@ -1,2 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-$(OUTPUT)/buf_test: ../kernel.c
+$(addprefix $(OUTPUT)/,buf_test buf_bare_test arena_test arena_bare_test realloc_test \
+	alloc_model_test alloc_model_bare_test alloc_tsan_test): ../kernel.c
+
+# So that it sees every byte that the library copies.
+$(OUTPUT)/buf_bare_test: private LDLIBS += -Wl,--wrap=memcpy,--wrap=memmove
+
+# The kselftest rules define this, and so does the C++ compiler.
+$(OUTPUT)/cxx_test: private CXX += -U_GNU_SOURCE

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The growable buffer, apart from where its memory lies. */
 #include <memoryids.h>
+#include <sanitizer/asan_interface.h>
 
 #include "../harness.h"
 #include "../kernel.h"
@@ -82,6 +83,139 @@ TEST_F(buf, populates_what_it_reserves_and_keeps_it_when_shrunk)
 	ASSERT_EQ(0, memid_buf_reserve(self->buf, 1));
 	EXPECT_EQ(MIB, memid_buf_capacity(self->buf));
 	EXPECT_EQ(data, DATA);
+}
+
+TEST_F(buf, shrink_to_fit_returns_the_pages)
+{
+	char *data;
+
+	ASSERT_EQ(0, memid_buf_resize(self->buf, 8 * MIB));
+	data = DATA;
+	fill(data, 8 * MIB);
+
+	ASSERT_EQ(0, memid_buf_resize(self->buf, MIB - 8));
+	EXPECT_EQ(8 * MIB, bytes_present(data, 8 * MIB));
+	ASSERT_EQ(0, memid_buf_shrink_to_fit(self->buf));
+	EXPECT_EQ(data, DATA);
+	EXPECT_EQ(MIB, memid_buf_capacity(self->buf));
+	EXPECT_EQ(MIB, bytes_present(data, 8 * MIB));
+
+	ASSERT_EQ(0, memid_buf_resize(self->buf, 3 * MIB));
+	EXPECT_EQ(3 * MIB, bytes_present(DATA, 3 * MIB));
+	EXPECT_TRUE(intact(DATA, MIB - 8));
+
+	ASSERT_EQ(0, memid_buf_resize(self->buf, 104));
+	ASSERT_EQ(0, memid_buf_shrink_to_fit(self->buf));
+	EXPECT_EQ(128, memid_buf_capacity(self->buf));
+	EXPECT_TRUE(intact(DATA, 104));
+}
+
+TEST_F(buf, takes_zero_sizes)
+{
+	EXPECT_EQ(0, memid_buf_resize(self->buf, 0));
+	EXPECT_EQ(0, memid_buf_reserve(self->buf, 0));
+	EXPECT_EQ(0, memid_buf_append(self->buf, "", 0));
+	EXPECT_EQ(0, memid_buf_shrink_to_fit(self->buf));
+	EXPECT_EQ(0, memid_buf_rebind(self->buf, NULL, PMBIND_F_MOVE));
+	EXPECT_EQ(0, memid_buf_capacity(self->buf));
+
+	ASSERT_EQ(0, memid_buf_resize(self->buf, MIB));
+	ASSERT_EQ(0, memid_buf_resize(self->buf, 0));
+	EXPECT_EQ(0, memid_buf_shrink_to_fit(self->buf));
+	EXPECT_EQ(0, memid_buf_capacity(self->buf));
+	ASSERT_EQ(0, memid_buf_append(self->buf, "abc", 4));
+	EXPECT_STREQ("abc", DATA);
+}
+
+TEST_F(buf, an_exact_fit_does_not_grow)
+{
+	for (size_t size = 16; size <= 4 * MIB; size *= 8) {
+		char *data;
+
+		ASSERT_EQ(0, memid_buf_reserve(self->buf, size));
+		data = DATA;
+		ASSERT_EQ(0, memid_buf_resize(self->buf, size - 1));
+		ASSERT_EQ(0, memid_buf_append(self->buf, "", 1));
+		EXPECT_EQ(size, memid_buf_capacity(self->buf));
+		EXPECT_EQ(data, DATA);
+	}
+}
+
+TEST_F(buf, never_moves_once_it_is_pinned)
+{
+	char *data;
+
+	ASSERT_EQ(0, memid_buf_append(self->buf, "abc", 4));
+	ASSERT_EQ(0, memid_buf_pin(self->buf, 9 * MIB));
+	data = DATA;
+	EXPECT_EQ(PAGE, bytes_present(data, 9 * MIB));
+
+	for (size_t size = 9; size <= 9 * MIB; size *= 4) {
+		ASSERT_EQ(0, memid_buf_resize(self->buf, size));
+		ASSERT_EQ(data, DATA);
+	}
+	EXPECT_EQ(ENOMEM, ERRNO_OF(memid_buf_append(self->buf, "", 1)));
+	EXPECT_NE(NULL, strstr(memid_last_error(), "pinned"));
+	EXPECT_EQ(ENOMEM, ERRNO_OF(memid_buf_pin(self->buf, 10 * MIB)));
+	EXPECT_EQ(0, memid_buf_pin(self->buf, MIB));
+
+	ASSERT_EQ(0, memid_buf_resize(self->buf, 4));
+	ASSERT_EQ(0, memid_buf_shrink_to_fit(self->buf));
+	ASSERT_EQ(0, memid_buf_rebind(self->buf, NULL, PMBIND_F_MOVE));
+	EXPECT_STREQ("abc", data);
+
+	ASSERT_EQ(0, memid_buf_resize(self->buf, 0));
+	ASSERT_EQ(0, memid_buf_shrink_to_fit(self->buf));
+	EXPECT_EQ(0, bytes_present(data, 9 * MIB));
+	ASSERT_EQ(0, memid_buf_resize(self->buf, 9 * MIB));
+	EXPECT_EQ(data, DATA);
+}
+
+TEST_F(buf, can_be_pinned_when_empty_or_large)
+{
+	struct memid_buf *empty = memid_buf_new(&self->policy, 4 * MIB);
+	char *data;
+
+	ASSERT_EQ(0, memid_buf_pin(empty, MIB));
+	data = memid_buf_data(empty);
+	ASSERT_EQ(0, memid_buf_resize(empty, MIB));
+	EXPECT_EQ(data, memid_buf_data(empty));
+	EXPECT_EQ(0, (uintptr_t)data % (4 * MIB));
+	memid_buf_free(empty);
+
+	ASSERT_EQ(0, memid_buf_resize(self->buf, MIB));
+	fill(DATA, MIB);
+	EXPECT_EQ(ENOMEM, ERRNO_OF(memid_buf_pin(self->buf, SIZE_MAX)));
+	ASSERT_EQ(0, memid_buf_pin(self->buf, 0));
+	EXPECT_EQ(ENOMEM, ERRNO_OF(memid_buf_resize(self->buf, MIB + 1)));
+	EXPECT_TRUE(intact(DATA, MIB));
+}
+
+TEST_F(buf, a_refused_rebind_changes_nothing)
+{
+	struct memid_policy policy = { .mode = PMBIND_BIND, .nr_ids = 1, .ids = { 4000 } };
+	char *data;
+
+	ASSERT_EQ(0, memid_buf_append(self->buf, "abc", 4));
+	data = DATA;
+	EXPECT_EQ(ENODEV, ERRNO_OF(memid_buf_rebind(self->buf, &policy, PMBIND_F_MOVE)));
+
+	policy = (struct memid_policy){ .flags = MEMID_POLICY_LAZY };
+	EXPECT_EQ(EINVAL, ERRNO_OF(memid_buf_rebind(self->buf, &policy, 1U << 30)));
+	EXPECT_EQ(data, DATA);
+	ASSERT_EQ(0, memid_buf_resize(self->buf, MIB));
+	EXPECT_EQ(MIB, bytes_present(DATA, MIB));
+}
+
+TEST_F(buf, poisons_the_shared_bytes_that_it_has_left)
+{
+	char *data;
+
+	ASSERT_EQ(0, memid_buf_resize(self->buf, 64));
+	data = DATA;
+	EXPECT_EQ(data + 64, __asan_region_is_poisoned(data, 65));
+	ASSERT_EQ(0, memid_buf_resize(self->buf, 65));
+	EXPECT_EQ(data, __asan_region_is_poisoned(data, 64));
 }
 
 TEST_F(buf, moves_even_if_the_program_has_split_its_mapping)
