@@ -150,4 +150,81 @@ TEST_F(buf, a_lazy_policy_leaves_pages_to_their_faults)
 	EXPECT_EQ(8 * MIB, bytes_on(DATA, 8 * MIB, HBM_NODE));
 }
 
+static int node_at(const void *addr)
+{
+	return node_of((const char *)addr - (uintptr_t)addr % PAGE);
+}
+
+TEST_F(buf, rebinding_a_small_one_leaves_its_neighbours_in_hbm)
+{
+	struct memid_policy policy = policy_of(PMBIND_BIND, LIST(BIG_NODE));
+	struct memid_buf *others[2];
+	char *shared;
+
+	for (int i = 0; i < 2; i++) {
+		others[i] = memid_buf_new(&self->hbm, 64);
+		ASSERT_EQ(0, memid_buf_append(others[i], "near", 5));
+	}
+	shared = memid_buf_data(others[0]);
+	ASSERT_EQ(0, memid_buf_append(self->buf, "far", 4));
+	ASSERT_EQ((uintptr_t)shared / PAGE, (uintptr_t)DATA / PAGE);
+
+	ASSERT_EQ(0, memid_buf_rebind(self->buf, &policy, PMBIND_F_MOVE | PMBIND_F_STRICT));
+	EXPECT_EQ(BIG_NODE, node_at(DATA));
+	EXPECT_STREQ("far", DATA);
+
+	/* Without a flag it stays until it grows. */
+	ASSERT_EQ(0, memid_buf_rebind(others[1], &policy, 0));
+	EXPECT_EQ(HBM_NODE, node_at(memid_buf_data(others[1])));
+	ASSERT_EQ(0, memid_buf_resize(others[1], 200));
+	EXPECT_EQ(BIG_NODE, node_at(memid_buf_data(others[1])));
+
+	EXPECT_EQ(shared, memid_buf_data(others[0]));
+	EXPECT_EQ(HBM_NODE, node_at(shared));
+	EXPECT_STREQ("near", shared);
+
+	/* Nor does the slot that it left go to a buffer of the new policy. */
+	others[1] = memid_buf_new(&policy, 64);
+	ASSERT_EQ(0, memid_buf_resize(others[1], 4));
+	EXPECT_EQ(BIG_NODE, node_at(memid_buf_data(others[1])));
+}
+
+TEST_F(buf, shrink_to_fit_makes_room_for_another)
+{
+	struct memid_buf *other = memid_buf_new(&self->hbm, 64);
+
+	ASSERT_EQ(0, memid_buf_resize(self->buf, 130 * MIB));
+	ASSERT_EQ(0, memid_buf_resize(self->buf, MIB));
+	EXPECT_EQ(ENOMEM, ERRNO_OF(memid_buf_resize(other, 130 * MIB)));
+	ASSERT_EQ(0, memid_buf_shrink_to_fit(self->buf));
+	ASSERT_EQ(0, memid_buf_resize(other, 130 * MIB));
+	EXPECT_EQ(130 * MIB, bytes_on(memid_buf_data(other), 130 * MIB, HBM_NODE));
+	memid_buf_free(other);
+}
+
+TEST_F(buf, a_block_grows_from_140_to_200_mib_in_hbm_and_then_fails_cleanly)
+{
+	char *block = memid_block_alloc(&self->hbm, 1, 64, 64), *before;
+	uint64_t frame;
+
+	ASSERT_NE(NULL, block);
+	EXPECT_EQ(HBM_NODE, node_at(block));
+	block = memid_block_realloc(block, 9, MIB, 0);
+	before = memid_block_realloc(block, 140, MIB, 0);
+	ASSERT_NE(NULL, before);
+	fill(before, MIB);
+	frame = frame_of(before);
+
+	block = memid_block_realloc(before, 200, MIB, 0);
+	ASSERT_NE(NULL, block);
+	EXPECT_NE(before, block);
+	EXPECT_EQ(frame, frame_of(block));
+
+	EXPECT_EQ(NULL, memid_block_realloc(block, 300, MIB, 1024 * MIB));
+	EXPECT_EQ(ENOMEM, errno);
+	EXPECT_EQ(200 * MIB, bytes_on(block, 200 * MIB, HBM_NODE));
+	EXPECT_TRUE(intact(block, MIB));
+	EXPECT_EQ(0, memid_block_free(block));
+}
+
 TEST_HARNESS_MAIN
