@@ -4,27 +4,49 @@
 #include "host/alloc_costs.h"
 #include "paths.h"
 
+static struct memid_arena *new_in_hbm(enum path path)
+{
+	struct memid_arena *arena;
+	struct memid_policy hbm;
+
+	use_path(path);
+	arena = memid_policy_parse(&hbm, "bind:hbm") ? NULL : memid_arena_new(&hbm, PAGE);
+	if (!arena)
+		die("%s", memid_last_error());
+	return arena;
+}
+
 FIXTURE(arena) {
 	struct memid_arena *arena;
-	struct memid_mark empty;
 };
 
 LIBRARY_PATHS(arena);
 
 FIXTURE_SETUP(arena)
 {
-	struct memid_policy hbm;
-
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
-	use_path(variant->path);
-	ASSERT_EQ(0, memid_policy_parse(&hbm, "bind:hbm"));
-	self->arena = memid_arena_new(&hbm, PAGE);
-	ASSERT_NE(NULL, self->arena);
-	self->empty = memid_arena_checkpoint(self->arena);
+	self->arena = new_in_hbm(variant->path);
 }
 
 FIXTURE_TEARDOWN(arena)
+{
+	memid_arena_free(self->arena);
+}
+
+/* Filling the HBM is slow, and buf_test.c has regions do it without the module too. */
+FIXTURE(full) {
+	struct memid_arena *arena;
+};
+
+FIXTURE_SETUP(full)
+{
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+	self->arena = new_in_hbm(LIBRARY);
+}
+
+FIXTURE_TEARDOWN(full)
 {
 	memid_arena_free(self->arena);
 }
@@ -70,7 +92,7 @@ TEST_F(arena, spills_into_hbm_and_then_needs_no_kernel)
 	}
 }
 
-TEST_F(arena, outgrowing_the_list_is_enomem_and_idle_pages_count_as_room)
+TEST_F(full, outgrowing_the_list_is_enomem_and_idle_pages_count_as_room)
 {
 	char *live = filled(ARENA, PAGE, 0), *large;
 	struct memid_mark mark = memid_arena_checkpoint(ARENA);
@@ -92,16 +114,17 @@ TEST_F(arena, outgrowing_the_list_is_enomem_and_idle_pages_count_as_room)
 	EXPECT_GT(node_levels(HBM_NODE).spare, (int64_t)(128 * MIB));
 }
 
-TEST_F(arena, keeps_the_order_of_its_list_and_counts_each_id)
+TEST_F(full, keeps_the_order_of_its_list_and_counts_each_id)
 {
 	struct memid_policy policy = policy_of(PMBIND_BIND, LIST(HBM_NODE, BIG_NODE));
+	struct memid_mark empty = memid_arena_checkpoint(ARENA);
 	size_t size = PAGE + 248 * MIB;
 	char *all;
 
 	ASSERT_EQ(0, memid_arena_rebind(ARENA, &policy, 0));
 	ASSERT_NE(NULL, memid_arena_alloc(ARENA, PAGE + 8 * MIB, 0));
 	ASSERT_NE(NULL, memid_arena_alloc(ARENA, 240 * MIB, 0));
-	ASSERT_EQ(0, memid_arena_reset(ARENA, self->empty));
+	ASSERT_EQ(0, memid_arena_reset(ARENA, empty));
 
 	all = memid_arena_alloc(ARENA, size, 0);
 	ASSERT_NE(NULL, all);

@@ -20,7 +20,8 @@ solve() {
 	local pipe=/tmp/solver.$$ pid
 
 	mkfifo $pipe
-	exec 3<>$pipe 4<$pipe
+	exec 3<>$pipe
+	exec 4<$pipe
 	rm $pipe
 	dd if=/dev/zero bs=4096 count=16 >&3 2>/dev/null
 	conjugate-gradient "$@" >&3 &

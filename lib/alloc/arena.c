@@ -27,7 +27,7 @@
 
 #define DEFAULT_SIZE ((size_t)64 << 10)
 
-_Static_assert(MEMID_DEFAULT_ALIGN >= _Alignof(max_align_t), "as aligned as malloc()");
+_Static_assert(_Alignof(max_align_t) <= MEMID_DEFAULT_ALIGN, "as aligned as malloc()");
 
 /**
  * struct memid_arena - a bump allocator

@@ -597,15 +597,14 @@ static inline void *memid_arena_bump(struct memid_arena *arena, size_t size, siz
 {
 	struct memid_arena_window *window = (struct memid_arena_window *)(void *)arena;
 	size_t mask = (align ? align : MEMID_DEFAULT_ALIGN) - 1;
-	/* The byte before the result. Unlike rounding up, this cannot wrap. */
-	uintptr_t before = (window->cursor - 1) | mask;
+	uintptr_t start = (window->cursor + mask) & ~mask, end = start + size;
 
-	if (__builtin_expect((align & mask) || before >= window->end ||
-			     size >= window->end - before, 0))
+	/* Rounding up can only wrap to 0. */
+	if (__builtin_expect((align & mask) || !start || end < start || end > window->end, 0))
 		return memid_arena_alloc(arena, size, align);
 
-	window->cursor = before + 1 + size;
-	return (void *)(before + 1);
+	window->cursor = end;
+	return (void *)start;
 }
 
 #define memid_arena_alloc(arena, size, align) memid_arena_bump(arena, size, align)

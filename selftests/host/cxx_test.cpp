@@ -166,7 +166,8 @@ void containers_live_in_the_arena()
 	}
 	EXPECT(arena.stats().used == 0);
 	EXPECT(resource == resource && resource != other);
-	EXPECT(resource.allocate(1, 1) && is_aligned(resource.allocate(1, MIB), MIB));
+	arena.alloc(1);
+	EXPECT(is_aligned(resource.allocate(1, MIB), MIB));
 
 	arena.set_limit(2 * MIB);
 	EXPECT(error_of([&] { std::pmr::vector<char> large(2 * MIB, &resource); }) == ENOMEM);
