@@ -151,6 +151,18 @@ static void drop_array(struct array *array)
 	memset(array, 0, offsetof(struct array, bytes));
 }
 
+/* With these alive, buffers of many pages share theirs too. */
+static void set_crowd(bool present)
+{
+	static void *crowd[200];
+
+	for (size_t i = 0; i < ARRAY_SIZE(crowd); i++) {
+		MUST(!memid_block_free(crowd[i]));
+		crowd[i] = present ? memid_block_alloc(NULL, 1, PAGE, 0) : NULL;
+		MUST(crowd[i] || !present);
+	}
+}
+
 TEST_F(model, buffers_and_blocks)
 {
 	FOR_EACH_SEED() {
@@ -158,6 +170,8 @@ TEST_F(model, buffers_and_blocks)
 			const struct memid_policy *policy = &self->policies[below(3)];
 			struct array *array = &arrays[below(NR_OBJECTS)];
 
+			if (run.step % 500 == 0)
+				set_crowd(below(2));
 			if (!below(10)) {
 				drop_array(array);
 			} else if (array->buf) {
@@ -176,6 +190,7 @@ TEST_F(model, buffers_and_blocks)
 		for (size_t i = 0; i < NR_OBJECTS; i++)
 			drop_array(&arrays[i]);
 	}
+	set_crowd(false);
 }
 
 /* An arena's live allocations, and every mark that it has given. */

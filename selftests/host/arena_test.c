@@ -155,7 +155,7 @@ TEST_F(arena, poisons_what_is_reset_and_nothing_that_lives)
 
 TEST_F(arena, leaves_no_poison_where_others_may_map)
 {
-	char *first = filled(ARENA, 8 * PAGE, 0), *second = filled(ARENA, MIB, 0);
+	char *first = filled(ARENA, 8 * PAGE - 64, 0), *second = filled(ARENA, MIB, 0);
 
 	ASSERT_EQ(0, memid_arena_reset(ARENA, self->empty));
 	EXPECT_EQ(NULL, __asan_region_is_poisoned(first, 8 * PAGE));
