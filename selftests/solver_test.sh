@@ -19,12 +19,14 @@ fi
 solve() {
 	local pipe=/tmp/solver.$$ pid
 
+	# The solver gets no reading end, so it dies if the test ends early.
 	mkfifo $pipe
 	exec 3<>$pipe
 	exec 4<$pipe
+	exec 3>$pipe
 	rm $pipe
 	dd if=/dev/zero bs=4096 count=16 >&3 2>/dev/null
-	conjugate-gradient "$@" >&3 &
+	conjugate-gradient "$@" >&3 4<&- &
 	pid=$!
 	exec 3>&-
 
