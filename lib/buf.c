@@ -248,7 +248,7 @@ static int rebind_slot(struct memid_buf *buf, unsigned int flags)
 	if (!flags)
 		return 0;
 	/* An empty range only has the flags checked. */
-	if (memid_bind(NULL, 0, policy, flags))
+	if (rebind_pages(NULL, 0, policy, flags))
 		return -1;
 	if (!buf->slab)
 		return 0;
