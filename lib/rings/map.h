@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_RINGS_MAP_H
+#define MEMID_RINGS_MAP_H
+
+#include "tasks.h"
+#include "view.h"
+
+/* A group is the entries of one mode and one size class. */
+#define SIZE_CLASSES	32
+#define MAP_GROUPS	(2 * SIZE_CLASSES)
+
+/**
+ * struct map_entry - one access of one task
+ * @first: its lowest address
+ * @last: its highest
+ * @task: whose it is
+ * @older: the next entry of its bucket
+ * @twin: an older read of the same view, which has left the bucket to this one
+ * @group: its mode and size class
+ * @strided: whether it has a shape
+ * @covered: whether a later write has retired it
+ */
+struct map_entry {
+	uint64_t first;
+	uint64_t last;
+	int64_t task;
+	uint32_t older;
+	uint32_t twin;
+	uint8_t group;
+	bool strided;
+	bool covered;
+};
+
+/**
+ * struct access_map - the accesses of unfinished tasks, by address
+ * @entries: the pool: a circular queue, indexed by the low bits of an entry's number
+ * @shapes: their shapes, in parallel; NULL until one has needed it
+ * @buckets: the number of the newest entry of each
+ * @summary: bitmaps of the cells that may have entries
+ * @capacity: the length of @entries and of @summary, a power of two or 0
+ * @oldest: all entries with lower numbers are retired
+ * @next: the number of the next entry
+ * @rebuild_at: the value of @next at which to number them afresh
+ * @groups: a bit for each group that may have entries
+ * @visits: how many entries lookups have examined
+ * @heights: the levels of @summary that are kept for each group
+ * @summarised: whether any of those is not 0
+ *
+ * All zeroes is an empty map.
+ */
+struct access_map {
+	struct map_entry *entries;
+	struct shape *shapes;
+	uint32_t *buckets;
+	uint64_t *summary;
+	uint32_t capacity;
+	uint32_t oldest;
+	uint32_t next;
+	uint32_t rebuild_at;
+	uint64_t groups;
+	uint64_t visits;
+	uint8_t heights[MAP_GROUPS];
+	bool summarised;
+};
+
+/**
+ * struct map_request - one access of the task that is being submitted
+ * @view: its bytes
+ * @mode: MEMID_READ, or MEMID_WRITE whether or not it also reads
+ * @task: the task
+ * @promised: the entries of any map that a lookup must leave free for the task
+ */
+struct map_request {
+	struct view view;
+	unsigned int mode;
+	int64_t task;
+	size_t promised;
+};
+
+int access_map_reserve(struct access_map *map, const struct tasks *tasks, size_t count,
+		       bool strided);
+void access_map_lookup(struct access_map *map, struct tasks *tasks,
+		       const struct map_request *request, unsigned int modes);
+void access_map_add(struct access_map *map, const struct map_request *request);
+void access_map_destroy(struct access_map *map);
+
+#endif

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_RINGS_RINGS_H
+#define MEMID_RINGS_RINGS_H
+
+#include "../error.h"
+#include "map.h"
+#include "ring.h"
+
+/**
+ * struct level - what one scope depth has to itself
+ * @map: the accesses to its memory by tasks that were submitted at its depth
+ * @needed: the size that would have served its latest EDEADLK
+ * @stalls: how many allocations have found it full
+ * @ring: its memory
+ */
+struct level {
+	struct access_map map;
+	size_t needed;
+	uint64_t stalls;
+	struct ring ring;
+};
+
+/* A task's claim on block number @block of @ring, in a list that ends at index 0. */
+struct pin {
+	struct ring *ring;
+	size_t block;
+	size_t next;
+};
+
+struct use;
+
+/**
+ * struct memid_rings - rings, and the tasks that use them
+ * @depth: how many scopes are open
+ * @current: the level of the innermost, or NULL
+ * @pins: the pool of pins
+ * @max_pins: its length
+ * @free_pins: the head of the list of unused ones
+ * @nr_free_pins: its length
+ * @uses: the checked accesses of the task that is being submitted
+ * @max_uses: its capacity
+ * @fallback: the accesses to external memory, and to the ring of another depth
+ * @tasks: the tasks; all else is for the owner alone, and needs no lock
+ * @nr_open: the levels from this one on have no addresses yet
+ * @nr_levels: the length of @levels
+ * @levels: outermost first
+ */
+struct memid_rings {
+	uint64_t depth;
+	struct level *current;
+	struct pin *pins;
+	size_t max_pins;
+	size_t free_pins;
+	size_t nr_free_pins;
+	struct use *uses;
+	size_t max_uses;
+	struct access_map fallback;
+	struct tasks tasks;
+	size_t nr_open;
+	size_t nr_levels;
+	struct level levels[];
+};
+
+#define fail_no_rings() fail(EINVAL, "the rings are NULL")
+
+void rings_unpin_finished(struct memid_rings *rings);
+
+/* Reclaims what the tasks that have completed so far were keeping. */
+static inline void rings_collect(struct memid_rings *rings)
+{
+	if (tasks_can_collect(&rings->tasks))
+		rings_unpin_finished(rings);
+}
+
+/* The number of a ring with addresses between @first and @last, or -1. */
+static inline int rings_meeting(const struct memid_rings *rings, uint64_t first, uint64_t last)
+{
+	for (int i = 0; i < (int)rings->nr_open; i++)
+		if (ring_meets(&rings->levels[i].ring, first, last))
+			return i;
+	return -1;
+}
+
+#endif
