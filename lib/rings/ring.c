@@ -126,12 +126,16 @@ static size_t distance(const struct ring *ring, size_t tail, size_t offset)
 	return offset >= tail ? offset - tail : offset + ring->size - tail;
 }
 
+static size_t used_up_to(const struct ring *ring, size_t end)
+{
+	return distance(ring, ring_block(ring, ring->oldest)->start, end - 1) + 1;
+}
+
 size_t ring_used(const struct ring *ring)
 {
 	if (ring->oldest == ring->next)
 		return 0;
-	return distance(ring, ring_block(ring, ring->oldest)->start,
-			ring_block(ring, ring->next - 1)->end - 1) + 1;
+	return used_up_to(ring, ring_block(ring, ring->next - 1)->end);
 }
 
 /* Allocates @size bytes, not 0, for the scope at @depth. Returns NULL with @full or an error. */
@@ -151,8 +155,10 @@ void *ring_alloc(struct ring *ring, size_t size, size_t align, uint64_t depth, b
 		ring->hold = (struct hold){ .depth = depth, .first = ring->next,
 					    .from_empty = !count };
 	add_to_hold(&ring->hold, size, align);
-	*ring_block(ring, ring->next++) = (struct block){ .start = start, .end = start + size };
-	ring->peak = max_size(ring->peak, ring_used(ring));
+	*ring_hint(ring, start) = ring->next;
+	*ring_block(ring, ring->next++) = (struct block){ .start = start, .end = start + size,
+							  .writer = NO_TASK };
+	ring->peak = max_size(ring->peak, used_up_to(ring, start + size));
 	return ring->region.base + start;
 }
 

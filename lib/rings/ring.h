@@ -3,21 +3,30 @@
 #define MEMID_RINGS_RING_H
 
 #include "../region.h"
+#include "tasks.h"
+
+#define HINT_BITS 9
 
 /**
  * struct block - one allocation
  * @start: its offset in the ring
  * @end: the offset just past it
+ * @writer: the latest task of its own depth to write all of it, or NO_TASK
+ * @readers: the pins of those that have read all of it since, newest first
  * @pins: how many accesses to it belong to tasks that have not been collected
  * @own_modes: the modes of the accesses to it in its ring's map
  * @foreign_modes: the same for the fallback map
+ *
+ * Most accesses are to a whole allocation. For those, the block is its own bucket.
  */
 struct block {
 	size_t start;
 	size_t end;
-	size_t pins;
-	unsigned int own_modes;
-	unsigned int foreign_modes;
+	int64_t writer;
+	uint32_t readers;
+	uint32_t pins;
+	uint8_t own_modes;
+	uint8_t foreign_modes;
 };
 
 /**
@@ -48,6 +57,7 @@ struct hold {
  * @peak: the most that have been in use
  * @hold: what open scopes keep
  * @region: the memory, which has no address until ring_open()
+ * @hints: by a hash of an offset, the number of the block in which it was last seen
  */
 struct ring {
 	struct block *blocks;
@@ -58,6 +68,7 @@ struct ring {
 	size_t peak;
 	struct hold hold;
 	struct region region;
+	size_t hints[1 << HINT_BITS];
 };
 
 int ring_init(struct ring *ring, const struct memid_policy *policy, size_t size);
@@ -90,24 +101,32 @@ static inline bool ring_meets(const struct ring *ring, uint64_t first, uint64_t 
 	return base && last >= base && first < base + ring->size;
 }
 
-/* Finds the block that holds all the addresses from @first to @last. */
-static inline bool ring_find(const struct ring *ring, uint64_t first, uint64_t last, size_t *number)
+static inline size_t *ring_hint(struct ring *ring, uint64_t offset)
 {
-	uint64_t base = (uintptr_t)ring->region.base;
-	const struct block *block;
+	return &ring->hints[offset * 0x9e3779b97f4a7c15ULL >> (64 - HINT_BITS)];
+}
+
+/* Finds the block that holds all the addresses from @first to @last, and its number. */
+static inline struct block *ring_find(struct ring *ring, uint64_t first, uint64_t last,
+				      size_t *number)
+{
+	uint64_t base = (uintptr_t)ring->region.base, start = first - base, end = last - base + 1;
+	size_t *hint = ring_hint(ring, start);
+	struct block *block;
 
 	if (first < base || ring->oldest == ring->next)
-		return false;
+		return NULL;
 
-	/* Most tasks use what has just been allocated. */
-	*number = ring->next - 1;
-	block = ring_block(ring, *number);
-	if (first - base >= block->start && last - base < block->end)
-		return true;
-
-	*number = ring_search(ring, first - base);
-	block = ring_block(ring, *number);
-	return first - base >= block->start && last - base < block->end;
+	block = ring_block(ring, *hint);
+	if (*hint - ring->oldest >= ring->next - ring->oldest || start < block->start ||
+	    end > block->end) {
+		*hint = ring_search(ring, start);
+		block = ring_block(ring, *hint);
+		if (start < block->start || end > block->end)
+			return NULL;
+	}
+	*number = *hint;
+	return block;
 }
 
 #endif

@@ -75,7 +75,7 @@ void memid_rings_free(struct memid_rings *rings)
 		ring_destroy(&rings->levels[i].ring);
 	}
 	access_map_destroy(&rings->fallback);
-	free(rings->pins);
+	free(rings->pins.pool);
 	free(rings->uses);
 	free(rings);
 	errno = saved;

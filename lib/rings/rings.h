@@ -4,7 +4,7 @@
 
 #include "../error.h"
 #include "map.h"
-#include "ring.h"
+#include "pins.h"
 
 /**
  * struct level - what one scope depth has to itself
@@ -20,23 +20,13 @@ struct level {
 	struct ring ring;
 };
 
-/* A task's claim on block number @block of @ring, in a list that ends at index 0. */
-struct pin {
-	struct ring *ring;
-	size_t block;
-	size_t next;
-};
-
 struct use;
 
 /**
  * struct memid_rings - rings, and the tasks that use them
  * @depth: how many scopes are open
  * @current: the level of the innermost, or NULL
- * @pins: the pool of pins
- * @max_pins: its length
- * @free_pins: the head of the list of unused ones
- * @nr_free_pins: its length
+ * @pins: what keeps the blocks that tasks use
  * @uses: the checked accesses of the task that is being submitted
  * @max_uses: its capacity
  * @fallback: the accesses to external memory, and to the ring of another depth
@@ -48,10 +38,7 @@ struct use;
 struct memid_rings {
 	uint64_t depth;
 	struct level *current;
-	struct pin *pins;
-	size_t max_pins;
-	size_t free_pins;
-	size_t nr_free_pins;
+	struct pins pins;
 	struct use *uses;
 	size_t max_uses;
 	struct access_map fallback;
@@ -63,13 +50,11 @@ struct memid_rings {
 
 #define fail_no_rings() fail(EINVAL, "the rings are NULL")
 
-void rings_unpin_finished(struct memid_rings *rings);
-
 /* Reclaims what the tasks that have completed so far were keeping. */
 static inline void rings_collect(struct memid_rings *rings)
 {
 	if (tasks_can_collect(&rings->tasks))
-		rings_unpin_finished(rings);
+		pins_release_finished(&rings->pins, &rings->tasks);
 }
 
 /* The number of a ring with addresses between @first and @last, or -1. */

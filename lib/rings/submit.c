@@ -2,90 +2,50 @@
 /*
  * A task's life. Submission first checks every access and reserves all that it
  * will need, so that recording the task cannot fail half way.
- *
- * A task keeps its memory through pins, not through its entries in the maps: a
- * later write retires those while the task may still be running.
  */
 #include <stdlib.h>
 
 #include "../util.h"
 #include "rings.h"
 
-#define MIN_PINS 64
 #define MIN_USES 8
+#define MAX_USES ((size_t)1 << 24)
 
-/* An access that has been checked. @level is NULL for external memory, which has no @block. */
+/**
+ * struct use - an access that has been checked
+ * @request: its bytes and its mode
+ * @block: the allocation that it lies in; NULL for external memory, and then the next three are unset
+ * @level: the ring of that
+ * @number: its number there
+ * @whole: whether the access is to all of it, from its own depth
+ * @shape: storage for @request
+ */
 struct use {
 	struct map_request request;
+	struct block *block;
 	struct level *level;
-	size_t block;
+	size_t number;
+	bool whole;
 	struct shape shape;
 };
 
-/* What the accesses of one task add up to. */
+/* What the accesses of one task add up to: how many there are, and go to each map. */
 struct demand {
 	size_t uses;
-	size_t pins;
 	size_t own;
+	size_t foreign;
 	bool strided;
 };
-
-static int grow_pins(struct memid_rings *rings, size_t count)
-{
-	size_t length = max_size(2 * rings->max_pins + count, MIN_PINS);
-	struct pin *pins = reallocarray(rings->pins, length, sizeof(*pins));
-
-	if (!pins)
-		return fail(ENOMEM, "no memory to track %zu more accesses", count);
-
-	/* Index 0 ends a list, and is never handed out. */
-	for (size_t i = length - 1; i >= max_size(rings->max_pins, 1); i--) {
-		pins[i].next = rings->free_pins;
-		rings->free_pins = i;
-		rings->nr_free_pins++;
-	}
-	rings->pins = pins;
-	rings->max_pins = length;
-	return 0;
-}
-
-static void pin_block(struct memid_rings *rings, int64_t task, struct ring *ring, size_t block)
-{
-	struct task_slot *slot = task_slot(&rings->tasks, task);
-	size_t index = rings->free_pins;
-
-	rings->free_pins = rings->pins[index].next;
-	rings->nr_free_pins--;
-	rings->pins[index] = (struct pin){ ring, block, slot->pins };
-	slot->pins = index;
-	ring_block(ring, block)->pins++;
-}
-
-void rings_unpin_finished(struct memid_rings *rings)
-{
-	do {
-		size_t next;
-
-		for (size_t index = tasks_collect(&rings->tasks); index; index = next) {
-			struct pin *pin = &rings->pins[index];
-
-			if (!--ring_block(pin->ring, pin->block)->pins &&
-			    pin->block == pin->ring->oldest)
-				ring_reclaim(pin->ring);
-
-			next = pin->next;
-			pin->next = rings->free_pins;
-			rings->free_pins = index;
-			rings->nr_free_pins++;
-		}
-	} while (tasks_can_collect(&rings->tasks));
-}
 
 static int grow_uses(struct memid_rings *rings, size_t count)
 {
 	size_t length = max_size(max_size(count, 2 * rings->max_uses), MIN_USES);
-	struct use *uses = reallocarray(rings->uses, length, sizeof(*uses));
+	struct use *uses;
 
+	if (count > MAX_USES)
+		return fail(E2BIG, "a task can have %zu accesses, not %zu", MAX_USES, count);
+
+	uses = reallocarray(rings->uses, length, sizeof(*uses));
 	if (!uses)
 		return fail(ENOMEM, "no memory for a task with %zu accesses", count);
 	rings->uses = uses;
@@ -118,19 +78,29 @@ static int check_access(struct memid_rings *rings, const struct memid_access *ac
 			    access->addr);
 
 	use->request.mode = access->mode & MEMID_WRITE ?: MEMID_READ;
-	use->level = NULL;
-	ring = rings_meeting(rings, view->first, view->last);
-	if (ring >= 0) {
-		use->level = &rings->levels[ring];
-		if (!ring_find(&use->level->ring, view->first, view->last, &use->block))
-			return fail(EFAULT,
-				    "access %zu, at %p, overruns its allocation in ring %d, or that has been reclaimed",
-				    i, access->addr, ring);
-		demand->pins++;
-		demand->own += use->level == rings->current;
-	}
+	use->block = NULL;
 	demand->strided |= !!view->shape;
 	demand->uses++;
+
+	ring = rings_meeting(rings, view->first, view->last);
+	if (ring < 0) {
+		demand->foreign++;
+		return 0;
+	}
+
+	use->level = &rings->levels[ring];
+	use->block = ring_find(&use->level->ring, view->first, view->last, &use->number);
+	if (!use->block)
+		return fail(EFAULT,
+			    "access %zu, at %p, overruns its allocation in ring %d, or that has been reclaimed",
+			    i, access->addr, ring);
+
+	use->whole = use->level == rings->current && !view->shape &&
+		     view->last - view->first + 1 == use->block->end - use->block->start;
+	if (use->level != rings->current)
+		demand->foreign++;
+	else if (!use->whole)
+		demand->own++;
 	return 0;
 }
 
@@ -138,48 +108,131 @@ static int reserve(struct memid_rings *rings, const struct demand *demand)
 {
 	struct tasks *tasks = &rings->tasks;
 
-	if (demand->pins > rings->nr_free_pins && grow_pins(rings, demand->pins))
+	if (demand->uses > rings->pins.nr_free && pins_grow(&rings->pins, demand->uses))
 		return -1;
 	if (demand->own &&
 	    access_map_reserve(&rings->current->map, tasks, demand->own, demand->strided))
 		return -1;
-	if (demand->uses > demand->own &&
-	    access_map_reserve(&rings->fallback, tasks, demand->uses - demand->own,
-			       demand->strided))
+	if (demand->foreign &&
+	    access_map_reserve(&rings->fallback, tasks, demand->foreign, demand->strided))
 		return -1;
 	return tasks_reserve(tasks);
 }
 
-static void record(struct memid_rings *rings, const struct use *use)
+/*
+ * Moves what a block knows of whole accesses into its ring's map, where a write
+ * can take its bytes out of them. Without memory for that they stay, which can
+ * add waits but never lose one.
+ */
+static void spill(struct memid_rings *rings, const struct use *use)
 {
-	const struct map_request *request = &use->request;
-	unsigned int conflicts = MEMID_WRITE | (request->mode == MEMID_WRITE ? MEMID_READ : 0);
-	struct level *level = use->level;
-	struct block *block;
+	struct access_map *map = &use->level->map;
+	struct block *block = use->block;
+	uint64_t base = (uintptr_t)use->level->ring.region.base;
+	struct map_request whole = { .view = { base + block->start, base + block->end - 1, NULL } };
+	const struct pin *pool = rings->pins.pool;
+	size_t count = 1;
 
-	if (!level) {
-		access_map_lookup(&rings->fallback, &rings->tasks, request, conflicts);
-		access_map_add(&rings->fallback, request);
+	for (uint32_t index = block->readers; index; index = pool[index].older)
+		count++;
+	if (access_map_reserve(map, &rings->tasks, count + use->request.promised, false))
+		return;
+
+	whole.mode = MEMID_READ;
+	while (block->readers) {
+		whole.task = pins_pop_reader(&rings->pins, block);
+		access_map_add(map, &whole);
+		block->own_modes |= MEMID_READ;
+	}
+	if (task_unfinished(&rings->tasks, block->writer)) {
+		whole.mode = MEMID_WRITE;
+		whole.task = block->writer;
+		access_map_add(map, &whole);
+		block->own_modes |= MEMID_WRITE;
+	}
+	block->writer = NO_TASK;
+}
+
+static unsigned int conflicts_of(unsigned int mode)
+{
+	return mode == MEMID_WRITE ? MEMID_READ | MEMID_WRITE : MEMID_WRITE;
+}
+
+/* Only entries for this block matter: those for earlier ones at its address have finished. */
+static void search_maps(struct memid_rings *rings, const struct use *use)
+{
+	unsigned int conflicts = conflicts_of(use->request.mode);
+	unsigned int own = use->block->own_modes & conflicts;
+	unsigned int foreign = use->block->foreign_modes & conflicts;
+
+	if (own)
+		access_map_lookup(&use->level->map, &rings->tasks, &use->request, own);
+	if (foreign)
+		access_map_lookup(&rings->fallback, &rings->tasks, &use->request, foreign);
+}
+
+static void record_whole(struct memid_rings *rings, const struct use *use, uint32_t pin)
+{
+	struct block *block = use->block;
+	int64_t task = use->request.task;
+
+	if (block->own_modes | block->foreign_modes)
+		search_maps(rings, use);
+	if (task_unfinished(&rings->tasks, block->writer))
+		tasks_note_wait(&rings->tasks, task, block->writer);
+
+	if (use->request.mode == MEMID_READ) {
+		pins_push_reader(&rings->pins, block, pin);
 		return;
 	}
+	while (block->readers)
+		tasks_note_wait(&rings->tasks, task, pins_pop_reader(&rings->pins, block));
+	block->writer = task;
+	block->own_modes = 0;
+	block->foreign_modes = 0;
+}
 
-	/* Only entries for this block matter: those for earlier ones here have all finished. */
-	block = ring_block(&level->ring, use->block);
-	if (block->own_modes & conflicts)
-		access_map_lookup(&level->map, &rings->tasks, request,
-				  block->own_modes & conflicts);
-	if (block->foreign_modes & conflicts)
-		access_map_lookup(&rings->fallback, &rings->tasks, request,
-				  block->foreign_modes & conflicts);
+static void record_in_map(struct memid_rings *rings, const struct use *use)
+{
+	const struct map_request *request = &use->request;
+	const struct pin *pool = rings->pins.pool;
+	struct block *block = use->block;
 
-	if (level == rings->current) {
-		access_map_add(&level->map, request);
+	if (request->mode == MEMID_WRITE && (block->readers || block->writer != NO_TASK)) {
+		spill(rings, use);
+		for (uint32_t index = block->readers; index; index = pool[index].older)
+			tasks_note_wait(&rings->tasks, request->task, pool[index].task);
+	}
+	if (task_unfinished(&rings->tasks, block->writer))
+		tasks_note_wait(&rings->tasks, request->task, block->writer);
+	search_maps(rings, use);
+
+	if (use->level == rings->current) {
+		access_map_add(&use->level->map, request);
 		block->own_modes |= request->mode;
 	} else {
 		access_map_add(&rings->fallback, request);
 		block->foreign_modes |= request->mode;
 	}
-	pin_block(rings, request->task, &level->ring, use->block);
+}
+
+static void record(struct memid_rings *rings, const struct use *use)
+{
+	const struct map_request *request = &use->request;
+	uint32_t pin;
+
+	if (!use->block) {
+		access_map_lookup(&rings->fallback, &rings->tasks, request,
+				  conflicts_of(request->mode));
+		access_map_add(&rings->fallback, request);
+		return;
+	}
+
+	pin = pins_add(&rings->pins, &rings->tasks, request->task, &use->level->ring, use->number);
+	if (use->whole)
+		record_whole(rings, use, pin);
+	else
+		record_in_map(rings, use);
 }
 
 /* Reports and pops the waits above @base. @waits_for may submit, and so move the stack. */

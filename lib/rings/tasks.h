@@ -11,6 +11,9 @@
 
 #define SLOT_FREE INT64_MIN
 
+/* It is never unfinished: only task 0 leaves this state, and in another slot than this maps to. */
+#define NO_TASK (-1)
+
 /**
  * struct task_slot - a task, from its submission until it is collected
  * @state: its number while it is unfinished, then the complement; or SLOT_FREE
@@ -20,7 +23,7 @@
 struct task_slot {
 	_Atomic int64_t state;
 	int64_t waiter;
-	size_t pins;
+	uint32_t pins;
 };
 
 /**
@@ -121,7 +124,7 @@ static inline bool tasks_can_collect(const struct tasks *tasks)
 }
 
 /* Frees the slot of one finished task, and returns its pins. */
-static inline size_t tasks_collect(struct tasks *tasks)
+static inline uint32_t tasks_collect(struct tasks *tasks)
 {
 	int64_t task = tasks->finished[tasks->nr_collected++ & tasks->mask];
 	struct task_slot *slot = task_slot(tasks, task);

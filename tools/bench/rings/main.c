@@ -1,0 +1,357 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Measures the scoped rings: their cost per task against OpenMP's, how that
+ * grows with the live entries, and their footprint beside a single ring's. Times
+ * are CPU time, in interleaved pairs. Every run checks the waits that it got.
+ */
+#include <err.h>
+#include <memoryids/rings.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "bench.h"
+
+#define KIB		((size_t)1 << 10)
+#define MIB		((size_t)1 << 20)
+#define PAIRS		15
+#define BATCHES		2000
+#define ACCESSES	3
+#define STEPS		300000
+
+static double cpu_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+/* The same numbers below @limit in every run. */
+static size_t pick(size_t limit)
+{
+	static uint64_t state = 1;
+
+	state = state * 6364136223846793005ULL + 1;
+	return (size_t)((state >> 32) * limit >> 32);
+}
+
+static void check(bool ok)
+{
+	if (!ok)
+		errx(1, "%s", memid_last_error());
+}
+
+static void count_wait(int64_t task, void *count)
+{
+	(void)task;
+	++*(size_t *)count;
+}
+
+static void check_waits(size_t got, size_t expected)
+{
+	if (got != expected)
+		errx(1, "%zu waits were reported, not %zu", got, expected);
+}
+
+static int compare(const void *a, const void *b)
+{
+	double x = *(const double *)a, y = *(const double *)b;
+
+	return (x > y) - (x < y);
+}
+
+static double median(double *values)
+{
+	qsort(values, PAIRS, sizeof(*values), compare);
+	return values[PAIRS / 2];
+}
+
+/* Prints the times of a task, and @over / @under. Returns the median of that. */
+static double print_pairs(const char *name, double *under, double *over)
+{
+	double ratios[PAIRS], ratio;
+
+	for (int i = 0; i < PAIRS; i++)
+		ratios[i] = over[i] / under[i];
+	ratio = median(ratios);
+	printf("  %-34s %5.0f ns %5.0f ns  %5.2f (%.2f to %.2f)", name, median(under), median(over),
+	       ratio, ratios[0], ratios[PAIRS - 1]);
+	return ratio;
+}
+
+static void run_rings(struct memid_rings *rings, const struct graph *graph, size_t batches)
+{
+	static char inputs[INPUTS][TENSOR_BYTES];
+	struct memid_access accesses[ACCESSES] = {
+		{ .len = TENSOR_BYTES, .mode = MEMID_WRITE },
+		{ .len = TENSOR_BYTES, .mode = MEMID_READ },
+		{ .len = TENSOR_BYTES, .mode = MEMID_READ },
+	};
+	void *tensors[INPUTS + BATCH] = { inputs[0], inputs[1] };
+	size_t waits = 0, edges = 0;
+	int64_t tasks[BATCH];
+
+	for (size_t batch = 0; batch < batches; batch++) {
+		check(!memid_scope_begin(rings));
+		for (size_t i = 0; i < BATCH; i++) {
+			tensors[INPUTS + i] = memid_scope_alloc(rings, TENSOR_BYTES, 64);
+			accesses[0].addr = tensors[INPUTS + i];
+			accesses[1].addr = tensors[graph->left[i]];
+			accesses[2].addr = tensors[graph->right[i]];
+			tasks[i] = memid_task_submit(rings, accesses, ACCESSES, count_wait, &waits);
+			check(tasks[i] >= 0);
+		}
+		check(!memid_scope_end(rings));
+		for (size_t i = 0; i < BATCH; i++)
+			check(!memid_task_complete(rings, tasks[i]));
+	}
+
+	for (size_t i = 0; i < BATCH; i++)
+		edges += (graph->left[i] >= INPUTS) + (graph->right[i] >= INPUTS);
+	check_waits(waits, edges * batches);
+}
+
+static void against_openmp(void)
+{
+	struct memid_rings *rings = memid_rings_new(NULL, MIB);
+	double ours[PAIRS], theirs[PAIRS];
+	struct graph graph;
+
+	check(rings);
+	for (size_t i = 0; i < BATCH; i++) {
+		graph.left[i] = INPUTS + i - 1;
+		graph.right[i] = pick(INPUTS + i - 1);
+	}
+	run_rings(rings, &graph, BATCHES);
+	run_openmp(&graph, BATCHES);
+
+	for (int i = 0; i < PAIRS; i++) {
+		double start = cpu_ns(), middle;
+
+		run_rings(rings, &graph, BATCHES);
+		middle = cpu_ns();
+		run_openmp(&graph, BATCHES);
+		theirs[i] = (cpu_ns() - middle) / (BATCHES * BATCH);
+		ours[i] = (middle - start) / (BATCHES * BATCH);
+	}
+
+	printf("%-36s %8s %8s  %5s\n", "A task with three accesses", "rings", "OpenMP", "ratio");
+	puts(print_pairs("allocate, submit and complete", ours, theirs) >= 3 ?
+	     "  at least 3: met" : "  at least 3: MISSED");
+	memid_rings_free(rings);
+}
+
+/*
+ * A stream keeps a window of tasks unfinished. Each writes a tensor, and reads
+ * the one before and another, from the last few or from anywhere in the window.
+ */
+static const struct pattern {
+	const char *name;
+	bool external;
+	bool anywhere;
+} patterns[] = {
+	{ "ring memory, recent inputs", false, false },
+	{ "ring memory, inputs from anywhere", false, true },
+	{ "external, recent inputs", true, false },
+	{ "external, inputs from anywhere", true, true },
+};
+
+struct stream {
+	const struct pattern *pattern;
+	struct memid_rings *rings;
+	char *external;
+	size_t window;
+	size_t steps;
+	size_t mask;
+	struct {
+		void *tensor;
+		int64_t task;
+	} *past;
+};
+
+static void advance(struct stream *stream, size_t steps)
+{
+	size_t reach = stream->pattern->anywhere ? stream->window : BATCH;
+	struct memid_access accesses[ACCESSES] = {
+		{ .len = TENSOR_BYTES, .mode = MEMID_WRITE },
+		{ .len = TENSOR_BYTES, .mode = MEMID_READ },
+		{ .len = TENSOR_BYTES, .mode = MEMID_READ },
+	};
+	size_t waits = 0, edges = 0, mask = stream->mask;
+	struct memid_rings *rings = stream->rings;
+
+	for (size_t end = stream->steps + steps; stream->steps < end; stream->steps++) {
+		size_t now = stream->steps, count = now < reach ? 1 : ACCESSES;
+		void *tensor;
+
+		check(!memid_scope_begin(rings));
+		tensor = stream->external ? stream->external + (now & mask) * TENSOR_BYTES :
+					    memid_scope_try_alloc(rings, TENSOR_BYTES, 64);
+		accesses[0].addr = tensor;
+		accesses[1].addr = stream->past[(now - 1) & mask].tensor;
+		accesses[2].addr = stream->past[(now - 2 - pick(reach - 1)) & mask].tensor;
+		stream->past[now & mask].tensor = tensor;
+		stream->past[now & mask].task =
+			memid_task_submit(rings, accesses, count, count_wait, &waits);
+		check(stream->past[now & mask].task >= 0 && !memid_scope_end(rings));
+		edges += count - 1;
+
+		if (now >= stream->window)
+			check(!memid_task_complete(rings,
+						   stream->past[(now - stream->window) & mask].task));
+	}
+	check_waits(waits, edges);
+}
+
+static void start_stream(struct stream *stream, const struct pattern *pattern, size_t entries)
+{
+	size_t tensors = 1;
+
+	*stream = (struct stream){ .pattern = pattern, .window = entries / ACCESSES };
+
+	/* A tensor is in use for up to two windows. */
+	while (tensors <= 2 * stream->window + 1)
+		tensors *= 2;
+	stream->mask = tensors - 1;
+	stream->rings = memid_rings_new(NULL, tensors * TENSOR_BYTES);
+	check(stream->rings);
+	stream->past = calloc(tensors, sizeof(*stream->past));
+	stream->external = pattern->external ? aligned_alloc(64, tensors * TENSOR_BYTES) : NULL;
+	if (!stream->past || (pattern->external && !stream->external))
+		err(1, "malloc");
+	advance(stream, STEPS);
+}
+
+static void end_stream(struct stream *stream)
+{
+	memid_rings_free(stream->rings);
+	free(stream->past);
+	free(stream->external);
+}
+
+static double time_stream(struct stream *stream)
+{
+	double start = cpu_ns();
+
+	advance(stream, STEPS);
+	return (cpu_ns() - start) / STEPS;
+}
+
+static void as_entries_grow(void)
+{
+	printf("\n%-36s %8s %8s  %5s\n", "A task, by live entries", "1,000", "100,000", "ratio");
+	for (size_t p = 0; p < sizeof(patterns) / sizeof(*patterns); p++) {
+		double few_ns[PAIRS], many_ns[PAIRS];
+		struct stream few, many;
+
+		start_stream(&few, &patterns[p], 1000);
+		start_stream(&many, &patterns[p], 100000);
+		for (int i = 0; i < PAIRS; i++) {
+			few_ns[i] = time_stream(&few);
+			many_ns[i] = time_stream(&many);
+		}
+		puts(print_pairs(patterns[p].name, few_ns, many_ns) <= 1.5 ?
+		     "  at most 1.5: met" : "  at most 1.5: MISSED");
+		end_stream(&few);
+		end_stream(&many);
+	}
+}
+
+/* The nested workload: layers of heads of blocks, whose tasks complete a few behind. */
+#define DEPTHS		3
+#define LAYERS		4
+#define HEADS		16
+#define BLOCKS		32
+#define IN_FLIGHT	16
+
+struct nest {
+	struct memid_rings *rings;
+	int64_t tasks[IN_FLIGHT];
+	size_t submitted;
+};
+
+/* Opens a scope, with a tensor of @size bytes that a task computes from @input. */
+static struct memid_access enter(struct nest *nest, size_t size, struct memid_access input)
+{
+	struct memid_access accesses[] = { { .len = size, .mode = MEMID_WRITE }, input };
+	int64_t *task = &nest->tasks[nest->submitted % IN_FLIGHT];
+
+	if (nest->submitted++ >= IN_FLIGHT)
+		check(!memid_task_complete(nest->rings, *task));
+	check(!memid_scope_begin(nest->rings));
+	accesses[0].addr = memid_scope_try_alloc(nest->rings, size, 64);
+	check(accesses[0].addr);
+	*task = memid_task_submit(nest->rings, accesses, 2, NULL, NULL);
+	check(*task >= 0);
+
+	accesses[0].mode = MEMID_READ;
+	return accesses[0];
+}
+
+/* The sum of the peaks of @count rings that are too large ever to fill. */
+static double peak_mib(size_t count)
+{
+	struct memid_policy lazy = { .flags = MEMID_POLICY_LAZY };
+	struct memid_access nothing = { .mode = MEMID_READ };
+	struct memid_ring_config configs[DEPTHS];
+	struct memid_ring_stats stats;
+	struct nest nest = {};
+	uint64_t peak = 0;
+
+	for (size_t i = 0; i < count; i++)
+		configs[i] = (struct memid_ring_config){ .policy = &lazy, .size = 256 * MIB };
+	nest.rings = memid_rings_new_each(configs, count);
+	check(nest.rings);
+
+	for (int l = 0; l < LAYERS; l++) {
+		struct memid_access layer = enter(&nest, 4 * MIB, nothing);
+
+		for (int h = 0; h < HEADS; h++) {
+			struct memid_access head = enter(&nest, 256 * KIB, layer);
+
+			for (int b = 0; b < BLOCKS; b++) {
+				enter(&nest, 64 * KIB, head);
+				check(!memid_scope_end(nest.rings));
+			}
+			check(!memid_scope_end(nest.rings));
+		}
+		check(!memid_scope_end(nest.rings));
+	}
+
+	for (size_t i = 0; i < count; i++) {
+		check(!memid_rings_stats(nest.rings, i, &stats));
+		peak += stats.peak;
+	}
+	memid_rings_free(nest.rings);
+	return (double)peak / MIB;
+}
+
+static void footprint(void)
+{
+	double each = peak_mib(DEPTHS), single = peak_mib(1);
+
+	printf("\n%-36s %8s %8s  %5s\n", "Peak footprint", "3 rings", "1 ring", "ratio");
+	printf("  %-34s %4.1f MiB %4.1f MiB  %5.2f\n", "layers of heads of blocks", each, single,
+	       single / each);
+}
+
+static void *do_nothing(void *arg)
+{
+	return arg;
+}
+
+int main(void)
+{
+	pthread_t thread;
+
+	/* glibc's locks may take a short cut in a process that has never had a second thread. */
+	if (pthread_create(&thread, NULL, do_nothing, NULL) || pthread_join(thread, NULL))
+		errx(1, "cannot run a thread");
+
+	against_openmp();
+	as_entries_grow();
+	footprint();
+	return 0;
+}
