@@ -6,16 +6,16 @@
 
 #define TENSOR_BYTES 64
 
-/* libgomp runs a task at once, instead of deferring it, beyond this many for each thread. */
-#define BATCH 64
+#define MAX_BATCH 4096
 
 /* The tensors that exist before a batch. */
 #define INPUTS 2
 
-/* Task i of a batch writes tensor INPUTS + i, and reads two earlier ones. */
+/* Task i of a batch of @tasks writes tensor INPUTS + i, and reads two earlier ones. */
 struct graph {
-	size_t left[BATCH];
-	size_t right[BATCH];
+	size_t tasks;
+	size_t left[MAX_BATCH];
+	size_t right[MAX_BATCH];
 };
 
 void run_openmp(const struct graph *graph, size_t batches);

@@ -16,7 +16,8 @@
 #define KIB		((size_t)1 << 10)
 #define MIB		((size_t)1 << 20)
 #define PAIRS		15
-#define BATCHES		2000
+#define TASKS		131072
+#define RECENT		64
 #define ACCESSES	3
 #define STEPS		300000
 
@@ -89,13 +90,13 @@ static void run_rings(struct memid_rings *rings, const struct graph *graph, size
 		{ .len = TENSOR_BYTES, .mode = MEMID_READ },
 		{ .len = TENSOR_BYTES, .mode = MEMID_READ },
 	};
-	void *tensors[INPUTS + BATCH] = { inputs[0], inputs[1] };
+	void *tensors[INPUTS + MAX_BATCH] = { inputs[0], inputs[1] };
 	size_t waits = 0, edges = 0;
-	int64_t tasks[BATCH];
+	int64_t tasks[MAX_BATCH];
 
 	for (size_t batch = 0; batch < batches; batch++) {
 		check(!memid_scope_begin(rings));
-		for (size_t i = 0; i < BATCH; i++) {
+		for (size_t i = 0; i < graph->tasks; i++) {
 			tensors[INPUTS + i] = memid_scope_alloc(rings, TENSOR_BYTES, 64);
 			accesses[0].addr = tensors[INPUTS + i];
 			accesses[1].addr = tensors[graph->left[i]];
@@ -104,41 +105,42 @@ static void run_rings(struct memid_rings *rings, const struct graph *graph, size
 			check(tasks[i] >= 0);
 		}
 		check(!memid_scope_end(rings));
-		for (size_t i = 0; i < BATCH; i++)
+		for (size_t i = 0; i < graph->tasks; i++)
 			check(!memid_task_complete(rings, tasks[i]));
 	}
 
-	for (size_t i = 0; i < BATCH; i++)
+	for (size_t i = 0; i < graph->tasks; i++)
 		edges += (graph->left[i] >= INPUTS) + (graph->right[i] >= INPUTS);
 	check_waits(waits, edges * batches);
 }
 
-static void against_openmp(void)
+static void against_openmp(size_t batch)
 {
 	struct memid_rings *rings = memid_rings_new(NULL, MIB);
 	double ours[PAIRS], theirs[PAIRS];
-	struct graph graph;
+	struct graph graph = { .tasks = batch };
+	char name[64];
 
 	check(rings);
-	for (size_t i = 0; i < BATCH; i++) {
+	for (size_t i = 0; i < batch; i++) {
 		graph.left[i] = INPUTS + i - 1;
 		graph.right[i] = pick(INPUTS + i - 1);
 	}
-	run_rings(rings, &graph, BATCHES);
-	run_openmp(&graph, BATCHES);
+	run_rings(rings, &graph, TASKS / batch);
+	run_openmp(&graph, TASKS / batch);
 
 	for (int i = 0; i < PAIRS; i++) {
 		double start = cpu_ns(), middle;
 
-		run_rings(rings, &graph, BATCHES);
+		run_rings(rings, &graph, TASKS / batch);
 		middle = cpu_ns();
-		run_openmp(&graph, BATCHES);
-		theirs[i] = (cpu_ns() - middle) / (BATCHES * BATCH);
-		ours[i] = (middle - start) / (BATCHES * BATCH);
+		run_openmp(&graph, TASKS / batch);
+		theirs[i] = (cpu_ns() - middle) / TASKS;
+		ours[i] = (middle - start) / TASKS;
 	}
 
-	printf("%-36s %8s %8s  %5s\n", "A task with three accesses", "rings", "OpenMP", "ratio");
-	puts(print_pairs("allocate, submit and complete", ours, theirs) >= 3 ?
+	snprintf(name, sizeof(name), "%zu deferred at a time", batch);
+	puts(print_pairs(name, ours, theirs) >= 3 ?
 	     "  at least 3: met" : "  at least 3: MISSED");
 	memid_rings_free(rings);
 }
@@ -173,7 +175,7 @@ struct stream {
 
 static void advance(struct stream *stream, size_t steps)
 {
-	size_t reach = stream->pattern->anywhere ? stream->window : BATCH;
+	size_t reach = stream->pattern->anywhere ? stream->window : RECENT;
 	struct memid_access accesses[ACCESSES] = {
 		{ .len = TENSOR_BYTES, .mode = MEMID_WRITE },
 		{ .len = TENSOR_BYTES, .mode = MEMID_READ },
@@ -350,7 +352,9 @@ int main(void)
 	if (pthread_create(&thread, NULL, do_nothing, NULL) || pthread_join(thread, NULL))
 		errx(1, "cannot run a thread");
 
-	against_openmp();
+	printf("%-36s %8s %8s  %5s\n", "A task with three accesses", "rings", "OpenMP", "ratio");
+	for (size_t batch = 64; batch <= MAX_BATCH; batch *= 8)
+		against_openmp(batch);
 	as_entries_grow();
 	footprint();
 	return 0;

@@ -1,22 +1,26 @@
 // SPDX-License-Identifier: MIT
 /*
  * The peer: the same graph as OpenMP tasks. It gets its tensors for nothing, and
- * a team of one thread, whose locks are never contended.
+ * one thread does all its work, so that its locks are never contended.
  */
 #include <err.h>
+#include <semaphore.h>
+#include <stdbool.h>
 
 #include "bench.h"
 
-char openmp_tensors[INPUTS + BATCH][TENSOR_BYTES];
+/* libgomp runs a task at once, instead of deferring it, beyond this many for each thread. */
+#define DEFERRED_PER_THREAD 64
+
+char openmp_tensors[INPUTS + MAX_BATCH][TENSOR_BYTES];
 
 /* All that a body does is to show when it ran. */
 static size_t bodies_run;
 
 static void run_batch(const struct graph *graph)
 {
-	(void)graph;
 	bodies_run = 0;
-	for (size_t i = 0; i < BATCH; i++) {
+	for (size_t i = 0; i < graph->tasks; i++) {
 #pragma omp task depend(out : openmp_tensors[INPUTS + i]) \
 	depend(in : openmp_tensors[graph->left[i]], openmp_tensors[graph->right[i]])
 		bodies_run++;
@@ -25,13 +29,28 @@ static void run_batch(const struct graph *graph)
 		errx(1, "OpenMP did not defer %zu of its tasks", bodies_run);
 
 #pragma omp taskwait
-	if (bodies_run != BATCH)
-		errx(1, "OpenMP ran %zu of %d tasks", bodies_run, BATCH);
+	if (bodies_run != graph->tasks)
+		errx(1, "OpenMP ran %zu of %zu tasks", bodies_run, graph->tasks);
 }
 
 void run_openmp(const struct graph *graph, size_t batches)
 {
-#pragma omp parallel num_threads(1)
-	for (size_t i = 0; i < batches; i++)
-		run_batch(graph);
+	static _Thread_local bool is_caller;
+	sem_t done;
+
+	is_caller = true;
+	sem_init(&done, 0, 0);
+
+	/* The rest of the team sleeps, and is there only to raise that limit. */
+#pragma omp parallel num_threads(graph->tasks / DEFERRED_PER_THREAD)
+	{
+		if (is_caller) {
+			for (size_t i = 0; i < batches; i++)
+				run_batch(graph);
+		} else {
+			sem_wait(&done);
+		}
+		sem_post(&done);
+	}
+	sem_destroy(&done);
 }
