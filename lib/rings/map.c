@@ -5,7 +5,8 @@
  * Each size class, a power of 4, cuts the address space into cells of that size.
  * An entry is hashed by its mode, its class and the cell of its first byte, so
  * a lookup finds ranges that start elsewhere by probing one cell further back,
- * and a read never meets the other reads.
+ * and a read never meets the other reads. Narrow strided views use the cells of
+ * a grid instead.
  *
  * Completion does not touch the map. Entries are numbered as they arrive and a
  * bucket lists them newest first, so moving @oldest past the finished ones
@@ -39,7 +40,7 @@
 /* How far down its bucket a read looks for its twin. */
 #define TWIN_SEARCH		8
 
-#define READ_GROUPS		(((uint64_t)1 << SIZE_CLASSES) - 1)
+#define READ_GROUPS		0x5555555555555555ULL
 #define WRITE_GROUPS		(~READ_GROUPS)
 
 static struct map_entry *entry_at(const struct access_map *map, uint32_t number)
@@ -65,17 +66,54 @@ static size_t free_entries(const struct access_map *map)
 	return map->capacity - (map->next - map->oldest);
 }
 
-static unsigned int group_of(const struct view *view, unsigned int mode)
+static bool is_write(unsigned int group)
 {
-	unsigned int class = (63 - __builtin_clzll((view->last - view->first) | 1)) / 2;
-
-	return mode == MEMID_WRITE ? SIZE_CLASSES + class : class;
+	return group % 2;
 }
 
-/* No entry of @group is longer than a cell. */
+static unsigned int class_group(const struct view *view, bool write)
+{
+	return ((63 - __builtin_clzll((view->last - view->first) | 1)) & ~1U) + write;
+}
+
+/* No entry of @group, which is of a size class, is longer than a cell. */
 static unsigned int cell_shift(unsigned int group)
 {
-	return 2 * (group % SIZE_CLASSES) + 2;
+	return (group & ~1U) + MIN_CELL_SHIFT;
+}
+
+/* The group for a strided view: that of its grid, unless it is too wide or there are too many. */
+static unsigned int strided_group(struct access_map *map, const struct view *view, bool write)
+{
+	uint64_t used = (map->groups[1] | map->groups[1] >> 1) & READ_GROUPS;
+	unsigned int bit;
+	struct grid grid;
+
+	if (!grid_for(&grid, view))
+		return class_group(view, write);
+
+	for (uint64_t rest = used; rest; rest &= rest - 1) {
+		bit = __builtin_ctzll(rest);
+		if (grid_join(&map->grids[bit / 2], &grid))
+			return FIRST_GRID_GROUP + bit + write;
+	}
+	if (used == READ_GROUPS)
+		return class_group(view, write);
+
+	bit = __builtin_ctzll(READ_GROUPS & ~used);
+	map->grids[bit / 2] = grid;
+	return FIRST_GRID_GROUP + bit + write;
+}
+
+static const struct grid *grid_of(const struct access_map *map, unsigned int group)
+{
+	return &map->grids[(group - FIRST_GRID_GROUP) / 2];
+}
+
+static uint64_t cell_of(const struct access_map *map, unsigned int group, uint64_t addr)
+{
+	return group < FIRST_GRID_GROUP ? addr >> cell_shift(group) :
+					  grid_cell(grid_of(map, group), addr);
 }
 
 static size_t hash(uint64_t key, unsigned int salt)
@@ -105,12 +143,12 @@ static uint64_t *summary_word(const struct access_map *map, unsigned int group,
 			     (map->capacity - 1)];
 }
 
-static void summarise(struct access_map *map, const struct map_entry *entry)
+static void summarise(struct access_map *map, unsigned int group, uint64_t cell)
 {
-	uint64_t bit = entry->first >> cell_shift(entry->group);
+	uint64_t bit = cell;
 
-	for (unsigned int level = 0; level < map->heights[entry->group]; level++) {
-		*summary_word(map, entry->group, level, bit) |= (uint64_t)1 << (bit % 64);
+	for (unsigned int level = 0; level < map->heights[group]; level++) {
+		*summary_word(map, group, level, bit) |= (uint64_t)1 << (bit % 64);
 		bit >>= WORD_SHIFT;
 	}
 }
@@ -160,7 +198,8 @@ static void adopt_twin(struct access_map *map, uint32_t number)
 static inline void append(struct access_map *map, const struct view *view, unsigned int group,
 			  int64_t task)
 {
-	uint32_t *bucket = bucket_of(map, group, view->first >> cell_shift(group));
+	uint64_t cell = cell_of(map, group, view->first);
+	uint32_t *bucket = bucket_of(map, group, cell);
 	uint32_t number = map->next++, older = *bucket;
 	struct map_entry *entry = entry_at(map, number);
 
@@ -170,18 +209,21 @@ static inline void append(struct access_map *map, const struct view *view, unsig
 		memmove(&map->shapes[number & (map->capacity - 1)], view->shape,
 			sizeof(*view->shape));
 	*bucket = number;
-	map->groups |= (uint64_t)1 << group;
+	map->groups[group / 64] |= (uint64_t)1 << (group % 64);
 
-	if (group < SIZE_CLASSES && older >= map->oldest)
+	if (!is_write(group) && older >= map->oldest)
 		adopt_twin(map, number);
-	if (map->heights[group])
-		summarise(map, entry);
+	summarise(map, group, cell);
 }
 
 /* The caller has reserved an entry. */
 void access_map_add(struct access_map *map, const struct map_request *request)
 {
-	append(map, &request->view, group_of(&request->view, request->mode), request->task);
+	const struct view *view = &request->view;
+	bool write = request->mode == MEMID_WRITE;
+
+	append(map, view, view->shape ? strided_group(map, view, write) : class_group(view, write),
+	       request->task);
 }
 
 /* Fills @map with the live entries of @old, with which it may share its arrays. */
@@ -194,7 +236,7 @@ static void rebuild(struct access_map *map, const struct access_map *old, const 
 	/* Starting at the same index, no entry is overwritten before it is read. 0 ends a list. */
 	map->oldest = map->capacity + old->oldest % map->capacity;
 	map->next = map->oldest;
-	map->groups = 0;
+	memset(map->groups, 0, sizeof(map->groups));
 
 	for (uint32_t number = old->oldest; number != old->next; number++) {
 		const struct map_entry *entry = entry_at(old, number);
@@ -344,12 +386,11 @@ static void trim(struct lookup *lookup, uint32_t number, size_t count)
 
 	for (; number >= map->oldest; number = entry_at(map, number)->twin) {
 		struct map_entry *entry = entry_at(map, number);
-		unsigned int mode = entry->group < SIZE_CLASSES ? MEMID_READ : MEMID_WRITE;
 
 		entry->first = kept.first;
 		entry->last = kept.last;
 		if (split)
-			append(map, &above, group_of(&above, mode), entry->task);
+			append(map, &above, class_group(&above, is_write(entry->group)), entry->task);
 	}
 }
 
@@ -411,15 +452,11 @@ static unsigned int prepare_summary(struct lookup *lookup, unsigned int group, u
 	return height;
 }
 
-static void search_group(struct lookup *lookup, unsigned int group)
+static inline void search_cells(struct lookup *lookup, unsigned int group, uint64_t cell,
+				uint64_t last)
 {
-	const struct view *view = &lookup->request->view;
-	unsigned int shift = cell_shift(group), height = 0;
-	uint64_t cell = view->first >> shift, last = view->last >> shift;
+	unsigned int height = 0;
 
-	/* What starts in the cell before may reach into this one. */
-	if (cell)
-		cell--;
 	if (last - cell >= MAX_PLAIN_PROBES)
 		height = prepare_summary(lookup, group, last - cell + 1);
 
@@ -432,6 +469,25 @@ static void search_group(struct lookup *lookup, unsigned int group)
 	}
 }
 
+static void search_class(struct lookup *lookup, unsigned int group)
+{
+	const struct view *view = &lookup->request->view;
+	uint64_t cell = view->first >> cell_shift(group);
+
+	/* What starts in the cell before may reach into this one. */
+	search_cells(lookup, group, cell - !!cell, view->last >> cell_shift(group));
+}
+
+static void search_grid(struct lookup *lookup, unsigned int group)
+{
+	struct grid_scan scans[2];
+	size_t count = grid_scans(grid_of(lookup->map, group), &lookup->request->view, scans);
+
+	for (size_t i = 0; i < count; i++)
+		for (uint64_t cell = scans[i].cell; cell < scans[i].end; cell += scans[i].step)
+			search_cells(lookup, group, cell, cell + scans[i].width - 1);
+}
+
 /*
  * Notes a wait for each entry of one of @modes that overlaps the request. A
  * write then takes its bytes out of them. This cannot fail: an entry that there
@@ -441,11 +497,14 @@ void access_map_lookup(struct access_map *map, struct tasks *tasks,
 		       const struct map_request *request, unsigned int modes)
 {
 	struct lookup lookup = { .map = map, .tasks = tasks, .request = request };
-	uint64_t groups = map->groups & ((modes & MEMID_READ ? READ_GROUPS : 0) |
-					 (modes & MEMID_WRITE ? WRITE_GROUPS : 0));
+	uint64_t wanted = (modes & MEMID_READ ? READ_GROUPS : 0) |
+			  (modes & MEMID_WRITE ? WRITE_GROUPS : 0);
 
-	while (groups) {
-		search_group(&lookup, __builtin_ctzll(groups));
+	for (uint64_t groups = map->groups[1] & wanted; groups; groups &= groups - 1)
+		search_grid(&lookup, FIRST_GRID_GROUP + __builtin_ctzll(groups));
+
+	for (uint64_t groups = map->groups[0] & wanted; groups;) {
+		search_class(&lookup, __builtin_ctzll(groups));
 		if (lookup.shortfall) {
 			/* That renumbers the entries, but searching again does no harm. */
 			lookup.no_splits = !make_room(map, tasks, lookup.shortfall);

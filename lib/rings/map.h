@@ -2,12 +2,16 @@
 #ifndef MEMID_RINGS_MAP_H
 #define MEMID_RINGS_MAP_H
 
+#include "grid.h"
 #include "tasks.h"
-#include "view.h"
 
-/* A group is the entries of one mode and one size class. */
-#define SIZE_CLASSES	32
-#define MAP_GROUPS	(2 * SIZE_CLASSES)
+/*
+ * A group is the reads, if it is even, or else the writes, of one size class. From
+ * FIRST_GRID_GROUP on it is those of one grid.
+ */
+#define MAP_GRIDS		32
+#define FIRST_GRID_GROUP	64
+#define MAP_GROUPS		(FIRST_GRID_GROUP + 2 * MAP_GRIDS)
 
 /**
  * struct map_entry - one access of one task
@@ -16,7 +20,7 @@
  * @task: whose it is
  * @older: the next entry of its bucket
  * @twin: an older read of the same view, which has left the bucket to this one
- * @group: its mode and size class
+ * @group: its mode, and its size class or grid
  * @strided: whether it has a shape
  * @covered: whether a later write has retired it
  */
@@ -45,6 +49,7 @@ struct map_entry {
  * @visits: how many entries lookups have examined
  * @heights: the levels of @summary that are kept for each group
  * @summarised: whether any of those is not 0
+ * @grids: one is in use while either of its groups has its bit
  *
  * All zeroes is an empty map.
  */
@@ -57,10 +62,11 @@ struct access_map {
 	uint32_t oldest;
 	uint32_t next;
 	uint32_t rebuild_at;
-	uint64_t groups;
+	uint64_t groups[MAP_GROUPS / 64];
 	uint64_t visits;
 	uint8_t heights[MAP_GROUPS];
 	bool summarised;
+	struct grid grids[MAP_GRIDS];
 };
 
 /**

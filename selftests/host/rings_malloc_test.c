@@ -152,4 +152,28 @@ TEST(an_entry_that_there_is_no_memory_to_split_loses_no_wait)
 	memid_rings_free(rings);
 }
 
+TEST(whole_accesses_that_there_is_no_memory_to_split_lose_no_wait)
+{
+	struct memid_rings *rings = new_rings(1, PAGE);
+	size_t before;
+	char *block;
+
+	begin(rings);
+	block = alloc(rings, 300);
+	SUBMIT(rings, READS(block, 1));
+	SUBMIT(rings, WRITES(block, 300));
+	for (int i = 0; i < 100; i++)
+		SUBMIT(rings, READS(block, 300));
+	before = nr_calls;
+	first_to_fail = nr_calls;
+	SUBMIT(rings, WRITES(block + 100, 100));
+	first_to_fail = SIZE_MAX;
+	EXPECT_GT(nr_calls, before);
+	EXPECT_EQ(101, nr_waits);
+
+	SUBMIT(rings, WRITES(block, 1));
+	EXPECT_EQ(101, nr_waits);
+	memid_rings_free(rings);
+}
+
 TEST_HARNESS_MAIN

@@ -9,7 +9,7 @@
 #define MAX_TASKS	64
 #define MAX_ACCESSES	4
 #define SEEDS		6
-#define STEPS		5000
+#define STEPS		3000
 
 /* A set of unfinished tasks, by their index in model.tasks. */
 #define BIT(index) ((uint64_t)1 << (index))

@@ -355,6 +355,39 @@ TEST_F(waits, small_accesses_elsewhere_cost_a_large_one_nothing)
 	EXPECT_LT(self->map->visits - before, 1000);
 }
 
+TEST_F(waits, the_other_tiles_of_a_matrix_cost_a_tile_nothing)
+{
+	/* 4 rows of 1,000 tiles, each of 8 rows of 24 bytes. */
+	const size_t pitch = 24000;
+	int64_t first = -1;
+
+	for (size_t i = 0; i < 4000; i++) {
+		int64_t task = TASK(WRITES(MEM + i / 1000 * 8 * pitch + i % 1000 * 24, 24,
+					   { 8, pitch }));
+
+		ASSERT_EQ(0, nr_waits);
+		first = i ? first : task;
+	}
+	EXPECT_LT(self->map->visits, 20 * 4000);
+
+	TASK(READS(MEM + 24 * 7, 1, { 32, pitch }));
+	EXPECT_TRUE(WAITED_FOR(first + 7, first + 1007, first + 2007, first + 3007));
+	TASK(READS(MEM + 8 * pitch - 1, 2));
+	EXPECT_TRUE(WAITED_FOR(first + 999, first + 1000));
+	EXPECT_EQ(1000, PROBE(READS(MEM + pitch, pitch)));
+}
+
+TEST_F(waits, views_of_many_pitches_and_heights_are_all_found)
+{
+	for (int i = 0; i < 100; i++)
+		TASK(WRITES(MEM + i * 4096, 4, { 2, 64 + i }));
+	for (int i = 0; i < 100; i++) {
+		EXPECT_EQ(1, PROBE(READS(MEM + i * 4096 + 64 + i, 1)));
+		EXPECT_EQ(0, PROBE(READS(MEM + i * 4096 + 4, 60 + i)));
+	}
+	EXPECT_EQ(100, PROBE(READS(MEM, 1, { SIZE / 64, 64 })));
+}
+
 TEST(the_ends_of_the_address_space_can_be_accessed)
 {
 	struct memid_rings *rings = new_rings(1, PAGE);

@@ -18,8 +18,9 @@
 #define PAIRS		15
 #define TASKS		131072
 #define RECENT		64
+#define TILE_WIDTH	16
 #define ACCESSES	3
-#define STEPS		300000
+#define STEPS		200000
 
 static double cpu_ns(void)
 {
@@ -153,11 +154,13 @@ static const struct pattern {
 	const char *name;
 	bool external;
 	bool anywhere;
+	bool tiles;
 } patterns[] = {
-	{ "ring memory, recent inputs", false, false },
-	{ "ring memory, inputs from anywhere", false, true },
-	{ "external, recent inputs", true, false },
-	{ "external, inputs from anywhere", true, true },
+	{ "ring memory, recent inputs", false, false, false },
+	{ "ring memory, inputs from anywhere", false, true, false },
+	{ "external, recent inputs", true, false, false },
+	{ "external, inputs from anywhere", true, true, false },
+	{ "strided tiles, recent inputs", true, false, true },
 };
 
 struct stream {
@@ -167,11 +170,21 @@ struct stream {
 	size_t window;
 	size_t steps;
 	size_t mask;
+	unsigned int row_shift;
 	struct {
 		void *tensor;
 		int64_t task;
 	} *past;
 };
+
+/* External tensor number @index: a piece of an array, or a tile of a square matrix. */
+static char *external_tensor(const struct stream *stream, size_t index)
+{
+	if (!stream->pattern->tiles)
+		return stream->external + index * TENSOR_BYTES;
+	return stream->external + (index >> stream->row_shift << stream->row_shift) * TENSOR_BYTES +
+	       (index & (((size_t)1 << stream->row_shift) - 1)) * TILE_WIDTH;
+}
 
 static void advance(struct stream *stream, size_t steps)
 {
@@ -184,12 +197,18 @@ static void advance(struct stream *stream, size_t steps)
 	size_t waits = 0, edges = 0, mask = stream->mask;
 	struct memid_rings *rings = stream->rings;
 
+	for (size_t i = 0; stream->pattern->tiles && i < ACCESSES; i++) {
+		accesses[i].len = TILE_WIDTH;
+		accesses[i].dims[0] = (struct memid_dim){ TENSOR_BYTES / TILE_WIDTH,
+							  (ptrdiff_t)TILE_WIDTH << stream->row_shift };
+	}
+
 	for (size_t end = stream->steps + steps; stream->steps < end; stream->steps++) {
 		size_t now = stream->steps, count = now < reach ? 1 : ACCESSES;
 		void *tensor;
 
 		check(!memid_scope_begin(rings));
-		tensor = stream->external ? stream->external + (now & mask) * TENSOR_BYTES :
+		tensor = stream->external ? external_tensor(stream, now & mask) :
 					    memid_scope_try_alloc(rings, TENSOR_BYTES, 64);
 		accesses[0].addr = tensor;
 		accesses[1].addr = stream->past[(now - 1) & mask].tensor;
@@ -217,6 +236,7 @@ static void start_stream(struct stream *stream, const struct pattern *pattern, s
 	while (tensors <= 2 * stream->window + 1)
 		tensors *= 2;
 	stream->mask = tensors - 1;
+	stream->row_shift = __builtin_ctzl(tensors) / 2;
 	stream->rings = memid_rings_new(NULL, tensors * TENSOR_BYTES);
 	check(stream->rings);
 	stream->past = calloc(tensors, sizeof(*stream->past));
