@@ -24,6 +24,7 @@
 
 #define MIN_ENTRIES		64
 #define BUCKETS_PER_ENTRY	4
+#define WORDS_PER_ENTRY		8
 
 /* How many times round the pool between rebuilds. With these, numbers fit in 32 bits. */
 #define LAPS			14
@@ -121,7 +122,7 @@ static size_t hash(uint64_t key, unsigned int salt)
 	/* The fractional bits of the golden ratio, and of the square root of 2. */
 	uint64_t mixed = (key + salt * 0x6a09e667f3bcc909ULL) * 0x9e3779b97f4a7c15ULL;
 
-	return (mixed >> 32) ^ (mixed >> 49);
+	return (mixed ^ (mixed >> 32)) * 0x9e3779b97f4a7c15ULL >> 32;
 }
 
 static uint32_t *bucket_of(const struct access_map *map, unsigned int group, uint64_t cell)
@@ -133,14 +134,17 @@ static uint32_t *bucket_of(const struct access_map *map, unsigned int group, uin
 /*
  * The summary spares a large range from probing every small cell under it. A bit
  * of level 0 stands for a cell, and a bit of each higher level for a word of the
- * one below. Words are hashed, and bits stay set until a rebuild, so a set bit
- * is only a hint. A group has no levels until a lookup has needed them.
+ * one below. A group has no levels until a lookup has needed them.
+ *
+ * Words are hashed, and bits stay set until a rebuild, so a set bit is only a
+ * hint. Each false one leads to another word, so a search would branch without
+ * end if words averaged one. Keeping two copies, as a Bloom filter, prevents that.
  */
 static uint64_t *summary_word(const struct access_map *map, unsigned int group,
-			      unsigned int level, uint64_t bit)
+			      unsigned int level, uint64_t bit, unsigned int copy)
 {
-	return &map->summary[hash(bit >> WORD_SHIFT, level * MAP_GROUPS + group) &
-			     (map->capacity - 1)];
+	return &map->summary[hash(bit >> WORD_SHIFT, (2 * level + copy) * MAP_GROUPS + group) &
+			     ((size_t)map->capacity * WORDS_PER_ENTRY - 1)];
 }
 
 static void summarise(struct access_map *map, unsigned int group, uint64_t cell)
@@ -148,7 +152,8 @@ static void summarise(struct access_map *map, unsigned int group, uint64_t cell)
 	uint64_t bit = cell;
 
 	for (unsigned int level = 0; level < map->heights[group]; level++) {
-		*summary_word(map, group, level, bit) |= (uint64_t)1 << (bit % 64);
+		*summary_word(map, group, level, bit, 0) |= (uint64_t)1 << (bit % 64);
+		*summary_word(map, group, level, bit, 1) |= (uint64_t)1 << (bit % 64);
 		bit >>= WORD_SHIFT;
 	}
 }
@@ -161,7 +166,8 @@ static uint64_t skip_empty(const struct access_map *map, unsigned int group, uns
 
 	while (level-- && cell <= last) {
 		uint64_t bit = cell >> (level * WORD_SHIFT);
-		uint64_t word = *summary_word(map, group, level, bit) >> (bit % 64);
+		uint64_t word = (*summary_word(map, group, level, bit, 0) &
+				 *summary_word(map, group, level, bit, 1)) >> (bit % 64);
 
 		if (word & 1)
 			continue;
@@ -231,7 +237,7 @@ static void rebuild(struct access_map *map, const struct access_map *old, const 
 {
 	memset(map->buckets, 0, sizeof(*map->buckets) * BUCKETS_PER_ENTRY * map->capacity);
 	if (map->summarised)
-		memset(map->summary, 0, sizeof(*map->summary) * map->capacity);
+		memset(map->summary, 0, sizeof(*map->summary) * WORDS_PER_ENTRY * map->capacity);
 
 	/* Starting at the same index, no entry is overwritten before it is read. 0 ends a list. */
 	map->oldest = map->capacity + old->oldest % map->capacity;
@@ -271,7 +277,7 @@ static bool grow(struct access_map *map, const struct tasks *tasks, uint32_t cap
 	map->entries = reallocarray(NULL, capacity, sizeof(*map->entries));
 	map->shapes = old.shapes ? reallocarray(NULL, capacity, sizeof(*map->shapes)) : NULL;
 	map->buckets = reallocarray(NULL, capacity, sizeof(*map->buckets) * BUCKETS_PER_ENTRY);
-	map->summary = reallocarray(NULL, capacity, sizeof(*map->summary));
+	map->summary = reallocarray(NULL, capacity, sizeof(*map->summary) * WORDS_PER_ENTRY);
 	if (!map->entries || (old.shapes && !map->shapes) || !map->buckets || !map->summary) {
 		access_map_destroy(map);
 		*map = old;
@@ -465,6 +471,7 @@ static inline void search_cells(struct lookup *lookup, unsigned int group, uint6
 			cell = skip_empty(lookup->map, group, height, cell, last);
 		if (cell > last)
 			break;
+		lookup->map->visits++;
 		search_bucket(lookup, bucket_of(lookup->map, group, cell), group);
 	}
 }

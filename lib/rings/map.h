@@ -41,12 +41,12 @@ struct map_entry {
  * @shapes: their shapes, in parallel; NULL until one has needed it
  * @buckets: the number of the newest entry of each
  * @summary: bitmaps of the cells that may have entries
- * @capacity: the length of @entries and of @summary, a power of two or 0
+ * @capacity: the length of @entries, a power of two or 0
  * @oldest: all entries with lower numbers are retired
  * @next: the number of the next entry
  * @rebuild_at: the value of @next at which to number them afresh
  * @groups: a bit for each group that may have entries
- * @visits: how many entries lookups have examined
+ * @visits: how many buckets and entries lookups have examined
  * @heights: the levels of @summary that are kept for each group
  * @summarised: whether any of those is not 0
  * @grids: one is in use while either of its groups has its bit

@@ -8,8 +8,8 @@
 #define MAX_DEPTH	5
 #define MAX_TASKS	64
 #define MAX_ACCESSES	4
-#define SEEDS		6
-#define STEPS		3000
+#define SEEDS		18
+#define STEPS		5000
 
 /* A set of unfinished tasks, by their index in model.tasks. */
 #define BIT(index) ((uint64_t)1 << (index))
@@ -47,8 +47,9 @@ static struct {
 	/* If SCATTERED, external "byte" i stands for the addresses from edges[i] to the next. */
 	uintptr_t edges[SIZE + 1];
 	ptrdiff_t strides[MEMID_ACCESS_DIMS];
-	size_t nr_reported, nr_full, nr_deadlocks;
 } model;
+
+static size_t nr_reported, nr_full, nr_deadlocks;
 
 static void reclaim(void)
 {
@@ -69,8 +70,7 @@ static void reclaim(void)
 	}
 }
 
-/* Most of the test's time would go to checking this loop. */
-__attribute__((no_sanitize("address", "undefined"))) static void forget(uint64_t tasks)
+static void forget(uint64_t tasks)
 {
 	for (int ring = 0; ring <= NR_RINGS; ring++)
 		for (struct byte *byte = model.bytes[ring]; byte < model.bytes[ring] + SIZE; byte++)
@@ -116,8 +116,8 @@ static void allocate(void)
 	int error = ERRNO_OF_NULL(addr);
 
 	if (error) {
-		model.nr_full += error == EAGAIN;
-		model.nr_deadlocks += error == EDEADLK;
+		nr_full += error == EAGAIN;
+		nr_deadlocks += error == EDEADLK;
 		if (pick(4))
 			return;
 		finish(~0ULL);
@@ -196,7 +196,7 @@ static uint64_t reported(void)
 			die("task %lld has finished, or was reported twice", (long long)waits[i]);
 		tasks |= BIT(at);
 	}
-	model.nr_reported += nr_waits;
+	nr_reported += nr_waits;
 	return tasks;
 }
 
@@ -309,13 +309,13 @@ TEST_F(model, agrees_byte_by_byte)
 		start(variant->kind, round % 2);
 		for (int i = 0; i < STEPS; i++)
 			step(round % 3 ? MAX_TASKS : 8);
-
-		/* Or the program has tested little. */
-		EXPECT_GT(model.nr_reported, STEPS / 20);
-		EXPECT_GT(model.nr_full, 0);
-		EXPECT_GT(model.nr_deadlocks, 0);
 		memid_rings_free(model.rings);
 	}
+
+	/* Or the programs have tested little. */
+	EXPECT_GT(nr_reported, STEPS);
+	EXPECT_GT(nr_full, SEEDS);
+	EXPECT_GT(nr_deadlocks, SEEDS);
 }
 
 TEST_HARNESS_MAIN

@@ -205,8 +205,11 @@ TEST_F(waits, only_an_unfinished_task_can_complete)
 	const int64_t bad[] = { task, ~task, -2, other + 1, other + 64, INT64_MIN, INT64_MAX };
 
 	complete(RINGS, task);
-	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
-		EXPECT_EQ(EINVAL, ERRNO_OF(memid_task_complete(RINGS, bad[i])));
+	for (int collected = 0; collected < 2; collected++) {
+		for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+			EXPECT_EQ(EINVAL, ERRNO_OF(memid_task_complete(RINGS, bad[i])));
+		stats_of(RINGS, 0);
+	}
 	TASK(READS(MEM, 16));
 	EXPECT_TRUE(WAITED_FOR(other));
 }
@@ -321,7 +324,7 @@ TEST_F(waits, a_lookup_stops_at_the_first_retired_entry)
 	before = self->map->visits;
 	TASK(WRITES(MEM, 1));
 	EXPECT_TRUE(WAITED_FOR(newest));
-	EXPECT_LT(self->map->visits - before, 5);
+	EXPECT_LT(self->map->visits - before, 10);
 }
 
 TEST_F(waits, a_lookup_goes_on_past_a_finished_entry_that_has_older_live_ones)
@@ -386,6 +389,31 @@ TEST_F(waits, views_of_many_pitches_and_heights_are_all_found)
 		EXPECT_EQ(0, PROBE(READS(MEM + i * 4096 + 4, 60 + i)));
 	}
 	EXPECT_EQ(100, PROBE(READS(MEM, 1, { SIZE / 64, 64 })));
+}
+
+TEST(sparse_accesses_cost_a_huge_one_nothing)
+{
+	struct memid_rings *rings = new_rings(1, PAGE);
+	/* Above all that mmap() gives. */
+	char *base = (char *)(UINTPTR_MAX / 2);
+	const size_t span = SIZE_MAX >> 6;
+	int64_t window[1000];
+
+	for (size_t i = 0; i < 10 * ARRAY_SIZE(window); i++) {
+		if (i >= ARRAY_SIZE(window))
+			complete(rings, window[i % ARRAY_SIZE(window)]);
+		window[i % ARRAY_SIZE(window)] =
+			SUBMIT(rings, WRITES(base + (pick(1 << 29) << 29) + pick(1 << 29), 1));
+
+		if (i % 100 == 0) {
+			uint64_t before = rings->fallback.visits;
+
+			complete(rings, SUBMIT(rings, READS(base + span + 1, span)));
+			ASSERT_EQ(0, nr_waits);
+			ASSERT_LT(rings->fallback.visits - before, 100);
+		}
+	}
+	memid_rings_free(rings);
 }
 
 TEST(the_ends_of_the_address_space_can_be_accessed)
