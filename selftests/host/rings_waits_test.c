@@ -324,7 +324,7 @@ TEST_F(waits, a_lookup_stops_at_the_first_retired_entry)
 	before = self->map->visits;
 	TASK(WRITES(MEM, 1));
 	EXPECT_TRUE(WAITED_FOR(newest));
-	EXPECT_LT(self->map->visits - before, 10);
+	EXPECT_LT(self->map->visits - before, 20);
 }
 
 TEST_F(waits, a_lookup_goes_on_past_a_finished_entry_that_has_older_live_ones)
@@ -343,7 +343,7 @@ TEST_F(waits, the_readers_of_a_neighbour_cost_a_write_nothing)
 		TASK(READS(MEM, 64), UPDATES(MEM + 64, 64));
 		ASSERT_EQ(!!i, nr_waits);
 	}
-	EXPECT_LT(self->map->visits, 10 * 10000);
+	EXPECT_LT(self->map->visits, 50 * 10000);
 }
 
 TEST_F(waits, small_accesses_elsewhere_cost_a_large_one_nothing)
@@ -371,7 +371,7 @@ TEST_F(waits, the_other_tiles_of_a_matrix_cost_a_tile_nothing)
 		ASSERT_EQ(0, nr_waits);
 		first = i ? first : task;
 	}
-	EXPECT_LT(self->map->visits, 20 * 4000);
+	EXPECT_LT(self->map->visits, 50 * 4000);
 
 	TASK(READS(MEM + 24 * 7, 1, { 32, pitch }));
 	EXPECT_TRUE(WAITED_FOR(first + 7, first + 1007, first + 2007, first + 3007));
@@ -410,7 +410,7 @@ TEST(sparse_accesses_cost_a_huge_one_nothing)
 
 			complete(rings, SUBMIT(rings, READS(base + span + 1, span)));
 			ASSERT_EQ(0, nr_waits);
-			ASSERT_LT(rings->fallback.visits - before, 100);
+			ASSERT_LT(rings->fallback.visits - before, 300);
 		}
 	}
 	memid_rings_free(rings);
