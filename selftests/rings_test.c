@@ -61,11 +61,11 @@ TEST_F(rings, outgrowing_the_list_is_enomem_with_the_ring_intact)
 
 	ASSERT_EQ(NULL, memid_scope_alloc(self->rings, 400 * MIB, 0));
 	EXPECT_EQ(ENOMEM, errno);
-	EXPECT_EQ(0, bytes_present(first + MIB, 8 * MIB));
+	EXPECT_EQ(0, bytes_present(first + 2 * MIB, 8 * MIB));
 
-	second = memid_scope_alloc(self->rings, MIB, 0);
+	second = memid_scope_alloc(self->rings, 3 * MIB, 0);
 	ASSERT_EQ(first + MIB, second);
-	EXPECT_EQ(2 * MIB, bytes_on(first, 2 * MIB, HBM_NODE));
+	EXPECT_EQ(4 * MIB, bytes_on(first, 4 * MIB, HBM_NODE));
 	EXPECT_TRUE(intact(first, MIB));
 }
 

@@ -11,8 +11,8 @@
 
 #define MIN_BLOCKS	64
 
-/* Committed memory is populated and fast memory is scarce, so stop doubling early. */
-#define MAX_COMMIT_STEP	((size_t)2 << 20)
+/* Steps end where huge pages do, so that none is placed in part. */
+#define COMMIT_STEP	((size_t)2 << 20)
 
 /* Keeps every sum here clear of overflow. */
 #define MAX_RING_SIZE	(SIZE_MAX / 4)
@@ -78,8 +78,7 @@ static int grow_blocks(struct ring *ring)
 
 static int commit(struct ring *ring, size_t end)
 {
-	size_t committed = ring->region.committed;
-	size_t ample = min_size(committed + min_size(committed, MAX_COMMIT_STEP), ring->size);
+	size_t ample = min_size(round_up(end, COMMIT_STEP), ring->size);
 
 	/* What is asked for may still fit where the step does not. */
 	if (end < ample && !region_commit(&ring->region, ample))
@@ -196,7 +195,8 @@ size_t ring_search(const struct ring *ring, size_t offset)
 {
 	size_t tail = ring_block(ring, ring->oldest)->start, count = ring->next - ring->oldest;
 	size_t wanted = distance(ring, tail, offset), low = 0, high = count;
-	size_t probe = min_size(wanted / (ring_used(ring) / count), count - 1);
+	size_t mean_size = max_size(ring_used(ring) / max_size(count, 1), 1);
+	size_t probe = min_size(wanted / mean_size, count - 1);
 
 	for (size_t step = 1; high - low > 1; step *= 2) {
 		const struct block *block = ring_block(ring, ring->oldest + probe);

@@ -14,8 +14,8 @@
 /**
  * struct use - an access that has been checked
  * @request: its bytes and its mode
- * @block: the allocation that it lies in; NULL for external memory, and then the next three are unset
- * @level: the ring of that
+ * @block: the allocation that it lies in, or NULL for external memory
+ * @level: the ring of that, if any
  * @number: its number there
  * @whole: whether the access is to all of it, from its own depth
  * @shape: storage for @request
@@ -65,7 +65,7 @@ static int check_access(struct memid_rings *rings, const struct memid_access *ac
 	if (!access->mode || (access->mode & ~(MEMID_READ | MEMID_WRITE)))
 		return fail(EINVAL, "access %zu: a mode is MEMID_READ, MEMID_WRITE or both, not %#x",
 			    i, access->mode);
-	if (access->flags || access->reserved[0])
+	if (access->flags || access->reserved)
 		return fail(EINVAL, "access %zu: the flags and the reserved field must be 0", i);
 
 	result = view_init(view, &use->shape, access);

@@ -326,15 +326,15 @@ TEST(rings_differ_in_size_and_policy_and_are_populated_in_steps)
 	ASSERT_NE(NULL, rings);
 	begin(rings);
 	first = alloc(rings, PAGE);
-	EXPECT_EQ(PAGE, bytes_present(first, 256 * MIB));
+	EXPECT_EQ(2 * MIB, bytes_present(first, 256 * MIB));
 	fill(first, PAGE);
 
 	/* Far more than a region reserves ahead of its first step. */
-	block = alloc(rings, 8 * MIB);
+	block = alloc(rings, 33 * MIB);
 	EXPECT_EQ(first + PAGE, block);
-	EXPECT_EQ(8 * MIB, bytes_present(block, 8 * MIB));
+	EXPECT_EQ(34 * MIB, bytes_present(first, 256 * MIB));
 	EXPECT_TRUE(intact(first, PAGE));
-	EXPECT_EQ(8 * MIB + PAGE, stats_of(rings, 0).committed);
+	EXPECT_EQ(34 * MIB, stats_of(rings, 0).committed);
 
 	begin(rings);
 	EXPECT_EQ(0, bytes_present(alloc(rings, 2 * MIB), 2 * MIB));

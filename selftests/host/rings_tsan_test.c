@@ -134,7 +134,7 @@ TEST(of_threads_that_complete_one_task_one_succeeds)
 	}
 	join_threads(threads);
 
-	EXPECT_EQ(TASKS / 2, nr_completed);
+	EXPECT_EQ(TASKS / 2, (size_t)nr_completed);
 	for (size_t i = 1; i < TASKS; i += 2)
 		complete(rings, jobs[i].task);
 	EXPECT_EQ(0, stats_of(rings, 0).used);

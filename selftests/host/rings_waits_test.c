@@ -269,7 +269,7 @@ TEST_F(waits, a_submit_that_is_refused_changes_nothing)
 		{ MEM, 8, 0 },
 		{ MEM, 8, MEMID_WRITE << 1 },
 		{ MEM, 8, MEMID_READ, .flags = 1 },
-		{ MEM, 8, MEMID_READ, .reserved = { 1 } },
+		{ MEM, 8, MEMID_READ, .reserved = 1 },
 		READS(NULL, 8),
 		READS(MEM, SIZE_MAX),
 		READS(top, 2),

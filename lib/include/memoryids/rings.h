@@ -56,7 +56,7 @@ struct memid_access {
 	unsigned int mode;
 	unsigned int flags;
 	struct memid_dim dims[MEMID_ACCESS_DIMS];
-	size_t reserved[1];
+	size_t reserved;
 };
 
 /**
@@ -216,7 +216,8 @@ void *memid_scope_timed_alloc(struct memid_rings *rings, size_t size, size_t ali
  * Return: the task, a number from 0 that is larger than any before it, though
  * not always by 1. Or -1, with nothing changed and nothing reported. EINVAL: a
  * malformed access. EFAULT: an access to a ring that does not lie within one
- * allocation, or whose allocation has been reclaimed. ENOMEM.
+ * allocation, or whose allocation has been reclaimed. E2BIG: more than 2^24
+ * accesses. ENOMEM.
  */
 int64_t memid_task_submit(struct memid_rings *rings, const struct memid_access *accesses,
 			  size_t count, void (*waits_for)(int64_t task, void *context),
