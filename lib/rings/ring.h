@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_RINGS_RING_H
+#define MEMID_RINGS_RING_H
+
+#include "../region.h"
+#include "tasks.h"
+
+#define HINT_BITS 9
+
+/**
+ * struct block - one allocation
+ * @start: its offset in the ring
+ * @end: the offset just past it
+ * @writer: the latest task of its own depth to write all of it, or NO_TASK
+ * @readers: the pins of those that have read all of it since, newest first
+ * @pins: how many accesses to it belong to tasks that have not been collected
+ * @own_modes: the modes of the accesses to it in its ring's map
+ * @foreign_modes: the same for the fallback map
+ *
+ * Most accesses are to a whole allocation. For those, the block is its own bucket.
+ */
+struct block {
+	size_t start;
+	size_t end;
+	int64_t writer;
+	uint32_t readers;
+	uint32_t pins;
+	uint8_t own_modes;
+	uint8_t foreign_modes;
+};
+
+/**
+ * struct hold - the blocks that no completion can free
+ * @depth: that of the open scope that made the first of them; 0 if there are none
+ * @first: its number. In a shared ring, deeper scopes' blocks are held behind it.
+ * @from_empty: whether the ring was empty before it
+ * @packed: the bytes that they would take in an empty ring
+ * @max_size: the largest of their sizes
+ * @max_align: the largest of their alignments
+ */
+struct hold {
+	uint64_t depth;
+	size_t first;
+	bool from_empty;
+	size_t packed;
+	size_t max_size;
+	size_t max_align;
+};
+
+/**
+ * struct ring - memory that is reclaimed in the order in which it was allocated
+ * @blocks: a circular queue, indexed by the low bits of a block's number
+ * @mask: its length, less 1
+ * @oldest: the number of the oldest block
+ * @next: the number of the next; the same as @oldest in an empty ring
+ * @size: the bytes that it holds
+ * @peak: the most that have been in use
+ * @hold: what open scopes keep
+ * @region: the memory, which has no address until ring_open()
+ * @hints: by a hash of an offset, the number of the block in which it was last seen
+ */
+struct ring {
+	struct block *blocks;
+	size_t mask;
+	size_t oldest;
+	size_t next;
+	size_t size;
+	size_t peak;
+	struct hold hold;
+	struct region region;
+	size_t hints[1 << HINT_BITS];
+};
+
+int ring_init(struct ring *ring, const struct memid_policy *policy, size_t size);
+int ring_open(struct ring *ring);
+void ring_destroy(struct ring *ring);
+void *ring_alloc(struct ring *ring, size_t size, size_t align, uint64_t depth, bool *full);
+bool ring_can_ever_fit(const struct ring *ring, size_t size, size_t align);
+size_t ring_size_needed(const struct ring *ring, size_t size, size_t align);
+size_t ring_used(const struct ring *ring);
+size_t ring_search(const struct ring *ring, size_t offset);
+
+static inline struct block *ring_block(const struct ring *ring, size_t number)
+{
+	return &ring->blocks[number & ring->mask];
+}
+
+static inline void ring_reclaim(struct ring *ring)
+{
+	size_t limit = ring->hold.depth ? ring->hold.first : ring->next;
+
+	while (ring->oldest != limit && !ring_block(ring, ring->oldest)->pins)
+		ring->oldest++;
+}
+
+/* Whether any of the addresses from @first to @last lies in @ring. */
+static inline bool ring_meets(const struct ring *ring, uint64_t first, uint64_t last)
+{
+	uint64_t base = (uintptr_t)ring->region.base;
+
+	return base && last >= base && first < base + ring->size;
+}
+
+static inline size_t *ring_hint(struct ring *ring, uint64_t offset)
+{
+	return &ring->hints[offset * 0x9e3779b97f4a7c15ULL >> (64 - HINT_BITS)];
+}
+
+/* Finds the block that holds all the addresses from @first to @last, and its number. */
+static inline struct block *ring_find(struct ring *ring, uint64_t first, uint64_t last,
+				      size_t *number)
+{
+	uint64_t base = (uintptr_t)ring->region.base, start = first - base, end = last - base + 1;
+	size_t *hint = ring_hint(ring, start);
+	struct block *block;
+
+	if (first < base || ring->oldest == ring->next)
+		return NULL;
+
+	block = ring_block(ring, *hint);
+	if (*hint - ring->oldest >= ring->next - ring->oldest || start < block->start ||
+	    end > block->end) {
+		*hint = ring_search(ring, start);
+		block = ring_block(ring, *hint);
+		if (start < block->start || end > block->end)
+			return NULL;
+	}
+	*number = *hint;
+	return block;
+}
+
+#endif
