@@ -36,6 +36,8 @@ int memid_get_binding(const void *addr, struct memid_policy *policy, void **star
 		args = (struct memoryids_binding_args){};
 
 	*policy = (struct memid_policy){ .mode = args.mode, .nr_ids = args.nr_ids };
+	if (args.bind_flags & PMBIND_F_KEEP)
+		policy->flags = MEMID_POLICY_KEEP;
 	for (size_t i = 0; i < args.nr_ids; i++)
 		policy->ids[i] = (uint32_t)ids[i];
 	if (start)

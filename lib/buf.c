@@ -10,6 +10,7 @@
 #include "alloc/buf.h"
 #include "alloc/pool.h"
 #include "error.h"
+#include "policy.h"
 #include "region.h"
 #include "request.h"
 #include "util.h"
@@ -260,7 +261,8 @@ static int rebind_slot(struct memid_buf *buf, unsigned int flags)
 
 int memid_buf_rebind(struct memid_buf *buf, const struct memid_policy *policy, unsigned int flags)
 {
-	struct pool *pool = pool_get(policy), *unused = buf->pool;
+	struct memid_policy after = policy_after_rebind(policy, flags);
+	struct pool *pool = pool_get(&after), *unused = buf->pool;
 	int err;
 
 	if (!pool)

@@ -79,6 +79,8 @@ static int bind_policy(void *addr, size_t len, const struct memid_policy *policy
 		*report = (struct memid_report){};
 
 	policy = policy ?: &unbound;
+	if (policy->flags & MEMID_POLICY_KEEP)
+		flags |= PMBIND_F_KEEP;
 	if (policy_check(policy) ||
 	    init_request(&request, addr, len, policy->mode, policy->nr_ids, flags))
 		return -1;

@@ -26,7 +26,7 @@ const char *mode_name(unsigned int mode)
 
 int policy_check(const struct memid_policy *policy)
 {
-	uint32_t unknown = policy->flags & ~MEMID_POLICY_LAZY;
+	uint32_t unknown = policy->flags & ~(MEMID_POLICY_LAZY | MEMID_POLICY_KEEP);
 
 	for (size_t i = 0; i < ARRAY_SIZE(policy->reserved); i++)
 		unknown |= policy->reserved[i];
@@ -34,6 +34,16 @@ int policy_check(const struct memid_policy *policy)
 	if (unknown || !mode_name(policy->mode) || policy->nr_ids > PMBIND_MAX_IDS)
 		return fail(EINVAL, "not a valid policy; zero it, or use memid_policy_parse()");
 	return 0;
+}
+
+/* What an allocator goes on with after a rebind with @flags. */
+struct memid_policy policy_after_rebind(const struct memid_policy *policy, unsigned int flags)
+{
+	struct memid_policy after = policy ? *policy : (struct memid_policy){};
+
+	if (flags & PMBIND_F_KEEP)
+		after.flags |= MEMID_POLICY_KEEP;
+	return after;
 }
 
 int memid_policy_format(const struct memid_policy *policy, char *text, size_t size)

@@ -19,6 +19,7 @@ struct viewpoint {
 /* policy.c */
 const char *mode_name(unsigned int mode);
 int policy_check(const struct memid_policy *policy);
+struct memid_policy policy_after_rebind(const struct memid_policy *policy, unsigned int flags);
 
 /* parse.c */
 int policy_resolve(struct memid_policy *policy, const char *text, const struct viewpoint *view);

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 
 #include "error.h"
+#include "policy.h"
 #include "region.h"
 #include "request.h"
 #include "util.h"
@@ -384,7 +385,7 @@ int region_rebind(struct region *region, const struct memid_policy *policy, unsi
 	if (err && !binding_stands(code))
 		return -1;
 
-	region->policy = policy ? *policy : (struct memid_policy){};
+	region->policy = policy_after_rebind(policy, flags);
 	if (bind_whole(region))
 		return -1;
 	errno = code;

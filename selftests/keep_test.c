@@ -85,6 +85,25 @@ TEST_F(keeper, brings_faults_to_an_id_that_no_node_policy_can_name)
 	EXPECT_TRUE(within(PATIENCE, bytes_on(stripes, 2 * LEN, HBM_NODE) == 3 * HUGE_PAGE));
 }
 
+TEST_F(keeper, looks_after_a_buffer_as_it_grows)
+{
+	struct memid_policy policy = policy_of(PMBIND_BIND, LIST(HBM_NODE)), found;
+	struct frames pmem = frames_named("System RAM (kmem)");
+	struct memid_buf *buf = memid_buf_new(&policy, PAGE);
+
+	ASSERT_EQ(0, memid_policy_parse(&policy, "bind:ddr"));
+	policy.flags = MEMID_POLICY_LAZY;
+	ASSERT_EQ(0, memid_buf_resize(buf, 16 * PAGE));
+	ASSERT_EQ(0, memid_buf_rebind(buf, &policy, PMBIND_F_KEEP));
+	ASSERT_EQ(0, memid_buf_resize(buf, LEN));
+	fill(memid_buf_data(buf), LEN);
+
+	ASSERT_EQ(0, memid_get_binding((char *)memid_buf_data(buf) + LEN - 1, &found, NULL, NULL));
+	EXPECT_EQ(MEMID_POLICY_KEEP, found.flags);
+	EXPECT_TRUE(within(PATIENCE, !bytes_in(memid_buf_data(buf), LEN, pmem) &&
+			   bytes_on(memid_buf_data(buf), LEN, SHARED_NODE) == LEN));
+}
+
 TEST_F(keeper, leaves_alone_what_was_unmapped_unbound_or_bound_without_it)
 {
 	char *addr = map_on(BIG_NODE, 4 * LEN, MADV_NOHUGEPAGE);

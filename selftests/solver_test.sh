@@ -9,9 +9,9 @@ SIDE=64
 PAGES=$((6 * SIDE * SIDE * 8 / 4096))
 
 if [ -e /sys/devices/system/node/node3 ]; then
-	POLICY=hbm,ddr@2 NODE=1 PLACE='id 2 (hbm, node 1)'
+	NODE=1 PLACE='id 2 (hbm, node 1)'
 else
-	POLICY=hbm,ddr NODE=0 PLACE='id 0 (ddr, node 0)'
+	NODE=0 PLACE='id 0 (ddr, node 0)'
 fi
 
 # Runs the solver, and sets OUTPUT to what it says and MAPS to what the kernel says of its bound
@@ -47,7 +47,7 @@ pages_on() {
 
 test_the_solver_converges_with_its_temporaries_in_the_fastest_memory() {
 	modprobe memoryids
-	solve $POLICY $SIDE
+	solve hbm,ddr $SIDE
 	echo "$OUTPUT" | grep -x 'converged in [0-9]* iterations, with 0 spills after the second'
 	echo "$OUTPUT" | awk '/^largest error [0-9]/ { good = $3 < 1e-6 } END { exit !good }'
 

@@ -125,6 +125,9 @@ void memid_list_free(struct memid_list *list);
 /* Allocators leave pages to be faulted in, instead of populating them. */
 #define MEMID_POLICY_LAZY	(1U << 0)
 
+/* Every bind with the policy, an allocator's too, has PMBIND_F_KEEP. */
+#define MEMID_POLICY_KEEP	(1U << 1)
+
 /* Bytes that hold the text of any policy. */
 #define MEMID_POLICY_TEXT_MAX	2048
 
@@ -173,10 +176,12 @@ int memid_policy_format(const struct memid_policy *policy, char *text, size_t si
  * pmbind() - bind a range to an ordered list of ids
  * @addr: its start, page-aligned
  * @len: its length, which is rounded up to pages; 0 succeeds
- * @mode: PMBIND_PREFERRED, PMBIND_BIND, or PMBIND_DEFAULT with an empty list
+ * @mode: PMBIND_PREFERRED, PMBIND_BIND, PMBIND_INTERLEAVE, or PMBIND_DEFAULT with
+ *	an empty list
  * @physmemids: the ids, best first
  * @maxids: how many, at most PMBIND_MAX_IDS
- * @flags: PMBIND_F_MOVE, PMBIND_F_MOVE_ALL, PMBIND_F_POPULATE, PMBIND_F_STRICT
+ * @flags: PMBIND_F_MOVE, PMBIND_F_MOVE_ALL, PMBIND_F_POPULATE, PMBIND_F_STRICT,
+ *	PMBIND_F_KEEP
  *
  * Each page that the flags ask to place goes to the first listed id that has
  * room, lower addresses first. The contents of the range never change.
@@ -184,7 +189,8 @@ int memid_policy_format(const struct memid_policy *policy, char *text, size_t si
  * Return: 0, or -1. After ENOMEM (a PMBIND_BIND list is full), EIO (see
  * PMBIND_F_STRICT) or EINTR the binding stands and placement is partial. These
  * change nothing: EINVAL, E2BIG, ENODEV (no such id), EFAULT (a hole), EPERM,
- * EACCES, ENOSPC (too many bindings) and EOPNOTSUPP.
+ * EACCES, ENOSPC (too many bindings), EAGAIN (no thread for the keeper) and
+ * EOPNOTSUPP.
  */
 long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physmemids,
 	    unsigned long maxids, unsigned int flags);
