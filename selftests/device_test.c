@@ -77,7 +77,7 @@ TEST_F(pool, is_an_id_with_its_device_and_figures)
 
 	EXPECT_STREQ("device", read_text(ID_DIR "/class", POOL));
 	EXPECT_STREQ("provider", read_text(ID_DIR "/class_reason", POOL));
-	EXPECT_EQ(0, run("[ " ID_DIR "/device -ef " DRIVER_DIR "/%s ]", POOL, pci_name()));
+	EXPECT_EQ(0, shell("[ " ID_DIR "/device -ef " DRIVER_DIR "/%s ]", POOL, pci_name()));
 	EXPECT_EQ(0, node_of_id(POOL));
 	EXPECT_EQ(variant->coherent, number_in(POOL, "coherent"));
 	EXPECT_EQ(POOL_SIZE, number_in(POOL, "size"));
@@ -429,9 +429,9 @@ FIXTURE_TEARDOWN_PARENT(driver)
 
 TEST_F(driver, has_no_alias_that_would_load_it)
 {
-	EXPECT_EQ(0, run("grep -q virtio_pci /lib/modules/*/modules.alias /lib/modules/*/modules.builtin"));
-	EXPECT_EQ(0, run("grep -q " DRIVER " /lib/modules/*/modules.dep"));
-	EXPECT_NE(0, run("grep -q " DRIVER " /lib/modules/*/modules.alias"));
+	EXPECT_EQ(0, shell("grep -q virtio_pci /lib/modules/*/modules.alias /lib/modules/*/modules.builtin"));
+	EXPECT_EQ(0, shell("grep -q " DRIVER " /lib/modules/*/modules.dep"));
+	EXPECT_NE(0, shell("grep -q " DRIVER " /lib/modules/*/modules.alias"));
 }
 
 TEST_F(driver, registers_several_pools_that_pages_move_between)
@@ -448,7 +448,7 @@ TEST_F(driver, registers_several_pools_that_pages_move_between)
 		EXPECT_EQ(LEN, bytes_in(addr, LEN, half));
 		half = (struct frames){ half.end, half.end + PAGES(POOL_SIZE / 2) };
 	}
-	EXPECT_NE(0, run("rmmod memoryids 2>/dev/null"));
+	EXPECT_NE(0, shell("rmmod memoryids 2>/dev/null"));
 	unload_driver();
 	EXPECT_TRUE(intact(addr, LEN));
 }

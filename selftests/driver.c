@@ -9,7 +9,7 @@ static char name[16];
 
 void unload_driver(void)
 {
-	if (exists("/sys/module/" DRIVER) && run("rmmod " DRIVER))
+	if (exists("/sys/module/" DRIVER) && shell("rmmod " DRIVER))
 		die("cannot unload the driver");
 }
 
@@ -20,7 +20,7 @@ bool try_driver(const char *parameters)
 	/* If it does not take the device, it says why. */
 	unload_driver();
 	write_text("<4>guest: expecting a refusal\n", "/dev/kmsg");
-	if (run("modprobe " DRIVER " %s", parameters))
+	if (shell("modprobe " DRIVER " %s", parameters))
 		die("cannot load the driver");
 	write_text("<4>guest: the refusal is over\n", "/dev/kmsg");
 

@@ -80,7 +80,7 @@ TEST_F(ids, are_those_of_the_machine_in_order)
 
 TEST_F(ids, are_the_same_if_the_module_loads_before_the_memory_comes)
 {
-	EXPECT_EQ(0, run("sh -c \"$MEMORYIDS_DESCRIBE\" | diff /etc/ids-as-they-came -"));
+	EXPECT_EQ(0, shell("sh -c \"$MEMORYIDS_DESCRIBE\" | diff /etc/ids-as-they-came -"));
 }
 
 TEST_F(ids, add_up_to_their_nodes_and_to_their_ranges)
@@ -126,7 +126,7 @@ TEST_F(ids, have_the_figures_of_their_node_and_the_cpus_of_the_machine)
 TEST_F(ids, link_to_a_device_only_if_kmem_brought_their_memory)
 {
 	for_each_id(id) {
-		bool kmem = !run("grep -q ' %llx-.* : System RAM (kmem)' /proc/iomem",
+		bool kmem = !shell("grep -q ' %llx-.* : System RAM (kmem)' /proc/iomem",
 				 strtoull(read_text(ID_DIR "/ranges", id), NULL, 16));
 
 		EXPECT_EQ(kmem, exists(ID_DIR "/device", id));

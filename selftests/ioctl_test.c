@@ -269,7 +269,7 @@ TEST_F(ioctl, where_refuses_holes_and_an_empty_array)
 
 TEST_F(ioctl, a_32_bit_program_binds_and_asks)
 {
-	EXPECT_EQ(0, run("./caller32 %lu", self->id));
+	EXPECT_EQ(0, shell("./caller32 %lu", self->id));
 }
 
 #define HUGE_BIND (384 * MIB)

@@ -135,7 +135,7 @@ int whole_node(void)
 }
 
 /* Runs a command in the shell, and returns 0 if it succeeds. */
-int run(const char *format, ...)
+int shell(const char *format, ...)
 {
 	char command[PATH_SIZE];
 
@@ -148,7 +148,7 @@ void set_module(bool loaded)
 {
 	if (loaded == exists("/sys/module/memoryids"))
 		return;
-	if (loaded ? run("modprobe memoryids") : syscall(SYS_delete_module, "memoryids", 0))
+	if (loaded ? shell("modprobe memoryids") : syscall(SYS_delete_module, "memoryids", 0))
 		die("cannot %s the module", loaded ? "load" : "unload");
 }
 
@@ -169,7 +169,7 @@ void set_swap(bool on)
 		swapoff(device);
 		return;
 	}
-	if (run("mkswap \"$MEMORYIDS_SWAP_DEVICE\" >/dev/null") || swapon(device, 0))
+	if (shell("mkswap \"$MEMORYIDS_SWAP_DEVICE\" >/dev/null") || swapon(device, 0))
 		die("cannot swap on %s", device);
 }
 

@@ -38,7 +38,7 @@ uint64_t vmstat(const char *name);
 bool is_four_tiers(void);
 int whole_node(void);
 void set_module(bool loaded);
-__attribute__((format(printf, 1, 2))) int run(const char *format, ...);
+__attribute__((format(printf, 1, 2))) int shell(const char *format, ...);
 void wait_for_khugepaged(void);
 void set_swap(bool on);
 void enter_cgroup(const char *file, const char *value);

@@ -46,7 +46,7 @@ static void take_from_kmem(const char *device)
 
 static bool links_to(int id, const char *device)
 {
-	return !run("[ " ID_DIR "/device -ef " DAX_DIR "/%s ]", id, device);
+	return !shell("[ " ID_DIR "/device -ef " DAX_DIR "/%s ]", id, device);
 }
 
 TEST_F(dax, an_id_leaves_with_its_device_and_keeps_its_number)
