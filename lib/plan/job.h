@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * One call of memid_plan_solve(). Each layer calls the next: barriers.c chooses the
+ * barriers, tiers.c each tier's buffers, threads.c what may overlay what, and
+ * pack.c or share.c the offsets.
+ */
+#ifndef MEMID_PLAN_JOB_H
+#define MEMID_PLAN_JOB_H
+
+#include "model.h"
+#include "problem.h"
+
+enum { NO_BARRIER, DECLARED, EXTRA };
+
+/**
+ * struct life - a buffer's time, as moments: the plan's times, numbered in order from 1
+ * @first: when it starts
+ * @end: when it ends
+ * @since: the last barrier up to @first, or 0
+ * @until: the first barrier from @end on, or the job's @nr_moments
+ */
+struct life {
+	uint32_t first;
+	uint32_t end;
+	uint32_t since;
+	uint32_t until;
+};
+
+/**
+ * struct job - a plan being solved
+ * @plan: the plan
+ * @effort: for all of it
+ * @scratch: holds the arrays below
+ * @nr_moments: one more than the last moment
+ * @times: the time of each moment
+ * @barriers: whether each moment has a barrier, and of which kind
+ * @epochs: how many barriers there are up to each moment
+ * @lives: for each buffer
+ * @loose: for each buffer, an item such that buffers whose items clash never overlay
+ * @safe: for each buffer, an item such that those that do not clash always may
+ * @widened: whether a @safe item was made longer, to cut the loop open
+ * @watched: NULL, or the goal to report as progress
+ */
+struct job {
+	const struct memid_plan *plan;
+	struct effort effort;
+	struct scratch scratch;
+	uint32_t nr_moments;
+	int64_t *times;
+	uint8_t *barriers;
+	uint32_t *epochs;
+	struct life *lives;
+	struct item *loose;
+	struct item *safe;
+	bool widened;
+	const struct goal *watched;
+};
+
+/* Some buffers, by index. None has size 0. */
+struct group {
+	uint32_t *members;
+	uint32_t count;
+};
+
+/* timeline.c */
+int timeline_init(struct job *job);
+int timeline_update(struct job *job);
+struct item plain_item(const struct job *job, uint32_t buffer);
+
+/* share.c */
+int share_greedily(struct job *job, struct group group, struct goal *goal, uint64_t *offsets);
+int share_exactly(struct job *job, struct group group, struct goal *goal, uint64_t *offsets);
+
+/* threads.c */
+int group_pack(struct job *job, struct group group, struct goal *goal, uint64_t *offsets);
+
+/* tiers.c */
+int tiers_solve(struct job *job, bool probe, struct place *places, uint64_t *bound);
+
+/* barriers.c */
+int barriers_solve(struct job *job, struct place *places, uint64_t *bound);
+
+#endif

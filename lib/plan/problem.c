@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT
+/* Puts items into the form that the packers share. */
+#include <string.h>
+
+#include "problem.h"
+
+enum { STARTS = 1, ENDS = 2 };
+
+uint64_t sort_cost(size_t count)
+{
+	return 100 + 4 * count * (uint64_t)(64 - __builtin_clzll(count | 1));
+}
+
+/* Renumbers time so that a slice ends only where an item dies after another was born. */
+static int merge_slices(struct problem *problem, struct item *items, struct scratch *scratch)
+{
+	uint32_t origin = NONE, last = 0, *slice;
+	bool open = false;
+
+	for (uint32_t i = 0; i < problem->count; i++) {
+		origin = (uint32_t)min_u64(origin, items[i].first);
+		last = (uint32_t)max_u64(last, items[i].end);
+	}
+	if (!scratch_array(scratch, slice, (size_t)(last - origin) + 1))
+		return -1;
+
+	for (uint32_t i = 0; i < problem->count; i++) {
+		slice[items[i].first - origin] |= STARTS;
+		slice[items[i].end - origin] |= ENDS;
+	}
+	for (uint32_t time = 0; time <= last - origin; time++) {
+		if (open && (slice[time] & ENDS)) {
+			problem->nr_slices++;
+			open = false;
+		}
+		open |= slice[time] & STARTS;
+		slice[time] = problem->nr_slices;
+	}
+	for (uint32_t i = 0; i < problem->count; i++) {
+		items[i].first = slice[items[i].first - origin];
+		items[i].end = slice[items[i].end - origin];
+	}
+	return 0;
+}
+
+/* The order of the input then matters only between items that are alike. */
+static void sort_items(struct problem *problem, const struct item *items, struct keyed *order)
+{
+	uint32_t count = problem->count;
+
+	for (uint32_t i = 0; i < count; i++)
+		order[i] = (struct keyed){ ~items[i].align, i };
+	if (problem->period > 1)
+		sort_keyed(order, count);
+
+	for (uint32_t i = 0; i < count; i++)
+		order[i].key = ~items[order[i].index].size;
+	sort_keyed(order, count);
+
+	for (uint32_t i = 0; i < count; i++) {
+		const struct item *item = &items[order[i].index];
+
+		order[i].key = (uint64_t)item->first << 32 | (uint32_t)~item->end;
+	}
+	sort_keyed(order, count);
+
+	for (uint32_t i = 0; i < count; i++)
+		problem->items[i] = items[order[i].index];
+}
+
+static void find_grain(struct problem *problem, const struct item *items)
+{
+	uint64_t sizes = 0;
+
+	for (uint32_t i = 0; i < problem->count; i++) {
+		sizes = gcd(items[i].size, sizes);
+		problem->period = lcm(problem->period, items[i].align);
+	}
+	problem->grain = sizes;
+	for (uint32_t i = 0; i < problem->count; i++)
+		if (sizes % items[i].align)
+			problem->grain = gcd(problem->grain, items[i].align);
+}
+
+/*
+ * Where all offsets are multiples of one alignment, every item of a slice but
+ * the topmost takes up its size rounded up to that.
+ */
+static void find_bound(struct problem *problem, uint64_t *padded)
+{
+	uint64_t common = 0, most_padding = 0;
+
+	for (uint32_t i = 0; i < problem->count; i++)
+		common = gcd(problem->items[i].align, common);
+
+	for (uint32_t i = 0; i < problem->count; i++) {
+		const struct item *item = &problem->items[i];
+		uint64_t size = align_up(item->size, common);
+
+		problem->load[item->first] += item->size;
+		problem->load[item->end] -= item->size;
+		padded[item->first] += size;
+		padded[item->end] -= size;
+		most_padding = max_u64(most_padding, size - item->size);
+	}
+	for (uint32_t s = 0; s < problem->nr_slices; s++) {
+		problem->load[s + 1] += problem->load[s];
+		padded[s + 1] += padded[s];
+		problem->bound = max_u64(problem->bound, problem->load[s]);
+		problem->bound = max_u64(problem->bound, padded[s] - most_padding);
+	}
+}
+
+/* @items count time in any small numbers. @problem lasts as long as @scratch. */
+int problem_init(struct problem *problem, const struct item *items, uint32_t count,
+		 struct scratch *scratch, struct effort *effort)
+{
+	struct scratch own = {};
+	struct keyed *order;
+	struct item *copy;
+	uint64_t *padded;
+	int err = -1;
+
+	*problem = (struct problem){ .count = count, .grain = 1, .period = 1 };
+	if (!count)
+		return 0;
+	effort->spent += 3 * sort_cost(count);
+
+	scratch_array(&own, copy, count);
+	scratch_array(&own, order, 2 * (size_t)count);
+	if (!scratch_array(&own, padded, count + 1))
+		goto free_own;
+	memcpy(copy, items, count * sizeof(*items));
+	if (merge_slices(problem, copy, &own) || !scratch_array(scratch, problem->items, count) ||
+	    !scratch_array(scratch, problem->load, problem->nr_slices + 1))
+		goto free_own;
+
+	find_grain(problem, copy);
+	sort_items(problem, copy, order);
+	find_bound(problem, padded);
+	err = 0;
+free_own:
+	scratch_free(&own);
+	return err;
+}
+
+void layout_keep_lower(struct layout *best, const struct layout *other, uint32_t count)
+{
+	if (other->peak < best->peak) {
+		memcpy(best->offsets, other->offsets, count * sizeof(*best->offsets));
+		best->peak = other->peak;
+	}
+}

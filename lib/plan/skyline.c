@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Packs from the bottom up. A valley of the skyline takes the first item of a
+ * given order that lives within it, or else is filled up to its lower wall. The
+ * cost does not depend on how many items live at once, so this packs any input.
+ */
+#include "skyline.h"
+
+/* A level stretch of the skyline. */
+struct ledge {
+	uint64_t height;
+	uint32_t first;
+	uint32_t end;
+};
+
+/* Sums up the unplaced items below a node: the best rank, latest start and earliest end. */
+struct node {
+	uint32_t rank;
+	uint32_t first;
+	uint32_t end;
+};
+
+/**
+ * struct skyline - the state of a packing
+ * @problem: what is packed
+ * @effort: is charged for it
+ * @tree: a heap-shaped tree whose leaves are the items, with like lifetimes close together
+ * @nr_leaves: a power of two
+ * @leaf_of: each item's node
+ * @ledges: two stacks: from index 0 up to the ledge at hand, and from the far end back to it
+ */
+struct skyline {
+	const struct problem *problem;
+	struct effort *effort;
+	struct node *tree;
+	size_t nr_leaves;
+	uint32_t *leaf_of;
+	struct ledge *ledges;
+};
+
+static const struct node no_item = { NONE, 0, NONE };
+
+/* Moves bit n to bit 2n. */
+static uint64_t spread(uint64_t bits)
+{
+	uint64_t mask = UINT32_MAX;
+
+	for (int shift = 16; shift; shift /= 2) {
+		mask ^= mask << shift;
+		bits = (bits | bits << shift) & mask;
+	}
+	return bits;
+}
+
+struct skyline *skyline_new(const struct problem *problem, struct scratch *scratch,
+			    struct effort *effort)
+{
+	struct skyline *sky;
+	struct keyed *order;
+
+	if (!scratch_array(scratch, sky, 1))
+		return NULL;
+	*sky = (struct skyline){ .problem = problem, .effort = effort, .nr_leaves = 1 };
+	while (sky->nr_leaves < problem->count)
+		sky->nr_leaves *= 2;
+
+	scratch_array(scratch, sky->tree, 2 * sky->nr_leaves);
+	scratch_array(scratch, sky->leaf_of, problem->count);
+	scratch_array(scratch, sky->ledges, problem->nr_slices);
+	if (!scratch_array(scratch, order, 2 * (size_t)problem->count))
+		return NULL;
+
+	for (uint32_t i = 0; i < problem->count; i++) {
+		const struct item *item = &problem->items[i];
+
+		order[i] = (struct keyed){ spread(item->first) << 1 | spread(item->end), i };
+	}
+	sort_keyed(order, problem->count);
+	for (uint32_t i = 0; i < problem->count; i++)
+		sky->leaf_of[order[i].index] = (uint32_t)sky->nr_leaves + i;
+	effort->spent += sort_cost(problem->count);
+	return sky;
+}
+
+static void sum_up(struct node *tree, size_t at)
+{
+	const struct node *left = &tree[2 * at], *right = left + 1;
+
+	tree[at].rank = left->rank < right->rank ? left->rank : right->rank;
+	tree[at].first = left->first > right->first ? left->first : right->first;
+	tree[at].end = left->end < right->end ? left->end : right->end;
+}
+
+static void plant(struct skyline *sky, const struct keyed *order)
+{
+	for (size_t at = sky->problem->count; at < sky->nr_leaves; at++)
+		sky->tree[sky->nr_leaves + at] = no_item;
+	for (uint32_t rank = 0; rank < sky->problem->count; rank++) {
+		const struct item *item = &sky->problem->items[order[rank].index];
+
+		sky->tree[sky->leaf_of[order[rank].index]] =
+			(struct node){ rank, item->first, item->end };
+	}
+	for (size_t at = sky->nr_leaves - 1; at; at--)
+		sum_up(sky->tree, at);
+}
+
+/* Removes and returns the first item of @order that lives within @ledge, or NONE. */
+static uint32_t take(struct skyline *sky, const struct keyed *order, const struct ledge *ledge)
+{
+	uint32_t pending[64] = { 1 }, depth = 1, best = NONE, steps = 0;
+	struct node *tree = sky->tree;
+
+	for (; depth; steps++) {
+		size_t at = pending[--depth], better;
+
+		if (tree[at].rank >= best || tree[at].first < ledge->first ||
+		    tree[at].end > ledge->end)
+			continue;
+		if (at >= sky->nr_leaves) {
+			best = tree[at].rank;
+			continue;
+		}
+		better = 2 * at + (tree[2 * at + 1].rank < tree[2 * at].rank);
+		pending[depth++] = (uint32_t)better ^ 1;
+		pending[depth++] = (uint32_t)better;
+	}
+	sky->effort->spent += 30 + 4 * steps;
+	if (best == NONE)
+		return NONE;
+
+	best = order[best].index;
+	tree[sky->leaf_of[best]] = no_item;
+	for (size_t at = sky->leaf_of[best] / 2; at; at /= 2)
+		sum_up(tree, at);
+	return best;
+}
+
+void skyline_pack(struct skyline *sky, const struct keyed *order, struct layout *layout)
+{
+	const struct problem *problem = sky->problem;
+	struct ledge *const start = sky->ledges, *const stop = start + problem->nr_slices;
+	struct ledge *behind = start, *ahead = stop, here = { .end = problem->nr_slices };
+
+	plant(sky, order);
+	layout->peak = 0;
+
+	/* The ledges behind descend, so the first one that is not followed by a lower is a valley. */
+	while (sky->tree[1].rank != NONE) {
+		uint64_t left = behind > start ? behind[-1].height : UNLIMITED;
+		uint64_t right = ahead < stop ? ahead->height : UNLIMITED;
+		const struct item *item;
+		struct ledge top;
+		uint32_t taken;
+
+		if (left == here.height) {
+			here.first = (--behind)->first;
+		} else if (left < here.height) {
+			*--ahead = here;
+			here = *--behind;
+		} else if (right == here.height) {
+			here.end = (ahead++)->end;
+		} else if (right < here.height) {
+			*behind++ = here;
+			here = *ahead++;
+		} else {
+			taken = take(sky, order, &here);
+			if (taken == NONE) {
+				here.height = min_u64(left, right);
+				continue;
+			}
+
+			item = &problem->items[taken];
+			layout->offsets[taken] = align_up(here.height, item->align);
+			top = (struct ledge){ layout->offsets[taken] + item->size,
+					      item->first, item->end };
+			layout->peak = max_u64(layout->peak, top.height);
+
+			if (top.end < here.end)
+				*--ahead = (struct ledge){ here.height, top.end, here.end };
+			if (top.first > here.first) {
+				*--ahead = top;
+				here.end = top.first;
+			} else {
+				here = top;
+			}
+		}
+	}
+}

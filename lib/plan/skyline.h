@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_PLAN_SKYLINE_H
+#define MEMID_PLAN_SKYLINE_H
+
+#include "problem.h"
+
+struct skyline;
+
+struct skyline *skyline_new(const struct problem *problem, struct scratch *scratch,
+			    struct effort *effort);
+void skyline_pack(struct skyline *sky, const struct keyed *order, struct layout *layout);
+
+#endif
