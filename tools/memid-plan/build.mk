@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+$(O)/memid-plan: OWN_LIBS = -lcsv

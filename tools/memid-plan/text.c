@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: MIT
+/* The user's text: reading numbers from it, and quoting it in messages. */
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "text.h"
+
+#define SPACES		" \t"
+#define DIGITS		"0123456789"
+#define MAX_SHOWN	200
+
+static char message[4 * MAX_SHOWN];
+
+void set_problem(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+}
+
+const char *problem(void)
+{
+	return message;
+}
+
+/* The bytes of the first character if it is valid UTF-8 that controls nothing, or else 0. */
+size_t printable_length(const char *text)
+{
+	static const uint32_t least[] = { [2] = 0xa0, [3] = 0x800, [4] = 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)text;
+	size_t len = *bytes >= 0xf0 ? 4 : *bytes >= 0xe0 ? 3 : 2;
+	uint32_t code = *bytes & (0x7fU >> len);
+
+	if (*bytes < 0xc0 || *bytes > 0xf4)
+		return *bytes >= ' ' && *bytes <= '~';
+	for (size_t i = 1; i < len; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (bytes[i] & 0x3f);
+	}
+	if (code < least[len] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ||
+	    code == 0xfffe || code == 0xffff)
+		return 0;
+	/* Line separators, and the marks that turn the direction of what follows. */
+	return (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069) ? 0 : len;
+}
+
+/* @text made short and safe for a terminal. It lasts for three more calls. Keeps errno. */
+const char *shown(const char *text)
+{
+	static char buffers[4][MAX_SHOWN + sizeof("\\xff...")];
+	static unsigned int next;
+	char *buffer = buffers[next++ % ARRAY_SIZE(buffers)];
+	size_t len = 0;
+
+	while (*text && len < MAX_SHOWN) {
+		size_t step = printable_length(text);
+
+		memcpy(buffer + len, text, step);
+		len += step ?: (size_t)sprintf(buffer + len, "\\x%02x", (unsigned char)*text);
+		text += step ?: 1;
+	}
+	snprintf(buffer + len, sizeof("..."), "%s", *text ? "..." : "");
+	return buffer;
+}
+
+bool is_blank(const char *text)
+{
+	return !text[strspn(text, SPACES)];
+}
+
+/* In any letter case, and with any spaces around it. */
+bool is_word(const char *text, const char *word)
+{
+	text += strspn(text, SPACES);
+	return !strncasecmp(text, word, strlen(word)) && is_blank(text + strlen(word));
+}
+
+/* Reads a whole number with no sign, and leaves *@text after it. */
+static const char *parse_digits(const char **text, uint64_t *value)
+{
+	const char *rest = *text;
+	char *end;
+
+	if (!isdigit((unsigned char)*rest))
+		return *rest == '-' && isdigit((unsigned char)rest[1]) ? "is negative" :
+		       "is not a number";
+	errno = 0;
+	*value = strtoull(rest, &end, strncasecmp(rest, "0x", 2) ? 10 : 16);
+	if (errno)
+		return "overflows 64 bits";
+	rest = end;
+
+	if (*rest == '.' || *rest == ',') {
+		size_t digits = strspn(rest + 1, DIGITS);
+
+		if (tolower((unsigned char)rest[1 + digits]) == 'e')
+			rest += 1 + digits;
+		else if (digits == 3)
+			return "is ambiguous; write it without a thousands separator or decimals";
+		else if (strspn(rest + 1, "0") < digits)
+			return "is not a whole number";
+		else
+			rest += 1 + digits;
+	}
+	if (tolower((unsigned char)*rest) == 'e' && rest[1] && strchr("+-" DIGITS, rest[1]))
+		return "may have been rounded; write it with all its digits";
+	*text = rest;
+	return NULL;
+}
+
+static const char *skip_plus(const char *text)
+{
+	text += strspn(text, SPACES);
+	return text + (*text == '+');
+}
+
+static const char *check_end(const char *text)
+{
+	return is_blank(text) ? NULL : "is not a plain whole number";
+}
+
+const char *parse_count(const char *text, uint64_t *value)
+{
+	text = skip_plus(text);
+	return parse_digits(&text, value) ?: check_end(text);
+}
+
+const char *parse_bytes(const char *text, uint64_t *value)
+{
+	static const char units[] = "KMGTP";
+	const char *wrong, *unit;
+	long shift;
+
+	text = skip_plus(text);
+	wrong = parse_digits(&text, value);
+	if (wrong || is_blank(text) || is_word(text, "B"))
+		return wrong;
+
+	text += strspn(text, SPACES);
+	unit = strchr(units, toupper((unsigned char)*text));
+	if (!unit || !(is_blank(text + 1) || is_word(text + 1, "iB")))
+		return "is not a whole number of bytes, or of K, M, G or T (powers of 1024)";
+	shift = 10 * (unit - units + 1);
+	if (*value > UINT64_MAX >> shift)
+		return "overflows 64 bits";
+	*value <<= shift;
+	return NULL;
+}
+
+const char *parse_time(const char *text, int64_t *value)
+{
+	bool negative = text[strspn(text, SPACES)] == '-';
+	uint64_t magnitude = 0;
+	const char *wrong;
+
+	text = negative ? strchr(text, '-') + 1 : skip_plus(text);
+	wrong = parse_digits(&text, &magnitude) ?: check_end(text);
+	if (!wrong && magnitude > (uint64_t)INT64_MAX + negative)
+		return "overflows 64 bits";
+	*value = (int64_t)(negative ? -magnitude : magnitude);
+	return wrong;
+}
