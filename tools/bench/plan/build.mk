@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+$(O)/bench/plan: $(addprefix $(O)/obj/tools/memid-plan/,read.o table.o text.o)
+$(O)/bench/plan: OWN_LIBS = -lcsv
