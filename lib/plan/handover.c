@@ -135,10 +135,10 @@ int for_each_handover(const struct memid_plan *plan, const struct place *places,
 		for (uint32_t rank = 0; !err && rank < plan->count; rank++) {
 			uint32_t i = order[rank].index;
 			uint64_t start = places[i].offset, end = start + plan->buffers[i].size;
+			struct stretch stretch = { start, end, places[i].id, i, round };
 
 			if (start < end)
-				err = take_over(&replay, (struct stretch){ start, end, places[i].id,
-									   i, round });
+				err = take_over(&replay, stretch);
 		}
 	}
 	tdestroy(replay.tree, free);

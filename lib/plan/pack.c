@@ -7,10 +7,21 @@
 /* Splitting a part costs as much as it has items, so nested lifetimes need a limit. */
 #define MAX_NESTING 64
 
+/* The length of the first round, which should let the search place every item. */
+#define STEPS_PER_ITEM 40000
+
+/* From about this many items in a part, jostling lowers it more than the search does. */
+#define LARGE_PART 500
+
+/* A peak within this fraction of the bound gets only a fraction of the effort. */
+#define CLOSE_ENOUGH	100
+#define CLOSE_SHARE	8
+
 /* Items whose lifetimes cross no others but those that lie below @base. */
 struct part {
 	struct problem problem;
 	struct layout best;
+	struct merged merged;
 	uint64_t base;
 	struct part *next;
 };
@@ -131,8 +142,39 @@ static void find_peak(struct packing *packing)
 	}
 }
 
-/* Tries to bring every part down to @target, with up to @steps for each. */
-static int lower_to(struct packing *packing, uint64_t target, uint64_t steps)
+static int search_part(struct packing *packing, struct part *part, uint64_t capacity)
+{
+	struct effort *effort = packing->effort;
+	struct merged *merged = &part->merged;
+
+	if (!merged->joined && merge_items(merged, &part->problem, &packing->scratch, effort))
+		return -1;
+
+	if (merged->problem.count < part->problem.count - part->problem.count / 4) {
+		uint64_t limit = effort_narrow(effort, effort_left(effort) / 2);
+		int verdict = search_fit(&merged->problem, capacity, ++packing->seed,
+					 &merged->layout, effort);
+
+		effort->limit = limit;
+		if (verdict == FITS)
+			unmerge(merged, &part->problem, &part->best);
+		if (verdict <= FITS)
+			return verdict;
+	}
+	return search_fit(&part->problem, capacity, ++packing->seed, &part->best, effort);
+}
+
+static int jostle_part(struct packing *packing, struct part *part, uint64_t capacity)
+{
+	if (jostle(&part->problem, capacity, ++packing->seed, &part->best, packing->effort))
+		return -1;
+	/* The other parts get their turn whether or not this one got there. */
+	return FITS;
+}
+
+/* Tries to bring every part down to @target by @method, with up to @steps for each. */
+static int lower_to(struct packing *packing, uint64_t target, uint64_t steps,
+		    int (*method)(struct packing *packing, struct part *part, uint64_t capacity))
 {
 	struct effort *effort = packing->effort;
 	int verdict = FITS;
@@ -144,8 +186,7 @@ static int lower_to(struct packing *packing, uint64_t target, uint64_t steps)
 		if (part->base + part->best.peak <= target)
 			continue;
 		limit = effort_narrow(effort, steps);
-		verdict = search_fit(&part->problem, target - part->base, ++packing->seed,
-				     &part->best, effort);
+		verdict = effort_left(effort) ? method(packing, part, target - part->base) : UNDECIDED;
 		effort->limit = limit;
 	}
 	if (verdict == INFEASIBLE)
@@ -154,42 +195,58 @@ static int lower_to(struct packing *packing, uint64_t target, uint64_t steps)
 	return verdict;
 }
 
-/*
- * The bound comes first, because a search with no slack often has the fewest
- * choices. Then a bisection, which takes an attempt that ran out for a failure.
- */
-static int lower_peak(struct packing *packing, uint64_t steps)
+/* An attempt that runs out of steps counts as a failure, until the next round. */
+static int bisect(struct packing *packing, uint64_t steps)
 {
 	struct goal *goal = packing->goal;
-	uint64_t low = goal->bound, target = low;
+	uint64_t low = goal->bound;
 
-	do {
-		int verdict = lower_to(packing, target, steps);
+	while (low < goal->peak && goal->peak - low > (goal->peak - goal->bound) / 4 &&
+	       effort_left(packing->effort)) {
+		uint64_t target = low + (goal->peak - low) / 2;
+		int verdict = lower_to(packing, target, steps, search_part);
 
 		if (verdict < 0)
 			return -1;
 		if (verdict != FITS)
 			low = max_u64(target + 1, goal->bound);
-		target = low + (goal->peak - low) / 2;
-	} while (low < goal->peak && goal->peak - low > (goal->peak - goal->bound) / 4 &&
-		 effort_left(packing->effort));
+	}
 	return 0;
 }
 
+/*
+ * Rounds of every method, each twice as long as the last. Without a capacity the
+ * search tries the bound first, because with no slack it often has the fewest choices.
+ */
 static int improve(struct packing *packing)
 {
+	struct effort *effort = packing->effort;
 	struct goal *goal = packing->goal;
-	uint64_t steps = 4 * MEGASTEP;
-	int err = 0;
+	uint64_t close_limit = effort->spent + effort_left(effort) / CLOSE_SHARE;
+	uint64_t steps = 4 * MEGASTEP, largest = 1;
+	bool lowest = goal->capacity == UNLIMITED;
 
-	while (err >= 0 && !goal_is_settled(goal) && effort_left(packing->effort)) {
-		if (goal->capacity == UNLIMITED)
-			err = lower_peak(packing, steps);
-		else
-			err = lower_to(packing, goal->capacity, steps);
-		steps += min_u64(steps, UNLIMITED / 2 - steps);
+	for (const struct part *part = packing->parts; part; part = part->next)
+		largest = max_u64(largest, part->problem.count);
+	steps += STEPS_PER_ITEM * largest;
+
+	while (!goal_is_settled(goal) && effort_left(effort)) {
+		uint64_t share = steps / (largest + LARGE_PART);
+
+		if (lowest && goal->peak - goal->bound <= goal->bound / CLOSE_ENOUGH)
+			effort->limit = min_u64(effort->limit, close_limit);
+
+		if (lower_to(packing, lowest ? goal->bound : goal->capacity, steps, search_part) < 0)
+			return -1;
+		if (lowest && bisect(packing, share * 2 * LARGE_PART))
+			return -1;
+		if (!goal_is_settled(goal) &&
+		    lower_to(packing, lowest ? goal->bound : goal->capacity,
+			     share * (lowest ? 10 : 1) * largest, jostle_part) < 0)
+			return -1;
+		steps = min_u64(2 * steps, UNLIMITED / 16);
 	}
-	return err < 0 ? -1 : 0;
+	return 0;
 }
 
 /*
@@ -200,6 +257,7 @@ int pack(const struct item *items, uint32_t count, struct goal *goal, uint64_t *
 	 struct effort *effort)
 {
 	struct packing packing = { .goal = goal, .offsets = offsets, .effort = effort };
+	uint64_t limit = effort->limit;
 	int err;
 
 	goal->peak = UNLIMITED;
@@ -214,6 +272,7 @@ int pack(const struct item *items, uint32_t count, struct goal *goal, uint64_t *
 	find_peak(&packing);
 	if (!effort->fast)
 		err = improve(&packing);
+	effort->limit = limit;
 	for (const struct part *part = packing.parts; part; part = part->next)
 		publish(&packing, part);
 free_scratch:

@@ -144,6 +144,13 @@ free_own:
 	return err;
 }
 
+void layout_measure(struct layout *layout, const struct problem *problem)
+{
+	layout->peak = 0;
+	for (uint32_t i = 0; i < problem->count; i++)
+		layout->peak = max_u64(layout->peak, layout->offsets[i] + problem->items[i].size);
+}
+
 void layout_keep_lower(struct layout *best, const struct layout *other, uint32_t count)
 {
 	if (other->peak < best->peak) {

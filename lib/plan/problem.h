@@ -46,6 +46,7 @@ struct layout {
 /* problem.c */
 int problem_init(struct problem *problem, const struct item *items, uint32_t count,
 		 struct scratch *scratch, struct effort *effort);
+void layout_measure(struct layout *layout, const struct problem *problem);
 void layout_keep_lower(struct layout *best, const struct layout *other, uint32_t count);
 uint64_t sort_cost(size_t count);
 
@@ -56,6 +57,23 @@ int greedy_pack(const struct problem *problem, uint64_t goal, struct layout *bes
 /* search.c */
 int search_fit(const struct problem *problem, uint64_t capacity, uint64_t seed,
 	       struct layout *layout, struct effort *effort);
+
+/* Each item of the original lies at @inner in the item of @problem whose index is @joined. */
+struct merged {
+	struct problem problem;
+	struct layout layout;
+	uint32_t *joined;
+	uint64_t *inner;
+};
+
+/* merge.c */
+int merge_items(struct merged *merged, const struct problem *problem, struct scratch *scratch,
+		struct effort *effort);
+void unmerge(const struct merged *merged, const struct problem *problem, struct layout *layout);
+
+/* jostle.c */
+int jostle(const struct problem *problem, uint64_t goal, uint64_t seed, struct layout *best,
+	   struct effort *effort);
 
 /**
  * struct goal - when to stop packing

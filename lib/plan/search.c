@@ -13,6 +13,12 @@
 
 #include "search.h"
 
+/* The length of the shortest run between restarts. */
+#define DEAD_ENDS 60
+
+/* Slices in a block, whose most urgent move is remembered. */
+#define BLOCK 16
+
 /* A change to the slices of @span. All but a PLACED one follow from the state of @why. */
 struct step {
 	enum { PLACED, REFUSED, RAISED } kind;
@@ -28,10 +34,16 @@ struct covered {
 	uint32_t item;
 };
 
+struct block {
+	const struct move *best;
+	bool changed;
+};
+
 /**
  * struct run - a search, and what it takes to go back
  * @search: the state
  * @moves: the latest judgement of the valley that starts at each slice
+ * @blocks: a summary of @moves
  * @trail: the steps that led here
  * @depth: how many
  * @room: the length of @trail
@@ -43,6 +55,7 @@ struct covered {
 struct run {
 	struct search search;
 	struct move *moves;
+	struct block *blocks;
 	struct step *trail;
 	size_t depth;
 	size_t room;
@@ -52,11 +65,24 @@ struct run {
 	uint64_t random;
 };
 
-static void touch(struct search *search, struct span span)
+static bool continues(const struct slice *slice)
 {
-	for (uint32_t s = span.first - !!span.first; s <= span.end; s++)
-		search->slices[s].changed = true;
-	search->effort->spent += 15 + 2 * (uint64_t)(span.end - span.first);
+	return slice->crossing && slice->floor == slice[-1].floor;
+}
+
+/* Marks the start of every level run that a change to @span may make or unmake a valley. */
+static void touch(struct run *run, struct span span)
+{
+	struct slice *slices = run->search.slices;
+	uint32_t first = span.first - !!span.first;
+
+	while (continues(&slices[first]))
+		first--;
+	for (uint32_t s = first; s <= span.end; s++)
+		slices[s].changed = true;
+	for (uint32_t block = first / BLOCK; block <= span.end / BLOCK; block++)
+		run->blocks[block].changed = true;
+	run->search.effort->spent += 15 + 2 * (uint64_t)(span.end - first);
 }
 
 static void set_floor(struct search *search, struct span span, uint64_t floor)
@@ -75,7 +101,7 @@ static int record(struct run *run, struct step step)
 		run->trail = trail;
 	}
 	run->trail[run->depth++] = step;
-	touch(&run->search, step.span);
+	touch(run, step.span);
 	return 0;
 }
 
@@ -129,7 +155,7 @@ static struct step undo(struct run *run)
 		run->search.pieces[step.item].refused = step.old;
 	else
 		set_floor(&run->search, step.span, step.old);
-	touch(&run->search, step.span);
+	touch(run, step.span);
 	return step;
 }
 
@@ -155,37 +181,56 @@ static bool back_jump(struct run *run, struct span why)
 	return false;
 }
 
-/* Finds a move that is forced, or else the most urgent. Returns NULL when all is placed. */
-static const struct move *next_move(struct run *run, struct span *valley)
+/* Renews the move of slice @first, which has one only if a valley starts there. */
+static void judge(struct run *run, uint32_t first)
 {
-	struct slice *slices = run->search.slices;
+	const struct slice *slices = run->search.slices;
+	uint64_t floor = slices[first].floor;
+	uint32_t end = first + 1;
+
+	run->moves[first].kind = NO_VALLEY;
+	if (!slices[first].rest || (slices[first].crossing && slices[first - 1].floor <= floor))
+		return;
+	while (continues(&slices[end]))
+		end++;
+	run->search.effort->spent += end - first;
+	if (!slices[end].crossing || slices[end].floor > floor)
+		run->moves[first] = valley_judge(&run->search, (struct span){ first, end });
+}
+
+static const struct move *more_urgent(const struct move *one, const struct move *other)
+{
+	return !one || (other && other->urgency > one->urgency) ? other : one;
+}
+
+/* Finds a move that is forced, or else the most urgent. Returns NULL when all is placed. */
+static const struct move *next_move(struct run *run)
+{
 	uint32_t count = run->search.problem->nr_slices;
+	struct slice *slices = run->search.slices;
 	const struct move *best = NULL;
 
-	run->search.effort->spent += 2 * (uint64_t)count;
-	for (uint32_t first = 0, end; first < count; first = end) {
-		uint64_t floor = slices[first].floor;
-		bool changed = slices[first].changed;
-		struct move *move = &run->moves[first];
+	run->search.effort->spent += 2 * (uint64_t)count / BLOCK;
+	for (uint32_t first = 0; first < count; first += BLOCK) {
+		struct block *block = &run->blocks[first / BLOCK];
 
-		for (end = first + 1; slices[end].crossing && slices[end].floor == floor; end++)
-			changed |= slices[end].changed;
-		if (!slices[first].rest ||
-		    (slices[first].crossing && slices[first - 1].floor < floor) ||
-		    (slices[end].crossing && slices[end].floor < floor))
-			continue;
-
-		if (changed) {
-			*move = valley_judge(&run->search, (struct span){ first, end });
-			if (move->kind != PLACE) {
-				*valley = (struct span){ first, end };
-				return move;
-			}
-			for (uint32_t s = first; s < end; s++)
-				slices[s].changed = false;
+		if (block->changed) {
+			block->best = NULL;
+			run->search.effort->spent += 3ULL * BLOCK;
 		}
-		if (!best || move->urgency > best->urgency)
-			best = move;
+		for (uint32_t s = first; block->changed && s < first + BLOCK && s < count; s++) {
+			const struct move *move = &run->moves[s];
+
+			if (slices[s].changed)
+				judge(run, s);
+			if (move->kind == DEAD_END || move->kind == RAISE)
+				return move;
+			slices[s].changed = false;
+			if (move->kind == PLACE)
+				block->best = more_urgent(block->best, move);
+		}
+		block->changed = false;
+		best = more_urgent(best, block->best);
 	}
 	return best;
 }
@@ -196,8 +241,7 @@ static int descend(struct run *run, uint64_t dead_ends)
 	struct search *search = &run->search;
 
 	while (dead_ends && effort_left(search->effort)) {
-		struct span valley = {};
-		const struct move *move = next_move(run, &valley);
+		const struct move *move = next_move(run);
 
 		if (!move)
 			return FITS;
@@ -206,10 +250,10 @@ static int descend(struct run *run, uint64_t dead_ends)
 			if (place(run, move->item))
 				return -1;
 		} else if (move->kind == RAISE) {
-			if (record(run, (struct step){ RAISED, 0, valley, move->why,
-						       search->slices[valley.first].floor }))
+			if (record(run, (struct step){ RAISED, 0, move->valley, move->why,
+						       search->slices[move->valley.first].floor }))
 				return -1;
-			set_floor(search, valley, move->height);
+			set_floor(search, move->valley, move->height);
 		} else {
 			if (!back_jump(run, move->why))
 				return INFEASIBLE;
@@ -219,25 +263,28 @@ static int descend(struct run *run, uint64_t dead_ends)
 	return UNDECIDED;
 }
 
+/* Long lives go low. How much size, load and a snug fit count differs each time. */
 static void restart(struct run *run)
 {
 	struct search *search = &run->search;
 	const struct problem *problem = search->problem;
-	double by_size = 0 + 1 * chance(&run->random), by_pressure = 10 * chance(&run->random);
-	double noise = 1 * chance(&run->random);
+	double by_size = chance(&run->random);
+	double by_pressure = 10 * chance(&run->random);
+	double noise = chance(&run->random);
 
 	while (run->depth)
 		undo(run);
 
+	/* Old blame fades, and the fullest slices are suspect from the start. */
 	for (uint32_t s = 0; s < problem->nr_slices; s++) {
 		double full = (double)problem->load[s] / (double)search->capacity;
 
-		search->slices[s].blame *= 0.7;
-		search->slices[s].blame += 1 * full * full * (1 + 1 * chance(&run->random));
+		search->slices[s].blame *= 0.5;
+		search->slices[s].blame += full * full * (1 + chance(&run->random));
 	}
-	touch(search, (struct span){ 0, problem->nr_slices });
+	touch(run, (struct span){ 0, problem->nr_slices });
 
-	search->snug = 0 + 2 * chance(&run->random);
+	search->snug = 3 * chance(&run->random);
 	for (uint32_t i = 0; i < problem->count; i++) {
 		const struct item *item = &problem->items[i];
 
@@ -245,7 +292,7 @@ static void restart(struct run *run)
 					  by_size * rough_log(item->size) +
 					  by_pressure * run->pressure[i] + noise * chance(&run->random);
 	}
-	search->effort->spent += 20 * (uint64_t)problem->count;
+	search->effort->spent += 10 * (uint64_t)problem->count;
 }
 
 /* Term @n, from 1, of Luby's sequence 1, 1, 2, 1, 1, 2, 4... */
@@ -266,6 +313,7 @@ static int prepare(struct run *run, struct scratch *scratch)
 	scratch_array(scratch, search->slices, problem->nr_slices + 1);
 	scratch_array(scratch, search->pieces, problem->count);
 	scratch_array(scratch, run->moves, problem->nr_slices);
+	scratch_array(scratch, run->blocks, problem->nr_slices / BLOCK + 1);
 	scratch_array(scratch, run->covered, 3 * (size_t)problem->count + 1);
 	scratch_array(scratch, run->pressure, problem->count);
 	if (valley_init(search, scratch))
@@ -276,7 +324,6 @@ static int prepare(struct run *run, struct scratch *scratch)
 		uint64_t most = 0;
 
 		search->pieces[i] = (struct piece){
-			.offset = UNLIMITED,
 			.refused = UNLIMITED,
 			.twin = i && items[i].first == items[i - 1].first &&
 				items[i].end == items[i - 1].end &&
@@ -288,6 +335,7 @@ static int prepare(struct run *run, struct scratch *scratch)
 		slices[items[i].end].crossing--;
 		for (uint32_t s = items[i].first; s < items[i].end; s++)
 			most = max_u64(most, problem->load[s]);
+		search->effort->spent += 10 + items[i].end - items[i].first;
 		run->pressure[i] = (double)most / (double)search->capacity;
 	}
 	for (uint32_t s = 0; s < problem->nr_slices; s++) {
@@ -304,7 +352,7 @@ int search_fit(const struct problem *problem, uint64_t capacity, uint64_t seed,
 	       struct layout *layout, struct effort *effort)
 {
 	struct run run = {
-		.search = { .problem = problem, .effort = effort, .capacity = capacity, .blame_step = 1 },
+		.search = { .problem = problem, .effort = effort, .capacity = capacity },
 		.random = seed,
 	};
 	struct scratch scratch = {};
@@ -316,16 +364,13 @@ int search_fit(const struct problem *problem, uint64_t capacity, uint64_t seed,
 	verdict = prepare(&run, &scratch) ?: UNDECIDED;
 	for (uint64_t n = 1; verdict == UNDECIDED && effort_left(effort); n++) {
 		restart(&run);
-		verdict = descend(&run, luby(n) * 100);
+		verdict = descend(&run, luby(n) * DEAD_ENDS);
 	}
 
 	if (verdict == FITS) {
-		layout->peak = 0;
-		for (uint32_t i = 0; i < problem->count; i++) {
+		for (uint32_t i = 0; i < problem->count; i++)
 			layout->offsets[i] = run.search.pieces[i].offset;
-			layout->peak = max_u64(layout->peak,
-					       layout->offsets[i] + problem->items[i].size);
-		}
+		layout_measure(layout, problem);
 	}
 	free(run.trail);
 	scratch_free(&scratch);

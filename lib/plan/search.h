@@ -19,7 +19,7 @@ struct span {
  * @topmost: its highest placed item, or NONE
  * @crossing: how many unplaced items live both here and in the slice before
  * @first_item: the first item that starts here or later
- * @changed: whether its valley must be judged again
+ * @changed: whether a valley that starts here must be judged again
  */
 struct slice {
 	uint64_t floor;
@@ -33,7 +33,7 @@ struct slice {
 
 /**
  * struct piece - what the search knows of an item
- * @offset: where it lies, or lay last
+ * @offset: where it lies
  * @refused: a floor on which it must not lie, or UNLIMITED
  * @merit: the items with the most are tried first
  * @placed: whether it lies at @offset now
@@ -53,23 +53,25 @@ struct piece {
  * @item: see @kind
  * @height: see @kind
  * @urgency: of all valleys, the one with the most comes first
+ * @valley: its slices
  * @why: the slices whose state led to this
  */
 struct move {
-	enum { DEAD_END, RAISE, PLACE } kind;
+	enum { NO_VALLEY, DEAD_END, RAISE, PLACE } kind;
 	uint32_t item;
 	uint64_t height;
 	double urgency;
+	struct span valley;
 	struct span why;
 };
 
+/* @snug is the merit of an item for each wall that it touches. */
 struct search {
 	const struct problem *problem;
 	struct effort *effort;
 	uint64_t capacity;
 	struct slice *slices;
 	struct piece *pieces;
-	double blame_step;
 	double snug;
 
 	/* valley.c's own */

@@ -8,7 +8,7 @@
 #include "job.h"
 
 /* Default efforts: to lower a peak, which always has an answer, and to fit capacities. */
-#define EFFORT_TO_LOWER	2000
+#define EFFORT_TO_LOWER	3000
 #define EFFORT_TO_FIT	30000
 
 struct call {

@@ -173,17 +173,19 @@ free_scratch:
 }
 
 /* If the buffers do not fit even where every owned byte may be reused, they do not fit. */
-static int refute(struct job *job, struct group group, struct goal *goal, uint64_t *offsets)
+static int refute(struct job *job, struct group group, struct goal *goal,
+		  uint64_t *offsets __attribute__((unused)))
 {
 	struct goal own = { .capacity = goal->capacity, .probe = true };
 	struct scratch scratch = {};
+	uint64_t *unsound;
 	int err;
 
 	if (goal->capacity == UNLIMITED)
 		return 0;
-	if (!scratch_array(&scratch, offsets, job->plan->count))
+	if (!scratch_array(&scratch, unsound, job->plan->count))
 		return -1;
-	err = pack_as(job, group, job->loose, &own, offsets);
+	err = pack_as(job, group, job->loose, &own, unsound);
 	goal->bound = max_u64(goal->bound, own.bound);
 	scratch_free(&scratch);
 	return err;

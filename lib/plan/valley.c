@@ -109,8 +109,8 @@ static void find_candidates(struct search *search, struct valley *valley)
 	search->effort->spent += 12 * (uint64_t)valley->count;
 }
 
-/* Marks the slices that cannot afford a bare floor. Returns one that overflows, or NONE. */
-static uint32_t find_tight(struct search *search, const struct valley *valley)
+/* Marks the slices that cannot afford a bare floor. Returns false if one overflows. */
+static bool find_tight(struct search *search, const struct valley *valley)
 {
 	uint64_t wall = min_u64(valley->left, valley->right), inside = 0;
 	uint64_t above_bare = valley->next;
@@ -124,33 +124,32 @@ static uint32_t find_tight(struct search *search, const struct valley *valley)
 		/* Whatever crosses a wall lies above it. */
 		inside += search->tallies[s].inside;
 		if (rest > inside && wall > search->capacity - (rest - inside))
-			return s;
+			return false;
 		search->tallies[s].tight = above_bare > search->capacity - rest;
 	}
-	return NONE;
+	return true;
 }
 
 /*
  * Keeps the candidates that are part of some row that covers every tight slice.
- * Returns a slice that no row gets past, or NONE.
+ * Returns false if there is no such row.
  */
-static uint32_t find_rows(struct search *search, struct valley *valley)
+static bool find_rows(struct search *search, struct valley *valley)
 {
 	const struct item *items = search->problem->items;
-	uint32_t *candidates = search->candidates, next = 0, reached = 0;
+	uint32_t *candidates = search->candidates, next = 0;
 	struct tally *tallies = search->tallies;
 
 	tallies[valley->span.first].from_left = true;
 	for (uint32_t s = valley->span.first; s < valley->span.end; s++) {
 		bool open = tallies[s].from_left;
 
-		reached = open ? s : reached;
 		tallies[s + 1].from_left |= open && !tallies[s].tight;
 		for (; next < valley->count && items[candidates[next]].first == s; next++)
 			tallies[items[candidates[next]].end].from_left |= open;
 	}
 	if (!tallies[valley->span.end].from_left)
-		return reached;
+		return false;
 
 	tallies[valley->span.end].from_right = true;
 	for (uint32_t s = valley->span.end; s-- > valley->span.first;) {
@@ -169,7 +168,7 @@ static uint32_t find_rows(struct search *search, struct valley *valley)
 		}
 	}
 	valley->count = next;
-	return NONE;
+	return true;
 }
 
 /* The slice with the most blame for the fewest choices, where a mistake shows soonest. */
@@ -186,6 +185,7 @@ static uint32_t choose_slice(const struct search *search, const struct valley *v
 		choices += tally->choices;
 		if (!choices)
 			continue;
+		/* A bare floor is one more choice, and a single choice is all but forced. */
 		value = search->slices[s].blame / (choices + (tally->tight ? -0.9 : 1));
 		if (value > *urgency) {
 			*urgency = value;
@@ -195,6 +195,7 @@ static uint32_t choose_slice(const struct search *search, const struct valley *v
 	return best;
 }
 
+/* Of items with one lifetime the first is taken, since the others may then lie on it. */
 static uint32_t choose_item(const struct search *search, const struct valley *valley,
 			    uint32_t slice)
 {
@@ -219,11 +220,9 @@ static uint32_t choose_item(const struct search *search, const struct valley *va
 			merit += top == valley->left ? 2 * search->snug : search->snug;
 		if (item->end == valley->span.end)
 			merit += top == valley->right ? 2 * search->snug : search->snug;
-		if (search->pieces[index].offset == valley->floor)
-			merit += 0;
 		if (merit > most) {
 			most = merit;
-			best = 1 ? lead : index;
+			best = lead;
 		}
 	}
 	return best;
@@ -242,25 +241,19 @@ struct move valley_judge(struct search *search, struct span span)
 	};
 	struct move move = {
 		.kind = DEAD_END,
+		.valley = span,
 		.why = { span.first - (valley.left != UNLIMITED),
 			 span.end + (valley.right != UNLIMITED) },
 	};
-	uint32_t culprit;
 
 	search->effort->spent += 60 + 10 * (uint64_t)(span.end - span.first);
 	memset(search->tallies + span.first, 0, (span.end - span.first + 1) * sizeof(struct tally));
 	valley.next = min_u64(valley.left, valley.right);
 	find_candidates(search, &valley);
 
-	culprit = find_tight(search, &valley);
-	if (culprit == NONE)
-		culprit = find_rows(search, &valley);
-	if (culprit != NONE) {
-		if (1)
-			for (uint32_t s = span.first; s < span.end; s++)
-				slices[s].blame += search->blame_step / (span.end - span.first);
-		else
-			slices[culprit].blame += search->blame_step;
+	if (!find_tight(search, &valley) || !find_rows(search, &valley)) {
+		for (uint32_t s = span.first; s < span.end; s++)
+			slices[s].blame += 1.0 / (span.end - span.first);
 	} else if (valley.count) {
 		move.kind = PLACE;
 		move.item = choose_item(search, &valley, choose_slice(search, &valley, &move.urgency));

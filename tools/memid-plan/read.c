@@ -84,7 +84,7 @@ static int find_columns(struct sheet *sheet)
 	return 0;
 }
 
-const char *sheet_cell(const struct sheet *sheet, size_t row, enum column column)
+const char *sheet_cell(const struct sheet *sheet, size_t row, enum column_id column)
 {
 	const char *cells[MAX_COLUMNS];
 	int position = sheet->position[column];
@@ -114,13 +114,13 @@ static int seek_row(struct cursor *at, size_t index)
 	return 0;
 }
 
-static bool has(const struct cursor *at, enum column column)
+static bool has(const struct cursor *at, enum column_id column)
 {
 	return !is_blank(at->cells[column]);
 }
 
 /* Fails if there is something @wrong with the cell. */
-static int check(const struct cursor *at, enum column column, const char *wrong)
+static int check(const struct cursor *at, enum column_id column, const char *wrong)
 {
 	const char *name = at->sheet->headings[column] ?: columns[column].names[0];
 
@@ -136,12 +136,12 @@ static int library_error(const struct cursor *at)
 	return refuse("line %u: %s", at->line, memid_last_error());
 }
 
-static int get_time(const struct cursor *at, enum column column, int64_t *value)
+static int get_time(const struct cursor *at, enum column_id column, int64_t *value)
 {
 	return check(at, column, parse_time(at->cells[column], value));
 }
 
-static int get_number(const struct cursor *at, enum column column, uint64_t *value)
+static int get_number(const struct cursor *at, enum column_id column, uint64_t *value)
 {
 	const char *cell = at->cells[column];
 
@@ -149,7 +149,7 @@ static int get_number(const struct cursor *at, enum column column, uint64_t *val
 				 parse_count(cell, value));
 }
 
-static int get_optional(const struct cursor *at, enum column column, uint64_t *value)
+static int get_optional(const struct cursor *at, enum column_id column, uint64_t *value)
 {
 	return has(at, column) ? get_number(at, column, value) : 0;
 }
@@ -164,7 +164,7 @@ const char *parse_tier(const char *text, uint32_t *id)
 	return NULL;
 }
 
-static int get_tier(const struct cursor *at, enum column column, uint32_t *id)
+static int get_tier(const struct cursor *at, enum column_id column, uint32_t *id)
 {
 	return check(at, column, parse_tier(at->cells[column], id));
 }

@@ -67,7 +67,7 @@ static FILE *open_temporary(struct target *target, const char *path)
 		return NULL;
 	/* Only root may give a file away. Where the group changes, it gains nothing. */
 	if (fchown(fd, old.st_uid, old.st_gid) && fchown(fd, (uid_t)-1, old.st_gid))
-		old.st_mode &= ~(mode_t)S_IRWXG;
+		old.st_mode &= 0707;
 	fchmod(fd, old.st_mode & 0777);
 
 	file = fdopen(fd, "w");

@@ -99,15 +99,13 @@ static const char *parse_digits(const char **text, uint64_t *value)
 
 	if (*rest == '.' || *rest == ',') {
 		size_t digits = strspn(rest + 1, DIGITS);
+		bool exponent = tolower((unsigned char)rest[1 + digits]) == 'e';
 
-		if (tolower((unsigned char)rest[1 + digits]) == 'e')
-			rest += 1 + digits;
-		else if (digits == 3)
+		if (!exponent && digits == 3)
 			return "is ambiguous; write it without a thousands separator or decimals";
-		else if (strspn(rest + 1, "0") < digits)
+		if (!exponent && strspn(rest + 1, "0") < digits)
 			return "is not a whole number";
-		else
-			rest += 1 + digits;
+		rest += 1 + digits;
 	}
 	if (tolower((unsigned char)*rest) == 'e' && rest[1] && strchr("+-" DIGITS, rest[1]))
 		return "may have been rounded; write it with all its digits";

@@ -18,13 +18,13 @@ struct writer {
 	char numbers[NR_COLUMNS][sizeof("-9223372036854775808")];
 };
 
-static void set_text(struct writer *out, enum column column, const char *text)
+static void set_text(struct writer *out, enum column_id column, const char *text)
 {
 	if (out->position[column] >= 0)
 		out->cells[out->position[column]] = text;
 }
 
-static void set_number(struct writer *out, enum column column, uint64_t value)
+static void set_number(struct writer *out, enum column_id column, uint64_t value)
 {
 	snprintf(out->numbers[column], sizeof(*out->numbers),
 		 columns[column].type == TIME ? "%" PRId64 : "%" PRIu64, value);
