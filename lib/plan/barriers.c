@@ -218,7 +218,8 @@ static int try_subsets(struct hunt *hunt)
 {
 	int verdict = FITS;
 
-	while (verdict == FITS && hunt->fewest > 1 && few_subsets(hunt->nr_spots, hunt->fewest - 1)) {
+	while (verdict == FITS && hunt->fewest > 1 &&
+	       few_subsets(hunt->nr_spots, hunt->fewest - 1)) {
 		memset(hunt->on, false, hunt->nr_spots);
 		memset(hunt->on, true, hunt->fewest - 1);
 		do {

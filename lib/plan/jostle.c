@@ -238,7 +238,8 @@ int jostle(const struct problem *problem, uint64_t goal, uint64_t seed, struct l
 	find_pairs(&crowd, true);
 	memcpy(crowd.layout.offsets, best->offsets, count * sizeof(*best->offsets));
 
-	while (best->peak > goal && squeeze(&crowd, best->peak - min_u64(step, best->peak - goal))) {
+	while (best->peak > goal &&
+	       squeeze(&crowd, best->peak - min_u64(step, best->peak - goal))) {
 		layout_measure(&crowd.layout, problem);
 		layout_keep_lower(best, &crowd.layout, count);
 	}

@@ -34,7 +34,7 @@ int memid_plan_set_policy(struct memid_plan *plan, const struct memid_policy *po
 	if (policy_check(policy))
 		return -1;
 	if (policy->mode == PMBIND_INTERLEAVE)
-		return fail(EINVAL, "a plan needs ids in order, so bind or preferred, not interleave");
+		return fail(EINVAL, "a plan needs an order: bind or preferred, not interleave");
 	if ((policy->mode == PMBIND_DEFAULT) != !policy->nr_ids)
 		return fail(EINVAL, "a policy lists ids unless it is unbound");
 
@@ -137,7 +137,8 @@ struct memid_plan_memory *memid_plan_instantiate(const struct memid_plan *plan)
 	for (uint32_t i = 0; i < plan->count; i++) {
 		const struct place *place = &plan->buffers[i].place;
 
-		memory->pointers[i] = memory->regions[tier_of(plan, place->id)].base + place->offset;
+		memory->pointers[i] =
+			memory->regions[tier_of(plan, place->id)].base + place->offset;
 	}
 	return memory;
 }

@@ -36,7 +36,8 @@ static void stack_up(struct round *round, bool by_position)
 		if (!stack || stack->first != item->first || stack->end != item->end ||
 		    stack->align % item->align || stack->size % item->align) {
 			stack = &round->items[round->count];
-			*stack = (struct item){ 0, item->align, item->first, item->end, round->count++ };
+			*stack = (struct item){ 0, item->align, item->first, item->end,
+						round->count++ };
 		}
 		round->joined[index] = stack->index;
 		round->inner[index] = stack->size;
@@ -50,8 +51,11 @@ static uint32_t chain_up(struct round *round, struct keyed *ends, uint32_t *head
 	struct item *items = round->items;
 	uint32_t count = 0, events = 2 * round->count;
 
-	for (uint32_t i = 0; i < events; i++)
-		ends[i] = (struct keyed){ i & 1 ? 2ULL * items[i / 2].first + 1 : 2ULL * items[i / 2].end, i };
+	/* Even events are ends and odd ones are starts, which come second at one time. */
+	for (uint32_t i = 0; i < events; i += 2) {
+		ends[i] = (struct keyed){ 2ULL * items[i / 2].end, i };
+		ends[i + 1] = (struct keyed){ 2ULL * items[i / 2].first + 1, i + 1 };
+	}
 	sort_keyed(ends, events);
 	for (uint32_t i = 0; i < events; i++)
 		ends[i].key = items[ends[i].index / 2].size;
@@ -124,6 +128,12 @@ int merge_items(struct merged *merged, const struct problem *problem, struct scr
 				   last ? scratch : &latest, effort);
 		last |= err;
 	}
+
+	/* From indices to positions, by which a layout goes. */
+	for (uint32_t i = 0; !err && i < merged->problem.count; i++)
+		heads[merged->problem.items[i].index] = i;
+	for (uint32_t i = 0; !err && i < count; i++)
+		merged->joined[i] = heads[merged->joined[i]];
 free_own:
 	scratch_free(&latest);
 	scratch_free(&own);
@@ -133,12 +143,6 @@ free_own:
 /* Turns the layout of @merged into one of the @problem that it was made from. */
 void unmerge(const struct merged *merged, const struct problem *problem, struct layout *layout)
 {
-	/* For a moment these hold the offsets of the joined items, by index. */
-	for (uint32_t i = 0; i < merged->problem.count; i++)
-		layout->offsets[merged->problem.items[i].index] = merged->layout.offsets[i];
-	for (uint32_t i = 0; i < merged->problem.count; i++)
-		merged->layout.offsets[i] = layout->offsets[i];
-
 	for (uint32_t i = 0; i < problem->count; i++)
 		layout->offsets[i] = merged->layout.offsets[merged->joined[i]] + merged->inner[i];
 	layout->peak = merged->layout.peak;

@@ -88,7 +88,8 @@ static int check_ownership(const struct memid_plan_buffer *buffer)
 	if (cyclic && !buffer->chunk)
 		return fail(EINVAL, "cyclic ownership needs a chunk size");
 	if (buffer->chunk > MEMID_PLAN_MAX_BYTES)
-		return fail(EINVAL, "a chunk of %" PRIu64 " bytes is more than 2^60", buffer->chunk);
+		return fail(EINVAL, "a chunk of %" PRIu64 " bytes is more than 2^60",
+			    buffer->chunk);
 	return 0;
 }
 
@@ -212,7 +213,8 @@ size_t memid_plan_get_extra_barriers(const struct memid_plan *plan, int64_t *tim
 static int check_index(const struct memid_plan *plan, size_t index)
 {
 	if (index >= plan->count)
-		return fail(ERANGE, "the plan has %u buffers, so no buffer %zu", plan->count, index);
+		return fail(ERANGE, "the plan has %u buffers, so no buffer %zu", plan->count,
+			    index);
 	return 0;
 }
 

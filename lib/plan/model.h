@@ -99,8 +99,10 @@ struct handover {
 	bool wraps;
 };
 
+typedef int (*handover_fn)(const struct handover *handover, void *context);
+
 /* handover.c */
-int for_each_handover(const struct memid_plan *plan, const struct place *places,
-		      int (*visit)(const struct handover *handover, void *context), void *context);
+int for_each_handover(const struct memid_plan *plan, const struct place *places, handover_fn visit,
+		      void *context);
 
 #endif

@@ -63,6 +63,11 @@ bool goal_is_settled(const struct goal *goal)
 	return goal_verdict(goal) != UNDECIDED;
 }
 
+static uint64_t aim_of(const struct goal *goal)
+{
+	return goal->capacity == UNLIMITED ? goal->bound : goal->capacity;
+}
+
 static void publish(struct packing *packing, const struct part *part)
 {
 	for (uint32_t i = 0; i < part->problem.count; i++)
@@ -142,34 +147,78 @@ static void find_peak(struct packing *packing)
 	}
 }
 
+static bool merging_helps(const struct part *part)
+{
+	return part->merged.joined &&
+	       part->merged.problem.count < part->problem.count - part->problem.count / 4;
+}
+
+static void adopt_merged(struct part *part)
+{
+	if (part->merged.layout.peak < part->best.peak)
+		unmerge(&part->merged, &part->problem, &part->best);
+}
+
+/* Gives the parts above @target their merged form. Returns the items of the largest, or -1. */
+static int merge_parts(struct packing *packing, uint64_t target)
+{
+	uint64_t largest = 1;
+
+	for (struct part *part = packing->parts; part && effort_left(packing->effort);
+	     part = part->next) {
+		struct merged *merged = &part->merged;
+
+		if (part->base + part->best.peak <= target)
+			continue;
+		if (merge_items(merged, &part->problem, &packing->scratch, packing->effort))
+			return -1;
+		merged->layout.peak = UNLIMITED;
+		if (greedy_pack(&merged->problem, target - part->base, &merged->layout,
+				packing->effort))
+			return -1;
+		adopt_merged(part);
+		largest = max_u64(largest, merged->problem.count);
+	}
+	find_peak(packing);
+	return (int)largest;
+}
+
 static int search_part(struct packing *packing, struct part *part, uint64_t capacity)
 {
 	struct effort *effort = packing->effort;
 	struct merged *merged = &part->merged;
 
-	if (!merged->joined && merge_items(merged, &part->problem, &packing->scratch, effort))
-		return -1;
-
-	if (merged->problem.count < part->problem.count - part->problem.count / 4) {
+	if (merging_helps(part)) {
 		uint64_t limit = effort_narrow(effort, effort_left(effort) / 2);
 		int verdict = search_fit(&merged->problem, capacity, ++packing->seed,
 					 &merged->layout, effort);
 
 		effort->limit = limit;
-		if (verdict == FITS)
-			unmerge(merged, &part->problem, &part->best);
+		adopt_merged(part);
 		if (verdict <= FITS)
 			return verdict;
 	}
 	return search_fit(&part->problem, capacity, ++packing->seed, &part->best, effort);
 }
 
+/* FITS, so that the other parts get their turn whether or not this one got there. */
 static int jostle_part(struct packing *packing, struct part *part, uint64_t capacity)
 {
-	if (jostle(&part->problem, capacity, ++packing->seed, &part->best, packing->effort))
-		return -1;
-	/* The other parts get their turn whether or not this one got there. */
-	return FITS;
+	struct effort *effort = packing->effort;
+	struct merged *merged = &part->merged;
+
+	if (merging_helps(part) && merged->problem.count < part->problem.count / 2 &&
+	    merged->layout.peak <= part->best.peak) {
+		uint64_t limit = effort_narrow(effort, effort_left(effort) / 4 * 3);
+		int err = jostle(&merged->problem, capacity, ++packing->seed, &merged->layout,
+				 effort);
+
+		effort->limit = limit;
+		if (err)
+			return -1;
+		adopt_merged(part);
+	}
+	return jostle(&part->problem, capacity, ++packing->seed, &part->best, effort) ?: FITS;
 }
 
 /* Tries to bring every part down to @target by @method, with up to @steps for each. */
@@ -185,8 +234,12 @@ static int lower_to(struct packing *packing, uint64_t target, uint64_t steps,
 
 		if (part->base + part->best.peak <= target)
 			continue;
+		if (!effort_left(effort)) {
+			verdict = UNDECIDED;
+			break;
+		}
 		limit = effort_narrow(effort, steps);
-		verdict = effort_left(effort) ? method(packing, part, target - part->base) : UNDECIDED;
+		verdict = method(packing, part, target - part->base);
 		effort->limit = limit;
 	}
 	if (verdict == INFEASIBLE)
@@ -223,26 +276,28 @@ static int improve(struct packing *packing)
 	struct effort *effort = packing->effort;
 	struct goal *goal = packing->goal;
 	uint64_t close_limit = effort->spent + effort_left(effort) / CLOSE_SHARE;
-	uint64_t steps = 4 * MEGASTEP, largest = 1;
 	bool lowest = goal->capacity == UNLIMITED;
+	uint64_t steps;
+	int largest;
 
-	for (const struct part *part = packing->parts; part; part = part->next)
-		largest = max_u64(largest, part->problem.count);
-	steps += STEPS_PER_ITEM * largest;
+	if (goal_is_settled(goal))
+		return 0;
+	largest = merge_parts(packing, aim_of(goal));
+	if (largest < 0)
+		return -1;
+	steps = 4 * MEGASTEP + STEPS_PER_ITEM * (uint64_t)largest;
 
 	while (!goal_is_settled(goal) && effort_left(effort)) {
-		uint64_t share = steps / (largest + LARGE_PART);
+		uint64_t searching = steps / ((uint64_t)largest + LARGE_PART) * LARGE_PART;
+		uint64_t jostling = (steps - searching) * (lowest ? 10 : 1);
 
 		if (lowest && goal->peak - goal->bound <= goal->bound / CLOSE_ENOUGH)
 			effort->limit = min_u64(effort->limit, close_limit);
 
-		if (lower_to(packing, lowest ? goal->bound : goal->capacity, steps, search_part) < 0)
-			return -1;
-		if (lowest && bisect(packing, share * 2 * LARGE_PART))
-			return -1;
-		if (!goal_is_settled(goal) &&
-		    lower_to(packing, lowest ? goal->bound : goal->capacity,
-			     share * (lowest ? 10 : 1) * largest, jostle_part) < 0)
+		if (lower_to(packing, aim_of(goal), steps, search_part) < 0 ||
+		    (lowest && bisect(packing, 2 * searching)) ||
+		    (!goal_is_settled(goal) &&
+		     lower_to(packing, aim_of(goal), jostling, jostle_part) < 0))
 			return -1;
 		steps = min_u64(2 * steps, UNLIMITED / 16);
 	}

@@ -58,7 +58,7 @@ int greedy_pack(const struct problem *problem, uint64_t goal, struct layout *bes
 int search_fit(const struct problem *problem, uint64_t capacity, uint64_t seed,
 	       struct layout *layout, struct effort *effort);
 
-/* Each item of the original lies at @inner in the item of @problem whose index is @joined. */
+/* Each item of the original lies at @inner in item @joined of @problem. */
 struct merged {
 	struct problem problem;
 	struct layout layout;

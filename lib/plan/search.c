@@ -288,9 +288,9 @@ static void restart(struct run *run)
 	for (uint32_t i = 0; i < problem->count; i++) {
 		const struct item *item = &problem->items[i];
 
-		search->pieces[i].merit = rough_log(item->end - item->first) +
-					  by_size * rough_log(item->size) +
-					  by_pressure * run->pressure[i] + noise * chance(&run->random);
+		search->pieces[i].merit =
+			rough_log(item->end - item->first) + by_size * rough_log(item->size) +
+			by_pressure * run->pressure[i] + noise * chance(&run->random);
 	}
 	search->effort->spent += 10 * (uint64_t)problem->count;
 }

@@ -145,7 +145,7 @@ void skyline_pack(struct skyline *sky, const struct keyed *order, struct layout 
 	plant(sky, order);
 	layout->peak = 0;
 
-	/* The ledges behind descend, so the first one that is not followed by a lower is a valley. */
+	/* The ledges behind descend, so the first with no lower one after it is a valley. */
 	while (sky->tree[1].rank != NONE) {
 		uint64_t left = behind > start ? behind[-1].height : UNLIMITED;
 		uint64_t right = ahead < stop ? ahead->height : UNLIMITED;

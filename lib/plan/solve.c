@@ -33,12 +33,13 @@ static int check_request(const struct memid_plan *plan, const struct memid_plan_
 {
 	if ((options->flags & ~(MEMID_SOLVE_FAST | MEMID_SOLVE_ADD_BARRIERS)) ||
 	    !words_are_zero(options->reserved, ARRAY_SIZE(options->reserved)))
-		return fail(EINVAL, "the options have unknown flags or reserved words; zero them first");
+		return fail(EINVAL, "the options have unknown flags or reserved words set");
 
 	for (uint32_t i = 0; i < plan->count; i++)
 		if (plan->buffers[i].pinned && tier_of(plan, plan->buffers[i].pin) == NONE)
-			return fail(EINVAL, "buffer %u is pinned to id %u, which is no tier of the plan",
-				    i, plan->buffers[i].pin);
+			return fail(EINVAL,
+				    "buffer %u is pinned to id %u, which is no tier of the plan", i,
+				    plan->buffers[i].pin);
 	return 0;
 }
 

@@ -93,7 +93,8 @@ uint64_t effort_left(struct effort *effort)
 		effort->next_poll = effort->spent + POLL_INTERVAL;
 		effort->stopped = effort->poll(effort);
 	}
-	return effort->stopped || effort->spent >= effort->limit ? 0 : effort->limit - effort->spent;
+	return effort->stopped || effort->spent >= effort->limit ? 0 :
+								   effort->limit - effort->spent;
 }
 
 /* Allows at most @steps more. Returns the old limit, which the caller then puts back. */

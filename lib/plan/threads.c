@@ -67,7 +67,8 @@ static void sort_into_lanes(struct job *job, struct group group, struct keyed *o
 	const struct buffer *buffers = job->plan->buffers;
 
 	for (uint32_t i = 0; i < group.count; i++)
-		order[i] = (struct keyed){ buffers[group.members[i]].owner.chunk, group.members[i] };
+		order[i] =
+			(struct keyed){ buffers[group.members[i]].owner.chunk, group.members[i] };
 	sort_keyed(order, group.count);
 
 	for (uint32_t i = 0; i < group.count; i++) {
@@ -194,7 +195,8 @@ static int refute(struct job *job, struct group group, struct goal *goal,
 static int pack_in_stages(struct job *job, struct group group, struct goal *goal, uint64_t *offsets)
 {
 	static const struct {
-		int (*run)(struct job *job, struct group group, struct goal *goal, uint64_t *offsets);
+		int (*run)(struct job *job, struct group group, struct goal *goal,
+			   uint64_t *offsets);
 		unsigned int percent;
 	} stages[] = {
 		{ pack_lanes, 50 }, { share_greedily, 80 }, { refute, 50 }, { share_exactly, 100 },

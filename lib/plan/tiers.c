@@ -392,7 +392,8 @@ int tiers_solve(struct job *job, bool probe, struct place *places, uint64_t *bou
 	for (uint32_t i = 0; i < plan->count; i++) {
 		const struct buffer *buffer = &plan->buffers[i];
 
-		places[i] = (struct place){ 0, buffer->pinned ? buffer->pin : plan->tiers[0].id, true };
+		places[i] =
+			(struct place){ 0, buffer->pinned ? buffer->pin : plan->tiers[0].id, true };
 		if (buffer->size)
 			sorter.all.members[sorter.all.count++] = i;
 	}

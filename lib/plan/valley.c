@@ -155,7 +155,8 @@ static bool find_rows(struct search *search, struct valley *valley)
 	for (uint32_t s = valley->span.end; s-- > valley->span.first;) {
 		tallies[s].from_right = tallies[s + 1].from_right && !tallies[s].tight;
 		for (; next && items[candidates[next - 1]].first == s; next--)
-			tallies[s].from_right |= tallies[items[candidates[next - 1]].end].from_right;
+			tallies[s].from_right |=
+				tallies[items[candidates[next - 1]].end].from_right;
 	}
 
 	for (uint32_t i = 0; i < valley->count; i++) {
@@ -256,7 +257,8 @@ struct move valley_judge(struct search *search, struct span span)
 			slices[s].blame += 1.0 / (span.end - span.first);
 	} else if (valley.count) {
 		move.kind = PLACE;
-		move.item = choose_item(search, &valley, choose_slice(search, &valley, &move.urgency));
+		move.item =
+			choose_item(search, &valley, choose_slice(search, &valley, &move.urgency));
 	} else if (valley.lowest_top > valley.next) {
 		move.kind = RAISE;
 		move.height = valley.next;

@@ -54,6 +54,10 @@ test_reads_files_as_spreadsheets_save_them() {
 		"$(plan 'My model\n\nSize;upper;Why;id;lower\n2 KiB;2;"x;\n""y""";a;-1\n')"
 }
 
+test_an_exponent_that_hides_no_digit_is_read() {
+	same $'lower,upper,size,offset\n0,100000,256,0' "$(plan 'lower,upper,size\n0E+00,1e+05,2.560E+02')"
+}
+
 test_end_is_inclusive_as_in_minimalloc() {
 	[[ $(plan 'buffer_id,start,end,size\na,0,1,8\nb,1,1,4\n') = *$'a,0,1,8,0\nb,1,1,4,8' ]]
 }

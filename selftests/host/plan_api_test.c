@@ -33,7 +33,8 @@ TEST(the_structs_keep_their_sizes)
 
 TEST_F(plan, a_bad_buffer_is_refused_with_its_cause_and_adds_nothing)
 {
-	static const struct { struct memid_plan_buffer buffer; const char *cause; } cases[] = {
+	static const struct { struct memid_plan_buffer buffer; const char *cause;
+	} cases[] = {
 		{ { 1, 1 }, "upper 1 is not above lower 1" },
 		{ { 0, 1, .align = MEMID_PLAN_MAX_ALIGN + 1 }, "alignment" },
 		{ { 0, 1, .flags = 2 }, "unknown flags" },
@@ -45,7 +46,8 @@ TEST_F(plan, a_bad_buffer_is_refused_with_its_cause_and_adds_nothing)
 		{ { 0, 1, .ownership = MEMID_OWNER_THREAD, .thread = 65536 }, "no thread 65536" },
 		{ { 0, 1, .ownership = MEMID_OWNER_BLOCK }, "1 to 65536 threads" },
 		{ { 0, 1, .ownership = MEMID_OWNER_CYCLIC, .threads = 2 }, "needs a chunk" },
-		{ { 0, 1, .ownership = MEMID_OWNER_BLOCK, .threads = 2, .chunk = -1 }, "a chunk of" },
+		{ { 0, 1, .ownership = MEMID_OWNER_BLOCK, .threads = 2, .chunk = -1 },
+		  "a chunk of" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

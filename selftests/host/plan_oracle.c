@@ -12,7 +12,8 @@ struct program random_program(uint64_t *seed, size_t count, int times, uint64_t 
 		struct memid_plan_buffer *buffer = &program.buffers[i];
 
 		buffer->lower = random_below(seed, times);
-		buffer->upper = buffer->lower + 1 + random_below(seed, 1 + random_below(seed, times));
+		buffer->upper =
+			buffer->lower + 1 + random_below(seed, 1 + random_below(seed, times));
 		buffer->size = 1 + random_below(seed, max_size);
 		buffer->align = aligned ? random_below(seed, 5) : 0;
 	}
@@ -124,7 +125,8 @@ bool may_lie_at(const struct program *program, size_t a, uint64_t at_a, size_t b
 	return true;
 }
 
-static bool fits_beside_earlier(const struct program *program, const uint64_t *offsets, size_t index)
+static bool fits_beside_earlier(const struct program *program, const uint64_t *offsets,
+				size_t index)
 {
 	for (size_t i = 0; i < index; i++)
 		if (!may_lie_at(program, i, offsets[i], index, offsets[index]))

@@ -71,7 +71,8 @@ TEST(the_search_finds_a_layout_wherever_one_was_planted)
 {
 	for (uint64_t round = 0, seed = 2; round < 4000; round++) {
 		uint64_t height = 8 + round % 23, offsets[MAX_BUFFERS];
-		struct instance made = generate_churn(12 + round % 19, 3 + round % 5, height, round);
+		struct instance made =
+			generate_churn(12 + round % 19, 3 + round % 5, height, round);
 		struct program program = {};
 
 		instance_thin(&made, round % 3 * 10, round);
@@ -80,7 +81,8 @@ TEST(the_search_finds_a_layout_wherever_one_was_planted)
 			uint64_t align = 1 + random_below(&seed, 4);
 
 			*buffer = made.buffers[program.count];
-			buffer->align = round & 1 && !(made.offsets[program.count] % align) ? align : 1;
+			buffer->align =
+				round & 1 && !(made.offsets[program.count] % align) ? align : 1;
 		}
 		ASSERT_EQ(FITS, search_for(program.buffers, program.count, height, round, offsets));
 		ASSERT_TRUE(is_sound(&program, offsets, height));
@@ -199,6 +201,26 @@ TEST(fits_exactly_where_greed_is_far_off)
 		EXPECT_EQ(ETIMEDOUT, ERRNO_OF(memid_plan_solve(plan, &fast, NULL)));
 		EXPECT_EQ(0, memid_plan_solve(plan, NULL, NULL));
 		EXPECT_EQ(0, memid_plan_verify(plan, NULL));
+		memid_plan_free(plan);
+		instance_free(&made);
+	}
+}
+
+/* Each effort ends in another method: merging, the search, or jostling of either form. */
+TEST(larger_layouts_are_sound_wherever_the_effort_ends)
+{
+	for (uint64_t round = 0, seed = 5; round < 16; round++) {
+		struct memid_plan_options options = { .effort = 5 + 6 * round };
+		struct instance made = round & 2 ? generate_churn(500, 20, HEIGHT, round) :
+						   generate_cuts(1500, 4096, round);
+		struct memid_plan *plan;
+
+		instance_thin(&made, 8, round);
+		for (size_t i = 0; (round & 1) && i < made.count; i++)
+			made.buffers[i].align = random_below(&seed, 4) ? 1 : 1 + i % 7;
+		plan = instance_plan(&made, NO_LIMIT);
+		ASSERT_EQ(0, memid_plan_solve(plan, &options, NULL));
+		ASSERT_EQ(0, memid_plan_verify(plan, NULL));
 		memid_plan_free(plan);
 		instance_free(&made);
 	}

@@ -36,7 +36,8 @@ static struct text stored_plan(void)
 static int read_bytes(struct sheet *sheet, char *bytes, size_t len, bool stored_layout)
 {
 	FILE *file = fmemopen(bytes, len, "r");
-	int err = sheet_read(sheet, file, &(struct sheet_options){ .stored_layout = stored_layout });
+	int err =
+		sheet_read(sheet, file, &(struct sheet_options){ .stored_layout = stored_layout });
 
 	fclose(file);
 	return err;
@@ -110,8 +111,9 @@ static void splice(struct text *text, size_t at, size_t cut, const char *bytes, 
 static void mutate(struct text *text, uint64_t *seed)
 {
 	static const char *const tokens[] = {
-		",", ";", "\t", "\"", "\"\"", "\n", "\r", "\r\n", " ", "-", "0", "7", ".0", "e9", "K",
-		"0x", "=", "<", "&", "\033", "\xff\xfe", "\xef\xbb\xbf", "\xe2\x80", "sep=;\n", "any",
+		",", ";", "\t", "\"", "\"\"", "\n", "\r", "\r\n", " ", "-", "0", "7", ".0",
+		"e9", "K", "0x", "=", "<", "&", "\033", "\xff\xfe", "\xef\xbb\xbf", "\xe2\x80",
+		"sep=;\n", "any",
 		"end", "tier", "loop", "barrier", "block", "4294967295", "4294967296", "65536",
 		"576460752303423487", "9223372036854775807", "-9223372036854775808",
 		"18446744073709551615", "18446744073709551616",
@@ -170,8 +172,8 @@ TEST(mutated_files_are_refused_in_words_or_planned_and_read_back)
 			mutate(&text, &seed);
 		if (read_bytes(&sheet, text.bytes, text.len, round % 3 == 0)) {
 			ASSERT_FALSE(has_controls(problem()));
-			ASSERT_TRUE(!strncmp(problem(), "line ", 5) || strstr(problem(), "UTF-16") ||
-				    strstr(problem(), "empty"));
+			ASSERT_TRUE(!strncmp(problem(), "line ", 5) ||
+				    strstr(problem(), "UTF-16") || strstr(problem(), "empty"));
 			refused++;
 		} else if (round % 3 == 0) {
 			memid_plan_verify(sheet.plan, NULL);
@@ -184,7 +186,8 @@ TEST(mutated_files_are_refused_in_words_or_planned_and_read_back)
 			ASSERT_EQ(0, memid_plan_verify(again.plan, NULL));
 			ASSERT_EQ(sheet.count, again.count);
 			for (size_t i = 0; i < sheet.count; i++)
-				ASSERT_TRUE(same_buffer(&sheet.plan->buffers[i], &again.plan->buffers[i]));
+				ASSERT_TRUE(same_buffer(&sheet.plan->buffers[i],
+							&again.plan->buffers[i]));
 			planned++;
 			sheet_free(&again);
 			free(output);

@@ -65,7 +65,9 @@ TEST(the_verifier_agrees_with_the_rule_byte_by_byte)
 
 TEST(disjoint_subsets_per_thread_are_not_enough)
 {
-	struct program program = { { { 0, 1, 64, BLOCKS(4) }, { 1, 2, 64, CYCLIC(4, 8) } }, 2, 0, true };
+	struct program program = {
+		{ { 0, 1, 64, BLOCKS(4) }, { 1, 2, 64, CYCLIC(4, 8) } }, 2, 0, true
+	};
 	struct memid_plan_fault fault = fault_at(&program, (uint64_t[]){ 0, 0 }, NO_LIMIT);
 
 	EXPECT_EQ(MEMID_FAULT_RACE, fault.kind);
@@ -178,7 +180,8 @@ TEST(extra_barriers_are_as_few_as_brute_force_finds)
 	size_t seen[TIMES + 2] = {};
 
 	for (uint64_t round = 0, seed = 4; round < 500; round++) {
-		struct program program = random_program(&seed, 3 + round % 3, 4, 3), alone = program;
+		struct program program = random_program(&seed, 3 + round % 3, 4, 3),
+			       alone = program;
 		uint64_t capacity = lowest_peak(&alone) + round % 4 / 2 - !(round % 8);
 		struct memid_plan_result result;
 		struct memid_plan *plan;
@@ -209,7 +212,8 @@ TEST(a_long_chain_gets_a_barrier_only_when_the_memory_is_full)
 	int64_t times[20];
 
 	for (int64_t time = 0; time < 200; time++)
-		ASSERT_LE(0, memid_plan_add(plan, &(struct memid_plan_buffer){ time, time + 1, 8 }));
+		ASSERT_LE(0,
+			  memid_plan_add(plan, &(struct memid_plan_buffer){ time, time + 1, 8 }));
 	ASSERT_EQ(0, memid_plan_set_capacity(plan, 1, 48));
 	ASSERT_EQ(0, memid_plan_set_capacity(plan, 2, 32));
 	ASSERT_EQ(0, memid_plan_solve(plan, &add_barriers, NULL));

@@ -60,7 +60,8 @@ static bool is_sound_in_tiers(const struct program *program, const struct memid_
 		where[i] = id_of(plan, i);
 		while (tier < NR_TIERS && ids[tier] != where[i])
 			tier++;
-		sound &= tier < NR_TIERS && offsets[i] + program->buffers[i].size <= capacities[tier];
+		sound &= tier < NR_TIERS &&
+			 offsets[i] + program->buffers[i].size <= capacities[tier];
 		sound &= !program->buffers[i].flags || program->buffers[i].id == where[i];
 	}
 	for (int tier = 0; tier < NR_TIERS; tier++) {
@@ -186,7 +187,8 @@ TEST(a_pin_must_name_a_tier_and_be_kept)
 	struct memid_plan_fault fault;
 
 	EXPECT_EQ(EINVAL, ERRNO_OF(memid_plan_solve(plan, NULL, NULL)));
-	EXPECT_STREQ("buffer 0 is pinned to id 5, which is no tier of the plan", memid_last_error());
+	EXPECT_STREQ("buffer 0 is pinned to id 5, which is no tier of the plan",
+		     memid_last_error());
 	memid_plan_free(plan);
 
 	plan = tiered(&program, (uint64_t[]){ 8, 8, 8 });

@@ -170,8 +170,9 @@ static int verify(const struct sheet *sheet)
 	if (!fault.kind || fault.kind >= ARRAY_SIZE(complaints))
 		return library_error();
 	if (fault.other == fault.buffer)
-		return refuse("line %u: '%s' at offset %" PRIu64 " %s", line_of(sheet, fault.buffer),
-			      name_of(sheet, fault.buffer), fault.offset, complaints[fault.kind]);
+		return refuse("line %u: '%s' at offset %" PRIu64 " %s",
+			      line_of(sheet, fault.buffer), name_of(sheet, fault.buffer),
+			      fault.offset, complaints[fault.kind]);
 	return refuse("line %u: '%s' overlaps '%s' of line %u at byte %" PRIu64 ", %s",
 		      line_of(sheet, fault.buffer), name_of(sheet, fault.buffer),
 		      name_of(sheet, fault.other), line_of(sheet, fault.other), fault.offset,
@@ -192,7 +193,8 @@ static uint64_t print_tiers(const struct tool *tool)
 			fputs("any memory", tool->summary);
 		else
 			continue;
-		fprintf(tool->summary, ": %" PRIu64 " buffers in %" PRIu64, tier.buffers, tier.peak);
+		fprintf(tool->summary, ": %" PRIu64 " buffers in %" PRIu64, tier.buffers,
+			tier.peak);
 		if (tier.capacity != MEMID_PLAN_UNLIMITED)
 			fprintf(tool->summary, " of %" PRIu64, tier.capacity);
 		fputs(" bytes\n", tool->summary);
@@ -227,7 +229,8 @@ static int note_extra_barriers(struct sheet *sheet, size_t count)
 	if (times)
 		memid_plan_get_extra_barriers(sheet->plan, times, count);
 	for (size_t i = 0; !failed && i < count; i++)
-		failed = sheet_add_barrier(sheet, (struct barrier){ .time = times[i], .extra = true });
+		failed = sheet_add_barrier(sheet,
+					   (struct barrier){ .time = times[i], .extra = true });
 	free(times);
 	return failed;
 }
@@ -245,7 +248,8 @@ static bool has_capacities(const struct memid_plan *plan)
 /* Returns 0 or an errno. The first Ctrl-C ends the search like a timeout. */
 static int solve(struct tool *tool, struct memid_plan_result *result)
 {
-	struct sigaction action = { .sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND }, old;
+	struct sigaction action = { .sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND },
+			 old;
 	struct memid_plan_options options = tool->options.solve;
 	struct memid_plan *plan = tool->sheet.plan;
 	int code;
@@ -293,7 +297,7 @@ static int make_plan(struct tool *tool)
 	int code;
 
 	if (sheet->has_offsets && options->output && !options->quiet)
-		warnx("the input's offsets will be replaced; --verify without --output checks them");
+		warnx("replacing the input's offsets; --verify without --output checks them");
 	code = solve(tool, &result);
 	if (code) {
 		options->verify = false;

@@ -66,20 +66,22 @@ static int find_columns(struct sheet *sheet)
 		int *position = &sheet->position[column];
 
 		*position = -1;
-		for (const char *const *name = columns[column].names; *name && *position < 0; name++) {
+		for (const char *const *name = columns[column].names; *name && *position < 0;
+		     name++) {
 			for (size_t i = 0; i < sheet->width; i++) {
 				if (!is_word(cells[i], *name))
 					continue;
 				if (*position >= 0)
-					return refuse("line %u: two columns are named %s", header->line,
-						      *name);
+					return refuse("line %u: two columns are named %s",
+						      header->line, *name);
 				*position = (int)i;
 				sheet->headings[column] = *name;
 			}
 		}
 		if (*position < 0 && column >= LOWER && column <= SIZE)
 			return refuse("line %u: no column is named %s; the header needs %s",
-				      header->line, columns[column].names[0], "id,lower,upper,size");
+				      header->line, columns[column].names[0],
+				      "id,lower,upper,size");
 	}
 	return 0;
 }
@@ -103,14 +105,16 @@ static int seek_row(struct cursor *at, size_t index)
 
 	at->row = (uint32_t)index;
 	at->line = row->line;
-	table_split(&sheet->table, index, cells, row->count > sheet->width ? row->count : sheet->width);
+	table_split(&sheet->table, index, cells,
+		    row->count > sheet->width ? row->count : sheet->width);
 	for (size_t i = sheet->width; i < row->count; i++)
 		if (!is_blank(cells[i]))
 			return refuse("line %u: %u cells under a header of %zu; '%s' has no column",
 				      at->line, row->count, sheet->width, shown(cells[i]));
 
 	for (int column = 0; column < NR_COLUMNS; column++)
-		at->cells[column] = sheet->position[column] < 0 ? "" : cells[sheet->position[column]];
+		at->cells[column] = sheet->position[column] < 0 ? "" :
+								  cells[sheet->position[column]];
 	return 0;
 }
 
@@ -287,7 +291,9 @@ static int read_row(const struct cursor *at, const struct sheet_options *options
 		return read_tier(at, options->own_tiers);
 	if (record == LOOP_ROW)
 		return has(at, LOWER) || has(at, UPPER) ?
-		       refuse("line %u: a loop is the whole program, and has no times", at->line) : 0;
+			       refuse("line %u: a loop is the whole program, and has no times",
+				      at->line) :
+			       0;
 	if (record == NR_RECORDS)
 		return check(at, RECORD, "is not buffer, barrier, extra-barrier, loop or tier");
 	return read_barrier(at, record == EXTRA_BARRIER_ROW, options->stored_layout);
@@ -299,7 +305,8 @@ static void find_records(struct sheet *sheet)
 		const char *cell = sheet_cell(sheet, row, RECORD);
 		uint8_t record = BUFFER_ROW;
 
-		while (!is_blank(cell) && record < NR_RECORDS && !is_word(cell, record_names[record]))
+		while (!is_blank(cell) && record < NR_RECORDS &&
+		       !is_word(cell, record_names[record]))
 			record++;
 		sheet->records[row] = record;
 		sheet->loop |= record == LOOP_ROW;

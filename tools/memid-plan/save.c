@@ -58,8 +58,8 @@ static FILE *open_temporary(struct target *target, const char *path)
 	}
 	errno = S_ISDIR(old.st_mode) ? EISDIR : ENAMETOOLONG;
 	memcpy(folder, target->path, PATH_MAX);
-	if (S_ISDIR(old.st_mode) ||
-	    snprintf(target->temporary, PATH_MAX, "%s/.memid-plan-XXXXXX", dirname(folder)) >= PATH_MAX)
+	if (S_ISDIR(old.st_mode) || snprintf(target->temporary, PATH_MAX, "%s/.memid-plan-XXXXXX",
+					     dirname(folder)) >= PATH_MAX)
 		return NULL;
 
 	fd = mkstemp(target->temporary);

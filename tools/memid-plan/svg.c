@@ -101,7 +101,8 @@ static void draw_frame(const struct canvas *canvas)
 	fputs("</text>\n", file);
 
 	for (uint64_t tick = 0; tick <= TICKS; tick++) {
-		uint64_t offset = canvas->range / TICKS * tick + canvas->range % TICKS * tick / TICKS;
+		uint64_t offset =
+			canvas->range / TICKS * tick + canvas->range % TICKS * tick / TICKS;
 		uint64_t elapsed = canvas->duration / TICKS * tick +
 				   canvas->duration % TICKS * tick / TICKS;
 		int64_t time = (int64_t)((uint64_t)canvas->start + elapsed);
@@ -121,7 +122,8 @@ static void draw_barriers(const struct canvas *canvas)
 		fprintf(canvas->file, "<path class='barrier' d='M%.3f %.0fv%.0f' stroke='%s' ",
 			x_of(canvas, barrier->time), canvas->bottom, -canvas->height,
 			barrier->extra ? "#c00" : "#000");
-		fprintf(canvas->file, "stroke-width='2' stroke-dasharray='6 3'><title>%s at %" PRId64,
+		fprintf(canvas->file,
+			"stroke-width='2' stroke-dasharray='6 3'><title>%s at %" PRId64,
 			barrier->extra ? "extra barrier" : "barrier", barrier->time);
 		fputs("</title></path>\n", canvas->file);
 	}
@@ -149,7 +151,8 @@ static void find_times(struct canvas *canvas)
 
 	for (size_t i = 0; i < sheet->count + sheet->nr_barriers; i++) {
 		bool buffer = i < sheet->count;
-		int64_t from = buffer ? sheet->entries[i].lower : sheet->barriers[i - sheet->count].time;
+		int64_t from = buffer ? sheet->entries[i].lower :
+					sheet->barriers[i - sheet->count].time;
 		int64_t to = buffer ? sheet->entries[i].upper : from;
 
 		start = from < start ? from : start;

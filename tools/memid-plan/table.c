@@ -118,17 +118,19 @@ static size_t line_length(const char *data, size_t len)
 }
 
 /* libcsv does not count lines, so it gets one at a time. */
-static int feed(struct reader *reader, struct csv_parser *parser, struct input rest, size_t max_rows)
+static int feed(struct reader *reader, struct csv_parser *parser, struct input rest,
+		size_t max_rows)
 {
 	for (; rest.len && reader->table->nr_rows < max_rows; reader->line++) {
 		size_t len = line_length(rest.data, rest.len);
 
 		if (memchr(rest.data, '\0', len))
-			return refuse("line %u: a NUL byte; save the file as CSV text", reader->line);
+			return refuse("line %u: a NUL byte; save the file as CSV text",
+				      reader->line);
 		if (csv_parse(parser, rest.data, len, end_cell, end_row, reader) != len)
 			return refuse("line %u: %s", reader->row.line,
 				      csv_error(parser) != CSV_EPARSE ? "no memory to read it" :
-				      "a stray quote; quote the whole cell, and double the quotes in it");
+				      "a stray quote; quote the cell, and double those in it");
 		rest.data += len;
 		rest.len -= len;
 	}
@@ -167,7 +169,8 @@ static char find_header(struct table *table, struct input input,
 			const char *cell = table->text + table->rows[row].start;
 			unsigned int marks = 0;
 
-			for (size_t i = 0; i < table->rows[row].count; i++, cell += strlen(cell) + 1)
+			for (size_t i = 0; i < table->rows[row].count;
+			     i++, cell += strlen(cell) + 1)
 				marks |= score(cell);
 			if ((unsigned int)__builtin_popcount(marks) > best) {
 				best = (unsigned int)__builtin_popcount(marks);
@@ -187,7 +190,8 @@ static int parse_file(struct table *table, struct input input,
 	if (starts_with(&input, bom))
 		input = (struct input){ input.data + strlen(bom), input.len - strlen(bom) };
 	/* Excel's hint at the delimiter, which the output need not share. */
-	if (starts_with(&input, "sep=") && line_length(input.data, input.len) <= strlen("sep=;\r\n"))
+	if (starts_with(&input, "sep=") &&
+	    line_length(input.data, input.len) <= strlen("sep=;\r\n"))
 		memset(input.data, ' ', input.len > strlen("sep=") ? strlen("sep=;") : input.len);
 
 	table->text = malloc(input.len + 2);
@@ -243,7 +247,8 @@ static bool is_formula(const char *cell)
 static void write_cell(FILE *file, const char *cell, bool terminal)
 {
 	size_t len = strlen(cell);
-	bool quoted = strpbrk(cell, ",;\"\t\r\n") || (len && (*cell == ' ' || cell[len - 1] == ' '));
+	bool quoted = strpbrk(cell, ",;\"\t\r\n") ||
+		      (len && (*cell == ' ' || cell[len - 1] == ' '));
 
 	if (quoted)
 		putc_unlocked('"', file);

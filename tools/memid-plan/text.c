@@ -82,35 +82,47 @@ bool is_word(const char *text, const char *word)
 	return !strncasecmp(text, word, strlen(word)) && is_blank(text + strlen(word));
 }
 
+/* Reads what may follow the whole part of a number, as in 4.00 or 2.56E+02, into @value. */
+static const char *parse_tail(const char **text, uint64_t *value)
+{
+	const char *decimals = *text + (**text == '.' || **text == ',');
+	size_t count = decimals > *text ? strspn(decimals, DIGITS) : 0, exponent = 0;
+	const char *rest = decimals + count;
+	char *end;
+
+	if (tolower((unsigned char)*rest) == 'e' &&
+	    isdigit((unsigned char)rest[1 + (rest[1] == '+')])) {
+		exponent = strtoul(rest + 1, &end, 10);
+		rest = end;
+		if (count && exponent > count)
+			return "may have been rounded; write it with all its digits";
+	} else if (count == 3) {
+		return "is ambiguous; write it without a thousands separator or decimals";
+	}
+
+	for (size_t i = 0; i < exponent && (*value || i < count); i++)
+		if (__builtin_mul_overflow(*value, 10, value) ||
+		    __builtin_add_overflow(*value, i < count ? decimals[i] - '0' : 0, value))
+			return "overflows 64 bits";
+	if (count > exponent && strspn(decimals + exponent, "0") < count - exponent)
+		return "is not a whole number";
+	*text = rest;
+	return NULL;
+}
+
 /* Reads a whole number with no sign, and leaves *@text after it. */
 static const char *parse_digits(const char **text, uint64_t *value)
 {
-	const char *rest = *text;
+	const char *start = *text;
 	char *end;
 
-	if (!isdigit((unsigned char)*rest))
-		return *rest == '-' && isdigit((unsigned char)rest[1]) ? "is negative" :
+	if (!isdigit((unsigned char)*start))
+		return *start == '-' && isdigit((unsigned char)start[1]) ? "is negative" :
 		       "is not a number";
 	errno = 0;
-	*value = strtoull(rest, &end, strncasecmp(rest, "0x", 2) ? 10 : 16);
-	if (errno)
-		return "overflows 64 bits";
-	rest = end;
-
-	if (*rest == '.' || *rest == ',') {
-		size_t digits = strspn(rest + 1, DIGITS);
-		bool exponent = tolower((unsigned char)rest[1 + digits]) == 'e';
-
-		if (!exponent && digits == 3)
-			return "is ambiguous; write it without a thousands separator or decimals";
-		if (!exponent && strspn(rest + 1, "0") < digits)
-			return "is not a whole number";
-		rest += 1 + digits;
-	}
-	if (tolower((unsigned char)*rest) == 'e' && rest[1] && strchr("+-" DIGITS, rest[1]))
-		return "may have been rounded; write it with all its digits";
-	*text = rest;
-	return NULL;
+	*value = strtoull(start, &end, strncasecmp(start, "0x", 2) ? 10 : 16);
+	*text = end;
+	return errno ? "overflows 64 bits" : parse_tail(text, value);
 }
 
 static const char *skip_plus(const char *text)

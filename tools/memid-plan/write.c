@@ -44,7 +44,8 @@ static void copy_row(struct writer *out, size_t row)
 {
 	table_split(&out->sheet->table, row, out->cells, out->width);
 	for (int column = 0; column < NR_COLUMNS; column++) {
-		const char *cell = out->position[column] < 0 ? "" : out->cells[out->position[column]];
+		const char *cell = out->position[column] < 0 ? "" :
+							       out->cells[out->position[column]];
 		uint64_t value;
 		int64_t time;
 
@@ -121,7 +122,8 @@ static void write_rows(struct writer *out)
 		if (record == TIER_ROW || record == EXTRA_BARRIER_ROW)
 			continue;
 		copy_row(out, row);
-		if (record == BUFFER_ROW && !memid_plan_get_place(sheet->plan, index++, &id, &offset)) {
+		if (record == BUFFER_ROW &&
+		    !memid_plan_get_place(sheet->plan, index++, &id, &offset)) {
 			set_number(out, OFFSET, offset);
 			set_tier(out, id);
 		}

@@ -100,7 +100,7 @@ static void start_run(struct instance *made, size_t *stack, size_t count, int64_
 	}
 }
 
-/* At each time a few neighbours end, and others share out their bytes. No cut goes right through. */
+/* At each time a few neighbours end, and others share out their bytes. No cut runs through. */
 struct instance generate_churn(size_t count, size_t alive, uint64_t height, uint64_t seed)
 {
 	struct instance made = instance_new(count + alive + MAX_RUN);
@@ -113,7 +113,8 @@ struct instance generate_churn(size_t count, size_t alive, uint64_t height, uint
 
 	for (; made.count < count; time++) {
 		size_t ending = 1 + random_below(&seed, depth < MAX_RUN ? depth : MAX_RUN);
-		size_t first = random_below(&seed, depth - ending + 1), least = depth < alive ? 2 : 1;
+		size_t first = random_below(&seed, depth - ending + 1),
+		       least = depth < alive ? 2 : 1;
 		size_t starting = least + random_below(&seed, MAX_RUN + 1 - least);
 		uint64_t offset = made.offsets[stack[first]], size = 0;
 

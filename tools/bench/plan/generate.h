@@ -13,7 +13,7 @@ struct instance {
 
 uint64_t random_below(uint64_t *state, uint64_t limit);
 
-/* These fill @height at every time, so that is the optimum. They make @count buffers or few more. */
+/* These fill @height at every time, so that is the optimum. They make about @count buffers. */
 struct instance generate_cuts(size_t count, uint64_t height, uint64_t seed);
 struct instance generate_churn(size_t count, size_t alive, uint64_t height, uint64_t seed);
 

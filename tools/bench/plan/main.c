@@ -66,7 +66,8 @@ static struct outcome measure(const struct instance *instance, uint64_t capacity
 	double wall = seconds(CLOCK_MONOTONIC), cpu = seconds(CLOCK_PROCESS_CPUTIME_ID);
 	struct memid_plan *plan = instance_plan(instance, capacity);
 	struct memid_plan_result result;
-	bool fits = !memid_plan_solve(plan, &(struct memid_plan_options){ .flags = flags }, &result);
+	bool fits =
+		!memid_plan_solve(plan, &(struct memid_plan_options){ .flags = flags }, &result);
 
 	if (fits ? memid_plan_verify(plan, NULL) : errno != ETIMEDOUT)
 		errx(EXIT_FAILURE, "%s", memid_last_error());
@@ -187,8 +188,9 @@ static void run_generated(void)
 
 		heading("generated, with a known optimum");
 		for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
-			struct instance instance = churn ? generate_churn(counts[i], 30, HEIGHT, i) :
-							   generate_cuts(counts[i], HEIGHT, i);
+			struct instance instance =
+				churn ? generate_churn(counts[i], 30, HEIGHT, i) :
+					generate_cuts(counts[i], HEIGHT, i);
 
 			instance_thin(&instance, thinned ? 10 : 0, i);
 			instance_shuffle(&instance, i);
@@ -207,13 +209,13 @@ int main(int argc, char **argv)
 	if (argc > 2)
 		errx(2, "usage: plan [FOLDER]");
 
-	puts("The peak over the largest sum of sizes alive at once, in the fast mode and by default.");
+	puts("Peaks over the largest sum of sizes alive at once, in the fast mode and by default.");
 	for (int turned = 0; argc == 2 && turned < 2; turned++) {
 		run_files(argv[1], "minimalloc", true, turned);
 		run_files(argv[1], "idealloc", false, turned);
 	}
 	run_generated();
 	if (argc < 2)
-		puts("\nFor public data too: make bench LIFETIMES=FOLDER; see Documentation/planner.md.");
+		puts("\nFor public data too: make bench LIFETIMES=FOLDER. See planner.md.");
 	return EXIT_SUCCESS;
 }
