@@ -91,9 +91,17 @@ TEST_F(plan, a_capacity_defaults_to_the_room)
 	EXPECT_EQ(MIB, bytes_on(DATA(1), MIB, HBM_NODE));
 }
 
-TEST_F(plan, a_pinned_buffer_that_its_id_cannot_hold_is_enomem_and_takes_nothing)
+/* On one path only, since it fills a node. */
+TEST(a_pinned_buffer_that_its_id_cannot_hold_is_enomem_and_takes_nothing)
 {
-	int64_t spare = node_levels(SMALL_NODE).spare;
+	FIXTURE_DATA(plan) data = {}, *self = &data;
+	int64_t spare;
+
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+	use_path(LIBRARY);
+	spare = node_levels(SMALL_NODE).spare;
+	self->plan = memid_plan_new(0);
 
 	ASSERT_EQ(0, use_policy(self, "ddr@3", 0));
 	ASSERT_EQ(0, memid_plan_set_capacity(self->plan, self->policy.ids[0], 300 * MIB));

@@ -120,7 +120,7 @@ static int keep_if_fewer(struct hunt *hunt)
 	memset(hunt->needed, 0, hunt->nr_spots * sizeof(*hunt->needed));
 	hunt->latest = 0;
 	hunt->earliest = NONE;
-	if (set_barriers(hunt, NULL) || for_each_handover(plan, hunt->trial, guard, hunt))
+	if (set_barriers(hunt, NULL) || replay_handovers(plan, hunt->trial, guard, hunt))
 		return -1;
 	hunt->job->effort.spent += 8 * sort_cost(plan->count);
 

@@ -117,8 +117,8 @@ static int take_over(struct replay *replay, struct stretch new)
 }
 
 /* Calls @visit in order of the later buffer's start, until it returns other than 0. */
-int for_each_handover(const struct memid_plan *plan, const struct place *places, handover_fn visit,
-		      void *context)
+int replay_handovers(const struct memid_plan *plan, const struct place *places, handover_fn visit,
+		     void *context)
 {
 	struct replay replay = { plan, places, visit, context, NULL };
 	int rounds = plan->loop && plan->threaded ? 2 : 1, err = 0;

@@ -102,7 +102,7 @@ struct handover {
 typedef int (*handover_fn)(const struct handover *handover, void *context);
 
 /* handover.c */
-int for_each_handover(const struct memid_plan *plan, const struct place *places, handover_fn visit,
-		      void *context);
+int replay_handovers(const struct memid_plan *plan, const struct place *places, handover_fn visit,
+		     void *context);
 
 #endif

@@ -45,7 +45,8 @@ static int check_request(const struct memid_plan *plan, const struct memid_plan_
 
 static uint64_t step_limit(const struct memid_plan *plan, const struct memid_plan_options *options)
 {
-	uint64_t effort = options->flags & MEMID_SOLVE_FAST ? EFFORT_TO_LOWER : EFFORT_TO_FIT;
+	bool fit_ends_it = !(options->flags & (MEMID_SOLVE_FAST | MEMID_SOLVE_ADD_BARRIERS));
+	uint64_t effort = fit_ends_it ? EFFORT_TO_FIT : EFFORT_TO_LOWER;
 
 	for (uint32_t t = 0; t < plan->nr_tiers; t++)
 		if (plan->tiers[t].capacity == UNLIMITED)

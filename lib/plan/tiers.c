@@ -11,6 +11,9 @@
 /* Beyond this many buffers, trying every tier for each is hopeless. */
 #define MAX_EXACT 64
 
+/* The most that one pass through the gaps may take. */
+#define GAP_STEPS (1000 * MEGASTEP)
+
 /* A node of a tree over time: what is added to all of its moments, and their highest load. */
 struct load {
 	uint64_t added;
@@ -151,25 +154,30 @@ static int choose_by_packing(struct sorter *sorter, const struct tier *tier)
 	return 0;
 }
 
+/* Whether the pass through the gaps, which is owed even with no effort left, must end. */
+static bool must_end(struct effort *effort, uint64_t limit)
+{
+	return effort->spent > limit || (!effort_left(effort) && effort->stopped);
+}
+
 /* What the effort did not reach may still fit in the gaps, with nothing moved. */
 static int choose_by_gaps(struct sorter *sorter, const struct tier *tier)
 {
 	struct job *job = sorter->job;
+	uint64_t limit = job->effort.spent + GAP_STEPS;
+	struct group chosen = sorter->chosen;
 	struct gaps gaps;
 	int err = gaps_init(&gaps, job->nr_moments, &job->effort);
 
-	for (uint32_t i = 0; !err && i < sorter->chosen.count; i++) {
-		uint32_t buffer = sorter->chosen.members[i];
+	for (uint32_t i = 0; !err && i < chosen.count && !must_end(&job->effort, limit); i++) {
+		uint32_t buffer = chosen.members[i];
 
 		err = gaps_take(&gaps, &job->safe[buffer], sorter->places[buffer].offset);
 	}
-	for (uint32_t rank = 0; !err && rank < sorter->all.count; rank++) {
-		uint32_t buffer = sorter->all.members[rank];
+	for (uint32_t i = 0; !err && i < sorter->all.count && !must_end(&job->effort, limit); i++) {
+		uint32_t buffer = sorter->all.members[i];
 		uint64_t offset;
 
-		/* This pass is owed even with no effort left, unless the user has had enough. */
-		if (!effort_left(&job->effort) && job->effort.stopped)
-			break;
 		if (!is_free(sorter, buffer))
 			continue;
 		offset = gaps_find(&gaps, &job->safe[buffer], tier->capacity);

@@ -127,7 +127,7 @@ int memid_plan_verify(const struct memid_plan *plan, struct memid_plan_fault *fa
 		add_barriers(&check, &plan->barriers);
 		add_barriers(&check, &plan->extra);
 		sort_keyed(check.barriers, check.nr_barriers);
-		err = for_each_handover(plan, places, check_handover, &check);
+		err = replay_handovers(plan, places, check_handover, &check);
 	}
 	scratch_free(&scratch);
 	return err;

@@ -101,8 +101,8 @@ test_overflow_and_input_past_the_limit_are_refused() {
 
 test_infeasible_and_exhausted_differ_and_leave_the_output_alone() {
 	echo precious >kept.csv
-	same '3 memid-plan: infeasible: the capacity is 11, and every layout takes at least 12' \
-		"$(outcome memid-plan -q small.csv -c 11 -o kept.csv)"
+	[[ $(outcome memid-plan small.csv -c 11 -o kept.csv) = \
+		'3 3 buffers: '*'infeasible: the capacity is 11, and every layout takes at least 12' ]]
 	[[ $(outcome memid-plan -q hard.csv -c "$HARD_BOUND" -e 5 -o kept.csv) = \
 		'4 memid-plan: effort exhausted: '* ]]
 	same precious "$(<kept.csv)"

@@ -248,10 +248,10 @@ static bool has_capacities(const struct memid_plan *plan)
 /* Returns 0 or an errno. The first Ctrl-C ends the search like a timeout. */
 static int solve(struct tool *tool, struct memid_plan_result *result)
 {
-	struct sigaction action = { .sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND },
-			 old;
+	struct sigaction action = { .sa_handler = on_interrupt, .sa_flags = (int)SA_RESETHAND };
 	struct memid_plan_options options = tool->options.solve;
 	struct memid_plan *plan = tool->sheet.plan;
+	struct sigaction old;
 	int code;
 
 	options.progress = show_progress;
@@ -273,14 +273,16 @@ static int explain(const struct tool *tool, int code, const struct memid_plan_re
 	const char *cause = code == ETIMEDOUT ? "effort exhausted" :
 			    interrupted ? "interrupted" : "timeout, effort exhausted";
 
+	/* Now, since listing the tiers ends in an error of its own. */
+	set_problem("%s", memid_last_error());
 	if (code != ENOSPC && code != ETIMEDOUT && code != ECANCELED)
-		return library_error();
+		return -1;
 	if (!tool->options.quiet)
 		print_summary(tool, result);
 	fflush(tool->summary);
 
 	if (code == ENOSPC) {
-		warnx("%s", memid_last_error());
+		warnx("%s", problem());
 		return EXIT_INFEASIBLE;
 	}
 	warnx("%s: no layout that fits was found, but there may be one; try a longer --timeout",

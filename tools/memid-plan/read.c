@@ -53,6 +53,20 @@ static unsigned int score_heading(const char *heading)
 	return 0;
 }
 
+static int find_heading(struct sheet *sheet, const char **cells, int column, const char *name)
+{
+	for (size_t i = 0; i < sheet->width; i++) {
+		if (!is_word(cells[i], name))
+			continue;
+		if (sheet->headings[column])
+			return refuse("line %u: two columns are named %s",
+				      sheet->table.rows[sheet->table.header].line, name);
+		sheet->position[column] = (int)i;
+		sheet->headings[column] = name;
+	}
+	return 0;
+}
+
 /* Where a column goes by several of its names, the first name wins and the rest are the user's. */
 static int find_columns(struct sheet *sheet)
 {
@@ -63,25 +77,15 @@ static int find_columns(struct sheet *sheet)
 	table_split(&sheet->table, sheet->table.header, cells, sheet->width);
 
 	for (int column = 0; column < NR_COLUMNS; column++) {
-		int *position = &sheet->position[column];
+		const char *const *names = columns[column].names;
 
-		*position = -1;
-		for (const char *const *name = columns[column].names; *name && *position < 0;
-		     name++) {
-			for (size_t i = 0; i < sheet->width; i++) {
-				if (!is_word(cells[i], *name))
-					continue;
-				if (*position >= 0)
-					return refuse("line %u: two columns are named %s",
-						      header->line, *name);
-				*position = (int)i;
-				sheet->headings[column] = *name;
-			}
-		}
-		if (*position < 0 && column >= LOWER && column <= SIZE)
+		sheet->position[column] = -1;
+		for (size_t i = 0; names[i] && !sheet->headings[column]; i++)
+			if (find_heading(sheet, cells, column, names[i]))
+				return -1;
+		if (!sheet->headings[column] && column >= LOWER && column <= SIZE)
 			return refuse("line %u: no column is named %s; the header needs %s",
-				      header->line, columns[column].names[0],
-				      "id,lower,upper,size");
+				      header->line, names[0], "id,lower,upper,size");
 	}
 	return 0;
 }
@@ -289,11 +293,10 @@ static int read_row(const struct cursor *at, const struct sheet_options *options
 		return read_buffer(at, options->stored_layout);
 	if (record == TIER_ROW)
 		return read_tier(at, options->own_tiers);
+	if (record == LOOP_ROW && (has(at, LOWER) || has(at, UPPER)))
+		return refuse("line %u: a loop is the whole program, and has no times", at->line);
 	if (record == LOOP_ROW)
-		return has(at, LOWER) || has(at, UPPER) ?
-			       refuse("line %u: a loop is the whole program, and has no times",
-				      at->line) :
-			       0;
+		return 0;
 	if (record == NR_RECORDS)
 		return check(at, RECORD, "is not buffer, barrier, extra-barrier, loop or tier");
 	return read_barrier(at, record == EXTRA_BARRIER_ROW, options->stored_layout);

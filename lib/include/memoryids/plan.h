@@ -207,7 +207,8 @@ struct memid_plan_result {
 /**
  * struct memid_plan_options - how to solve
  * @effort: the most work to do. It is counted and not timed, but a unit is about a
- *	millisecond. The default is 3,000, or 30,000 if every tier has a capacity.
+ *	millisecond. The default is 3,000, or 30,000 if every tier has a capacity and
+ *	there are no @flags. A first layout is made even if that takes more.
  * @progress: NULL, or is called every few units of effort. If it returns other
  *	than 0, the solver ends soon with the best that it has.
  * @context: is passed to @progress

@@ -17,7 +17,7 @@ uint64_t random_below(uint64_t *state, uint64_t limit)
 
 	for (int round = 0; round < 2; round++)
 		bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93ULL;
-	return (bits ^ bits >> 32) % limit;
+	return limit ? (bits ^ bits >> 32) % limit : 0;
 }
 
 struct instance instance_new(size_t room)
