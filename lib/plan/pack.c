@@ -207,8 +207,9 @@ static int jostle_part(struct packing *packing, struct part *part, uint64_t capa
 	struct effort *effort = packing->effort;
 	struct merged *merged = &part->merged;
 
+	/* The merged form moves much faster, so it may start from somewhat behind. */
 	if (merging_helps(part) && merged->problem.count < part->problem.count / 2 &&
-	    merged->layout.peak <= part->best.peak) {
+	    merged->layout.peak <= part->best.peak + (part->best.peak - capacity) / 2) {
 		uint64_t limit = effort_narrow(effort, effort_left(effort) / 4 * 3);
 		int err = jostle(&merged->problem, capacity, ++packing->seed, &merged->layout,
 				 effort);

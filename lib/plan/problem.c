@@ -76,10 +76,14 @@ static void find_grain(struct problem *problem, const struct item *items)
 		sizes = gcd(items[i].size, sizes);
 		problem->period = lcm(problem->period, items[i].align);
 	}
-	problem->grain = sizes;
-	for (uint32_t i = 0; i < problem->count; i++)
-		if (sizes % items[i].align)
-			problem->grain = gcd(problem->grain, items[i].align);
+
+	/* Every alignment must divide it or be a multiple of it. */
+	do {
+		problem->grain = sizes;
+		for (uint32_t i = 0; i < problem->count; i++)
+			if (sizes % items[i].align)
+				sizes = gcd(sizes, items[i].align);
+	} while (problem->grain != sizes);
 }
 
 /*

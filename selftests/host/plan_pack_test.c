@@ -66,6 +66,26 @@ TEST(agrees_with_brute_force_on_what_fits_and_what_cannot)
 	EXPECT_GT(above_the_load, 30);
 }
 
+/* Offsets are then no multiples of what the sizes and the larger alignment have in common. */
+TEST(agrees_with_brute_force_where_alignments_do_not_divide_each_other)
+{
+	for (uint64_t round = 0, seed = 6; round < 300; round++) {
+		struct program program = random_program(&seed, 4, 3, 2);
+		struct memid_plan_result result;
+		uint64_t best;
+
+		for (size_t i = 0; i < program.count; i++) {
+			program.buffers[i].size *= 6;
+			program.buffers[i].align = random_below(&seed, 3) ? 9 : 2;
+		}
+		best = lowest_peak(&program);
+		ASSERT_EQ(0, solve_for(&program, best, &result));
+		ASSERT_EQ(0, solve_for(&program, NO_LIMIT, &result));
+		ASSERT_EQ(best, result.peak);
+		ASSERT_EQ(best, result.bound);
+	}
+}
+
 /* Too large for brute force, but a prune or a jump that loses a layout shows here. */
 TEST(the_search_finds_a_layout_wherever_one_was_planted)
 {
