@@ -58,6 +58,10 @@ test_an_exponent_that_hides_no_digit_is_read() {
 	same $'lower,upper,size,offset\n0,100000,256,0' "$(plan 'lower,upper,size\n0E+00,1e+05,2.560E+02')"
 }
 
+test_a_row_of_totals_is_pointed_out() {
+	{ cat small.csv; echo Total,3,9,20; } | memid-plan - 2>&1 | grep 'line 5 looks like a row of totals'
+}
+
 test_end_is_inclusive_as_in_minimalloc() {
 	[[ $(plan 'buffer_id,start,end,size\na,0,1,8\nb,1,1,4\n') = *$'a,0,1,8,0\nb,1,1,4,8' ]]
 }

@@ -290,6 +290,22 @@ static int explain(const struct tool *tool, int code, const struct memid_plan_re
 	return EXIT_UNDECIDED;
 }
 
+/* A spreadsheet's line of sums reads as a buffer, and might be one. */
+static void warn_of_total(const struct sheet *sheet)
+{
+	size_t last = sheet->count - 1;
+	uint64_t sum = 0;
+
+	if (sheet->count < 3)
+		return;
+	for (size_t i = 0; i < last; i++)
+		sum += sheet->entries[i].size;
+	if (sum == sheet->entries[last].size &&
+	    (is_word(name_of(sheet, last), "total") || is_word(name_of(sheet, last), "sum")))
+		warnx("line %u looks like a row of totals, but is planned as a buffer",
+		      line_of(sheet, last));
+}
+
 /* These return an exit status, or -1 with a problem. */
 static int make_plan(struct tool *tool)
 {
@@ -300,6 +316,8 @@ static int make_plan(struct tool *tool)
 
 	if (sheet->has_offsets && options->output && !options->quiet)
 		warnx("replacing the input's offsets; --verify without --output checks them");
+	if (!options->quiet)
+		warn_of_total(sheet);
 	code = solve(tool, &result);
 	if (code) {
 		options->verify = false;
