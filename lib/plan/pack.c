@@ -1,0 +1,337 @@
+// SPDX-License-Identifier: MIT
+/* Packs one address space: splits it into parts, and spends the effort on the highest. */
+#include <stdlib.h>
+
+#include "problem.h"
+
+/* Splitting a part costs as much as it has items, so nested lifetimes need a limit. */
+#define MAX_NESTING 64
+
+/* The length of the first round, which should let the search place every item. */
+#define STEPS_PER_ITEM 40000
+
+/* From about this many items in a part, jostling lowers it more than the search does. */
+#define LARGE_PART 500
+
+/* A peak within this fraction of the bound gets only a fraction of the effort. */
+#define CLOSE_ENOUGH	100
+#define CLOSE_SHARE	8
+
+/* Items whose lifetimes cross no others but those that lie below @base. */
+struct part {
+	struct problem problem;
+	struct layout best;
+	struct merged merged;
+	uint64_t base;
+	struct part *next;
+};
+
+/**
+ * struct packing - the state of pack()
+ * @whole: all items
+ * @parts: those that may still have to be lowered
+ * @done: the peak of everything else
+ * @goal: what to reach, and what has been
+ * @offsets: the caller's
+ * @effort: the caller's
+ * @scratch: holds @whole and @parts
+ * @seed: differs for each attempt
+ */
+struct packing {
+	struct problem whole;
+	struct part *parts;
+	uint64_t done;
+	struct goal *goal;
+	uint64_t *offsets;
+	struct effort *effort;
+	struct scratch scratch;
+	uint64_t seed;
+};
+
+enum verdict goal_verdict(const struct goal *goal)
+{
+	if (goal->bound > goal->capacity)
+		return INFEASIBLE;
+	return goal->peak <= goal->capacity ? FITS : UNDECIDED;
+}
+
+/* Whether more effort could change nothing that was asked for. */
+bool goal_is_settled(const struct goal *goal)
+{
+	if (goal->capacity == UNLIMITED)
+		return goal->peak <= goal->bound;
+	return goal_verdict(goal) != UNDECIDED;
+}
+
+static uint64_t aim_of(const struct goal *goal)
+{
+	return goal->capacity == UNLIMITED ? goal->bound : goal->capacity;
+}
+
+static void publish(struct packing *packing, const struct part *part)
+{
+	for (uint32_t i = 0; i < part->problem.count; i++)
+		packing->offsets[part->problem.items[i].index] = part->base + part->best.offsets[i];
+}
+
+static int add_part(struct packing *packing, const struct item *items, uint32_t count,
+		    uint64_t base)
+{
+	struct goal *goal = packing->goal;
+	uint64_t enough;
+	struct part *part;
+
+	if (!scratch_array(&packing->scratch, part, 1) ||
+	    problem_init(&part->problem, items, count, &packing->scratch, packing->effort) ||
+	    !scratch_array(&packing->scratch, part->best.offsets, count))
+		return -1;
+
+	goal->bound = max_u64(goal->bound, base + part->problem.bound);
+	enough = goal->probe ? max_u64(goal->capacity, goal->bound) : goal->bound;
+	part->base = base;
+	part->best.peak = UNLIMITED;
+	part->next = packing->parts;
+	packing->parts = part;
+	return greedy_pack(&part->problem, enough - base, &part->best, packing->effort);
+}
+
+/*
+ * Cuts the items where no lifetime crosses. One that lives throughout its part can
+ * be moved to the bottom of any layout, if that keeps the others aligned, and what
+ * remains may then be cut again.
+ */
+static int split(struct packing *packing)
+{
+	const struct item *items = packing->whole.items;
+	struct { uint32_t end; uint64_t base; } nest[MAX_NESTING] = { { packing->whole.count, 0 } };
+	uint32_t depth = 0, from = 0;
+
+	while (from < packing->whole.count) {
+		uint32_t first = items[from].first, end = items[from].end, to, rest = from;
+		uint64_t base;
+
+		while (nest[depth].end == from)
+			depth--;
+		base = nest[depth].base;
+		for (to = from + 1; to < nest[depth].end && items[to].first < end; to++)
+			end = (uint32_t)max_u64(end, items[to].end);
+
+		for (; rest < to && items[rest].first == first && items[rest].end == end &&
+		       (to == from + 1 || !(items[rest].size % packing->whole.period)); rest++) {
+			packing->offsets[items[rest].index] = base;
+			base += items[rest].size;
+		}
+		packing->done = max_u64(packing->done, base);
+
+		if (rest > from && depth + 1 < MAX_NESTING) {
+			nest[++depth].end = to;
+			nest[depth].base = base;
+			from = rest;
+			continue;
+		}
+		if (rest < to && add_part(packing, items + rest, to - rest, base))
+			return -1;
+		from = to;
+	}
+	return 0;
+}
+
+static void find_peak(struct packing *packing)
+{
+	struct goal *goal = packing->goal;
+
+	goal->peak = packing->done;
+	for (const struct part *part = packing->parts; part; part = part->next) {
+		goal->peak = max_u64(goal->peak, part->base + part->best.peak);
+		packing->effort->spent += 10;
+	}
+}
+
+static bool merging_helps(const struct part *part)
+{
+	return part->merged.joined &&
+	       part->merged.problem.count < part->problem.count - part->problem.count / 4;
+}
+
+static void adopt_merged(struct part *part)
+{
+	if (part->merged.layout.peak < part->best.peak)
+		unmerge(&part->merged, &part->problem, &part->best);
+}
+
+/* Gives the parts above @target their merged form. Returns the items of the largest, or -1. */
+static int merge_parts(struct packing *packing, uint64_t target)
+{
+	uint64_t largest = 1;
+
+	for (struct part *part = packing->parts; part && effort_left(packing->effort);
+	     part = part->next) {
+		struct merged *merged = &part->merged;
+
+		if (part->base + part->best.peak <= target)
+			continue;
+		if (merge_items(merged, &part->problem, &packing->scratch, packing->effort))
+			return -1;
+		merged->layout.peak = UNLIMITED;
+		if (greedy_pack(&merged->problem, target - part->base, &merged->layout,
+				packing->effort))
+			return -1;
+		adopt_merged(part);
+		largest = max_u64(largest, merged->problem.count);
+	}
+	find_peak(packing);
+	return (int)largest;
+}
+
+static int search_part(struct packing *packing, struct part *part, uint64_t capacity)
+{
+	struct effort *effort = packing->effort;
+	struct merged *merged = &part->merged;
+
+	if (merging_helps(part)) {
+		uint64_t limit = effort_narrow(effort, effort_left(effort) / 2);
+		int verdict = search_fit(&merged->problem, capacity, ++packing->seed,
+					 &merged->layout, effort);
+
+		effort->limit = limit;
+		adopt_merged(part);
+		if (verdict <= FITS)
+			return verdict;
+	}
+	return search_fit(&part->problem, capacity, ++packing->seed, &part->best, effort);
+}
+
+/* FITS, so that the other parts get their turn whether or not this one got there. */
+static int jostle_part(struct packing *packing, struct part *part, uint64_t capacity)
+{
+	struct effort *effort = packing->effort;
+	struct merged *merged = &part->merged;
+
+	/* The merged form moves much faster, so it may start from somewhat behind. */
+	if (merging_helps(part) && merged->problem.count < part->problem.count / 2 &&
+	    merged->layout.peak <= part->best.peak + (part->best.peak - capacity) / 2) {
+		uint64_t limit = effort_narrow(effort, effort_left(effort) / 4 * 3);
+		int err = jostle(&merged->problem, capacity, ++packing->seed, &merged->layout,
+				 effort);
+
+		effort->limit = limit;
+		if (err)
+			return -1;
+		adopt_merged(part);
+	}
+	return jostle(&part->problem, capacity, ++packing->seed, &part->best, effort) ?: FITS;
+}
+
+/* Tries to bring every part down to @target by @method, with up to @steps for each. */
+static int lower_to(struct packing *packing, uint64_t target, uint64_t steps,
+		    int (*method)(struct packing *packing, struct part *part, uint64_t capacity))
+{
+	struct effort *effort = packing->effort;
+	int verdict = FITS;
+
+	target -= target % packing->whole.grain;
+	for (struct part *part = packing->parts; part && verdict == FITS; part = part->next) {
+		uint64_t limit;
+
+		if (part->base + part->best.peak <= target)
+			continue;
+		if (!effort_left(effort)) {
+			verdict = UNDECIDED;
+			break;
+		}
+		limit = effort_narrow(effort, steps);
+		verdict = method(packing, part, target - part->base);
+		effort->limit = limit;
+	}
+	if (verdict == INFEASIBLE)
+		packing->goal->bound = target + packing->whole.grain;
+	find_peak(packing);
+	return verdict;
+}
+
+/* An attempt that runs out of steps counts as a failure, until the next round. */
+static int bisect(struct packing *packing, uint64_t steps)
+{
+	struct goal *goal = packing->goal;
+	uint64_t low = goal->bound;
+
+	while (low < goal->peak && goal->peak - low > (goal->peak - goal->bound) / 4 &&
+	       effort_left(packing->effort)) {
+		uint64_t target = low + (goal->peak - low) / 2;
+		int verdict = lower_to(packing, target, steps, search_part);
+
+		if (verdict < 0)
+			return -1;
+		if (verdict != FITS)
+			low = max_u64(target + 1, goal->bound);
+	}
+	return 0;
+}
+
+/*
+ * Rounds of every method, each twice as long as the last. Without a capacity the
+ * search tries the bound first, because with no slack it often has the fewest choices.
+ */
+static int improve(struct packing *packing)
+{
+	struct effort *effort = packing->effort;
+	struct goal *goal = packing->goal;
+	uint64_t close_limit = effort->spent + effort_left(effort) / CLOSE_SHARE;
+	bool lowest = goal->capacity == UNLIMITED;
+	uint64_t steps;
+	int largest;
+
+	if (goal_is_settled(goal))
+		return 0;
+	largest = merge_parts(packing, aim_of(goal));
+	if (largest < 0)
+		return -1;
+	steps = 4 * MEGASTEP + STEPS_PER_ITEM * (uint64_t)largest;
+
+	while (!goal_is_settled(goal) && effort_left(effort)) {
+		uint64_t searching = steps / ((uint64_t)largest + LARGE_PART) * LARGE_PART;
+		uint64_t jostling = (steps - searching) * (lowest ? 10 : 1);
+
+		if (lowest && goal->peak - goal->bound <= goal->bound / CLOSE_ENOUGH)
+			effort->limit = min_u64(effort->limit, close_limit);
+
+		if (lower_to(packing, aim_of(goal), steps, search_part) < 0 ||
+		    (lowest && bisect(packing, 2 * searching)) ||
+		    (!goal_is_settled(goal) &&
+		     lower_to(packing, aim_of(goal), jostling, jostle_part) < 0))
+			return -1;
+		steps = min_u64(2 * steps, UNLIMITED / 16);
+	}
+	return 0;
+}
+
+/*
+ * Fills @offsets at each item's index, with a layout that may pass the capacity
+ * but is otherwise sound. Only a probe that does not fit may leave them unset.
+ */
+int pack(const struct item *items, uint32_t count, struct goal *goal, uint64_t *offsets,
+	 struct effort *effort)
+{
+	struct packing packing = { .goal = goal, .offsets = offsets, .effort = effort };
+	uint64_t limit = effort->limit;
+	int err;
+
+	goal->peak = UNLIMITED;
+	err = problem_init(&packing.whole, items, count, &packing.scratch, effort);
+	goal->bound = packing.whole.bound;
+	if (err || (goal->probe && goal_verdict(goal) == INFEASIBLE))
+		goto free_scratch;
+
+	err = split(&packing);
+	if (err)
+		goto free_scratch;
+	find_peak(&packing);
+	if (!effort->fast)
+		err = improve(&packing);
+	effort->limit = limit;
+	for (const struct part *part = packing.parts; part; part = part->next)
+		publish(&packing, part);
+free_scratch:
+	scratch_free(&packing.scratch);
+	return err;
+}
