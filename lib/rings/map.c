@@ -345,7 +345,7 @@ static size_t wait_for(struct lookup *lookup, struct map_entry *head)
 	struct access_map *map = lookup->map;
 	size_t count = 0;
 
-	if (is_live(head, lookup->tasks))
+	if (!head->covered)
 		tasks_note_wait(lookup->tasks, lookup->request->task, head->task);
 
 	for (uint32_t *link = &head->twin; *link >= map->oldest; map->visits++) {

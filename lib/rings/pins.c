@@ -1,65 +1,107 @@
 // SPDX-License-Identifier: MIT
 /*
- * The pool of pins. A task keeps its memory through these, not through its
- * entries in the maps: a later write retires those while it may still be running.
+ * What keeps a block: its writer and its pins. Entries in the maps cannot, because
+ * a later write retires those while their task may still be running.
+ *
+ * Nothing is undone when a task completes. Only the oldest block can be reclaimed,
+ * so only its tasks are looked at, and pins retire in the order of their numbers.
  */
 #include <stdlib.h>
 
 #include "../error.h"
-#include "../util.h"
 #include "pins.h"
 
-#define MIN_PINS 64
+#define MIN_PINS	64
+#define MAX_PINS	((uint32_t)1 << 28)
 
-/* Adds at least @count free pins. */
-int pins_grow(struct pins *pins, size_t count)
+static void retire_finished(struct pins *pins, const struct tasks *tasks)
 {
-	size_t length = max_size(2 * pins->length + count + 1, MIN_PINS);
-	struct pin *pool = length > UINT32_MAX ? NULL :
-						 reallocarray(pins->pool, length, sizeof(*pool));
+	uint32_t oldest = pins->oldest;
 
-	if (!pool)
-		return fail(ENOMEM, "no memory to track %zu more accesses", count);
+	while (oldest != pins->next && !task_unfinished(tasks, pin_at(pins, oldest)->task))
+		oldest++;
+	pins->oldest = oldest;
+}
 
-	for (size_t i = length - 1; i >= max_size(pins->length, 1); i--) {
-		pool[i].next = pins->free;
-		pins->free = i;
-		pins->nr_free++;
+/*
+ * Adds the pins of unfinished tasks anew, to @pool, which may be the present one.
+ * That retires all the old numbers, so the blocks' lists need no other repair.
+ */
+static void requeue(struct pins *pins, struct ring *ring, const struct tasks *tasks,
+		    struct pin *pool, uint32_t capacity)
+{
+	struct pins old = *pins;
+
+	if (pins->next >= RENUMBER_PINS_AT) {
+		for (size_t number = ring->oldest; number != ring->next; number++)
+			ring_block(ring, number)->pins = 0;
+		/* At the same index, so that no pin is overwritten before it is read. */
+		pins->next = capacity + (pins->next & (capacity - 1));
 	}
+	pins->oldest = pins->next;
 	pins->pool = pool;
-	pins->length = length;
+	pins->capacity = capacity;
+
+	for (uint32_t number = old.oldest; number != old.next; number++) {
+		struct pin pin = *pin_at(&old, number);
+
+		if (task_unfinished(tasks, pin.task))
+			pins_add(pins, ring_block(ring, pin.block), pin.block, pin.task, pin.role);
+	}
+	if (pool != old.pool)
+		free(old.pool);
+}
+
+/* Frees @count pins, and a third of the pool, so that the cost of getting here is amortised. */
+int pins_make_room(struct pins *pins, struct ring *ring, const struct tasks *tasks, size_t count)
+{
+	uint32_t capacity = pins->capacity ?: MIN_PINS;
+	struct pin *pool = pins->pool;
+	size_t live = 0;
+
+	retire_finished(pins, tasks);
+	if (pins_have_room(pins, count + capacity / 3))
+		return 0;
+
+	for (uint32_t number = pins->oldest; number != pins->next; number++)
+		live += task_unfinished(tasks, pin_at(pins, number)->task);
+	while (capacity <= MAX_PINS && capacity < live + count + capacity / 3)
+		capacity *= 2;
+	if (capacity > pins->capacity)
+		pool = capacity > MAX_PINS ? NULL : reallocarray(NULL, capacity, sizeof(*pool));
+	if (!pool)
+		return fail(ENOMEM, "no memory to track %zu accesses to a ring", live + count);
+
+	requeue(pins, ring, tasks, pool, capacity);
 	return 0;
 }
 
-static void release(struct pins *pins, uint32_t first)
+/* An unfinished task that uses @block, or NO_TASK. Drops the pins that it passes. */
+static int64_t find_keeper(const struct pins *pins, struct block *block, const struct tasks *tasks)
 {
-	uint32_t index = first;
-	struct pin *pin;
+	while (block->pins >= pins->oldest) {
+		const struct pin *pin = pin_at(pins, block->pins);
 
-	do {
-		struct block *block;
-
-		pin = &pins->pool[index];
-		block = ring_block(pin->ring, pin->block);
-		if (pin->listed)
-			pins_unlist(pins, block, pin);
-		if (!--block->pins && pin->block == pin->ring->oldest)
-			ring_reclaim(pin->ring);
-		pins->nr_free++;
-		index = pin->next;
-	} while (index);
-
-	pin->next = pins->free;
-	pins->free = first;
+		if (task_unfinished(tasks, pin->task))
+			return pin->task;
+		block->pins = pin->older;
+	}
+	return task_unfinished(tasks, block->writer) ? block->writer : NO_TASK;
 }
 
-/* Collects the tasks that have finished, at least one, and reclaims what they were keeping. */
-void pins_release_finished(struct pins *pins, struct tasks *tasks)
+/* Reclaims blocks up to the first that an open scope or a task, the new keeper, still has. */
+void pins_reclaim(struct pins *pins, struct ring *ring, const struct tasks *tasks)
 {
-	do {
-		uint32_t first = tasks_collect(tasks);
+	size_t held = ring_first_held(ring), oldest = ring->oldest;
+	int64_t keeper = NO_TASK;
 
-		if (first)
-			release(pins, first);
-	} while (tasks_can_collect(tasks));
+	/* In order, that is cheaper than following the lists, which it mostly empties. */
+	retire_finished(pins, tasks);
+	for (; oldest != held; oldest++) {
+		keeper = find_keeper(pins, ring_block(ring, oldest), tasks);
+		if (keeper != NO_TASK)
+			break;
+	}
+	ring->oldest = oldest;
+	pins->keeper = keeper;
 }

@@ -5,78 +5,82 @@
 #include "ring.h"
 #include "tasks.h"
 
+/* Leaves numbers for the pins of a task, and for a copy of the largest pool. */
+#define RENUMBER_PINS_AT ((uint32_t)1 << 31)
+
 /**
- * struct pin - what keeps a block for one access, until its task is collected
- * @ring: where the block is
- * @block: its number
- * @task: whose access it is
- * @next: the next pin of that task, or the next free one
- * @listed: whether it is among the block's readers
- * @newer: if so, the one before it
- * @older: and the one after
- *
- * Links are indices into the pool, where 0 ends a list.
+ * enum pin_role - what a pin means to a later write of its block
+ * @PIN_READER: its task has read all of the block, and the write must wait for it
+ * @PIN_PLAIN: nothing
+ * @PIN_SETTLED: nothing, and neither do the block's older pins
+ */
+enum pin_role { PIN_READER, PIN_PLAIN, PIN_SETTLED };
+
+/**
+ * struct pin - what keeps a block until a task has finished
+ * @task: the task
+ * @older: the number of the block's previous pin
+ * @block: the low bits of the block's number
+ * @role: an enum pin_role
  */
 struct pin {
-	struct ring *ring;
-	size_t block;
 	int64_t task;
-	uint32_t next;
-	uint32_t listed;
-	uint32_t newer;
 	uint32_t older;
+	uint32_t block : BLOCK_BITS;
+	uint32_t role : 2;
 };
 
-/* A @pool of @length pins, of which @nr_free are on the list at @free. */
+/**
+ * struct pins - the pins of one ring
+ * @pool: a circular queue, indexed by the low bits of a pin's number
+ * @capacity: its length, a power of two or 0
+ * @oldest: all pins with lower numbers are retired; a list ends at the first
+ * @next: the number of the next pin
+ * @keeper: the task that was last found to keep the oldest block
+ */
 struct pins {
 	struct pin *pool;
-	size_t length;
-	size_t nr_free;
-	uint32_t free;
+	uint32_t capacity;
+	uint32_t oldest;
+	uint32_t next;
+	int64_t keeper;
 };
 
-int pins_grow(struct pins *pins, size_t count);
-void pins_release_finished(struct pins *pins, struct tasks *tasks);
+/* Numbers start from 1, because a new block's list is 0. */
+#define NO_PINS ((struct pins){ .oldest = 1, .next = 1, .keeper = NO_TASK })
 
-/* The caller has seen to a free pin. */
-static inline uint32_t pins_add(struct pins *pins, struct tasks *tasks, int64_t task,
-				struct ring *ring, size_t block)
+int pins_make_room(struct pins *pins, struct ring *ring, const struct tasks *tasks, size_t count);
+void pins_reclaim(struct pins *pins, struct ring *ring, const struct tasks *tasks);
+
+static inline struct pin *pin_at(const struct pins *pins, uint32_t number)
 {
-	struct task_slot *slot = task_slot(tasks, task);
-	uint32_t index = pins->free;
-	struct pin *pin = &pins->pool[index];
-
-	ring_block(ring, block)->pins++;
-	pins->free = pin->next;
-	pins->nr_free--;
-	*pin = (struct pin){ .ring = ring, .block = block, .task = task, .next = slot->pins };
-	slot->pins = index;
-	return index;
+	return &pins->pool[number & (pins->capacity - 1)];
 }
 
-/* Pin 0 is never handed out, so here and below it can take the writes for a missing neighbour. */
-static inline void pins_push_reader(struct pins *pins, struct block *block, uint32_t index)
+static inline bool pins_have_room(const struct pins *pins, size_t count)
 {
-	pins->pool[index].listed = true;
-	pins->pool[index].older = block->readers;
-	pins->pool[block->readers].newer = index;
-	block->readers = index;
+	return pins->capacity - (pins->next - pins->oldest) >= count &&
+	       pins->next < RENUMBER_PINS_AT;
 }
 
-static inline void pins_unlist(struct pins *pins, struct block *block, struct pin *pin)
+/* Pins @block, whose number is @number. The caller has seen to the room. */
+static inline void pins_add(struct pins *pins, struct block *block, size_t number, int64_t task,
+			    enum pin_role role)
 {
-	pin->listed = false;
-	pins->pool[pin->older].newer = pin->newer;
-	*(pin->newer ? &pins->pool[pin->newer].older : &block->readers) = pin->older;
+	*pin_at(pins, pins->next) = (struct pin){ task, block->pins, number, role };
+	block->pins = pins->next++;
 }
 
-/* Takes the newest reader off @block, which stays pinned, and returns its task. */
-static inline int64_t pins_pop_reader(struct pins *pins, struct block *block)
+/* Pin @number, or NULL if no reader can be found from it on. */
+static inline struct pin *unsettled_pin(const struct pins *pins, uint32_t number)
 {
-	struct pin *pin = &pins->pool[block->readers];
-
-	pins_unlist(pins, block, pin);
-	return pin->task;
+	if (number < pins->oldest || pin_at(pins, number)->role == PIN_SETTLED)
+		return NULL;
+	return pin_at(pins, number);
 }
+
+#define for_each_unsettled_pin(pin, queue, block) \
+	for (struct pin *pin = unsettled_pin(queue, (block)->pins); pin; \
+	     pin = unsettled_pin(queue, pin->older))
 
 #endif

@@ -62,8 +62,10 @@ void ring_destroy(struct ring *ring)
 static int grow_blocks(struct ring *ring)
 {
 	size_t length = ring->blocks ? 2 * (ring->mask + 1) : MIN_BLOCKS;
-	struct block *blocks = reallocarray(NULL, length, sizeof(*blocks));
+	struct block *blocks = NULL;
 
+	if (length <= (size_t)1 << BLOCK_BITS)
+		blocks = reallocarray(NULL, length, sizeof(*blocks));
 	if (!blocks)
 		return fail(ENOMEM, "no memory to track %zu allocations",
 			    ring->next - ring->oldest + 1);
@@ -164,8 +166,7 @@ void *ring_alloc(struct ring *ring, size_t size, size_t align, uint64_t depth, b
 /* Whether a block would fit once every task has completed. */
 bool ring_can_ever_fit(const struct ring *ring, size_t size, size_t align)
 {
-	return place(ring, ring->hold.depth ? ring->hold.first : ring->next, size, align) !=
-	       NO_SPACE;
+	return place(ring, ring_first_held(ring), size, align) != NO_SPACE;
 }
 
 /* A size of ring in which the held blocks and this one would have fitted. */

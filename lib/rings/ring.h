@@ -5,15 +5,17 @@
 #include "../region.h"
 #include "tasks.h"
 
-#define HINT_BITS 9
+#define HINT_BITS	9
+
+/* This much of a block's number tells it from all others in its ring. */
+#define BLOCK_BITS	30
 
 /**
  * struct block - one allocation
  * @start: its offset in the ring
  * @end: the offset just past it
  * @writer: the latest task of its own depth to write all of it, or NO_TASK
- * @readers: the pins of those that have read all of it since, newest first
- * @pins: how many accesses to it belong to tasks that have not been collected
+ * @pins: the number of the newest pin, of which every other task that uses it has one
  * @own_modes: the modes of the accesses to it in its ring's map
  * @foreign_modes: the same for the fallback map
  *
@@ -23,7 +25,6 @@ struct block {
 	size_t start;
 	size_t end;
 	int64_t writer;
-	uint32_t readers;
 	uint32_t pins;
 	uint8_t own_modes;
 	uint8_t foreign_modes;
@@ -85,12 +86,10 @@ static inline struct block *ring_block(const struct ring *ring, size_t number)
 	return &ring->blocks[number & ring->mask];
 }
 
-static inline void ring_reclaim(struct ring *ring)
+/* The blocks before this one wait only for tasks. */
+static inline size_t ring_first_held(const struct ring *ring)
 {
-	size_t limit = ring->hold.depth ? ring->hold.first : ring->next;
-
-	while (ring->oldest != limit && !ring_block(ring, ring->oldest)->pins)
-		ring->oldest++;
+	return ring->hold.depth ? ring->hold.first : ring->next;
 }
 
 /* Whether any of the addresses from @first to @last lies in @ring. */

@@ -38,9 +38,11 @@ struct memid_rings *memid_rings_new_each(const struct memid_ring_config *configs
 	rings->nr_levels = count;
 	if (tasks_init(&rings->tasks))
 		goto free_rings;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		rings->levels[i].pins = NO_PINS;
 		if (ring_init(&rings->levels[i].ring, configs[i].policy, configs[i].size))
 			goto free_rings;
+	}
 
 	/* An impossible size is best refused now. Deeper rings may never be needed. */
 	if (ring_open(&rings->levels[0].ring))
@@ -72,10 +74,10 @@ void memid_rings_free(struct memid_rings *rings)
 	tasks_destroy(&rings->tasks);
 	for (size_t i = 0; i < rings->nr_levels; i++) {
 		access_map_destroy(&rings->levels[i].map);
+		free(rings->levels[i].pins.pool);
 		ring_destroy(&rings->levels[i].ring);
 	}
 	access_map_destroy(&rings->fallback);
-	free(rings->pins.pool);
 	free(rings->uses);
 	free(rings);
 	errno = saved;
@@ -83,7 +85,7 @@ void memid_rings_free(struct memid_rings *rings)
 
 int memid_rings_stats(struct memid_rings *rings, size_t ring, struct memid_ring_stats *stats)
 {
-	const struct level *level;
+	struct level *level;
 
 	if (!rings || !stats)
 		return fail(EINVAL, "the rings or their statistics are at NULL");
@@ -91,8 +93,8 @@ int memid_rings_stats(struct memid_rings *rings, size_t ring, struct memid_ring_
 		return fail(ERANGE, "there is no ring %zu; the last is %zu", ring,
 			    rings->nr_levels - 1);
 
-	rings_collect(rings);
 	level = &rings->levels[ring];
+	level_reclaim(level, &rings->tasks);
 	*stats = (struct memid_ring_stats){
 		.size = level->ring.size,
 		.used = ring_used(&level->ring),

@@ -11,12 +11,14 @@
  * @map: the accesses to its memory by tasks that were submitted at its depth
  * @needed: the size that would have served its latest EDEADLK
  * @stalls: how many allocations have found it full
+ * @pins: what keeps its blocks for the tasks that use them
  * @ring: its memory
  */
 struct level {
 	struct access_map map;
 	size_t needed;
 	uint64_t stalls;
+	struct pins pins;
 	struct ring ring;
 };
 
@@ -26,7 +28,6 @@ struct use;
  * struct memid_rings - rings, and the tasks that use them
  * @depth: how many scopes are open
  * @current: the level of the innermost, or NULL
- * @pins: what keeps the blocks that tasks use
  * @uses: the checked accesses of the task that is being submitted
  * @max_uses: its capacity
  * @fallback: the accesses to external memory, and to the ring of another depth
@@ -38,7 +39,6 @@ struct use;
 struct memid_rings {
 	uint64_t depth;
 	struct level *current;
-	struct pins pins;
 	struct use *uses;
 	size_t max_uses;
 	struct access_map fallback;
@@ -51,10 +51,11 @@ struct memid_rings {
 #define fail_no_rings() fail(EINVAL, "the rings are NULL")
 
 /* Reclaims what the tasks that have completed so far were keeping. */
-static inline void rings_collect(struct memid_rings *rings)
+static inline void level_reclaim(struct level *level, const struct tasks *tasks)
 {
-	if (tasks_can_collect(&rings->tasks))
-		pins_release_finished(&rings->pins, &rings->tasks);
+	if (level->ring.oldest != ring_first_held(&level->ring) &&
+	    !task_unfinished(tasks, level->pins.keeper))
+		pins_reclaim(&level->pins, &level->ring, tasks);
 }
 
 /* The number of a ring with addresses between @first and @last, or -1. */

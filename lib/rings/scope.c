@@ -39,10 +39,8 @@ int memid_scope_end(struct memid_rings *rings)
 
 	/* Whatever followed this scope's first block came from it, or from within it. */
 	ring = &rings->current->ring;
-	if (ring->hold.depth == rings->depth) {
+	if (ring->hold.depth == rings->depth)
 		ring->hold.depth = 0;
-		ring_reclaim(ring);
-	}
 	set_depth(rings, rings->depth - 1);
 	return 0;
 }
@@ -108,8 +106,9 @@ static void *allocate_when_full(struct memid_rings *rings, size_t size, size_t a
 		bool full;
 		void *addr;
 
-		in_time = tasks_await(&rings->tasks, patience == WAIT_TIMED ? &deadline : NULL);
-		rings_collect(rings);
+		in_time = tasks_await(&rings->tasks, level->pins.keeper,
+				      patience == WAIT_TIMED ? &deadline : NULL);
+		level_reclaim(level, &rings->tasks);
 		addr = ring_alloc(&level->ring, size, align, rings->depth, &full);
 		if (!full)
 			return addr;
@@ -133,7 +132,7 @@ static inline void *allocate(struct memid_rings *rings, size_t size, size_t alig
 	if (!size)
 		return rings->current->ring.region.base;
 
-	rings_collect(rings);
+	level_reclaim(rings->current, &rings->tasks);
 	addr = ring_alloc(&rings->current->ring, size, align, rings->depth, &full);
 	return full ? allocate_when_full(rings, size, align, patience, timeout_ns) : addr;
 }

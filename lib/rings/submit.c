@@ -11,6 +11,9 @@
 #define MIN_USES 8
 #define MAX_USES ((size_t)1 << 24)
 
+/* One for its own task, and one for the writer that it displaces from the block. */
+#define PINS_PER_USE 2
+
 /**
  * struct use - an access that has been checked
  * @request: its bytes and its mode
@@ -31,6 +34,7 @@ struct use {
 
 /* What the accesses of one task add up to: how many there are, and go to each map. */
 struct demand {
+	size_t max_pins;
 	size_t uses;
 	size_t own;
 	size_t foreign;
@@ -95,6 +99,10 @@ static int check_access(struct memid_rings *rings, const struct memid_access *ac
 			    "access %zu, at %p, overruns its allocation in ring %d, or that has been reclaimed",
 			    i, access->addr, ring);
 
+	if (!pins_have_room(&use->level->pins, demand->max_pins) &&
+	    pins_make_room(&use->level->pins, &use->level->ring, &rings->tasks, demand->max_pins))
+		return -1;
+
 	use->whole = use->level == rings->current && !view->shape &&
 		     view->last - view->first + 1 == use->block->end - use->block->start;
 	if (use->level != rings->current)
@@ -108,8 +116,6 @@ static int reserve(struct memid_rings *rings, const struct demand *demand)
 {
 	struct tasks *tasks = &rings->tasks;
 
-	if (demand->uses > rings->pins.nr_free && pins_grow(&rings->pins, demand->uses))
-		return -1;
 	if (demand->own &&
 	    access_map_reserve(&rings->current->map, tasks, demand->own, demand->strided))
 		return -1;
@@ -117,6 +123,11 @@ static int reserve(struct memid_rings *rings, const struct demand *demand)
 	    access_map_reserve(&rings->fallback, tasks, demand->foreign, demand->strided))
 		return -1;
 	return tasks_reserve(tasks);
+}
+
+static void pin_block(const struct use *use, int64_t task, enum pin_role role)
+{
+	pins_add(&use->level->pins, use->block, use->number, task, role);
 }
 
 /*
@@ -130,25 +141,28 @@ static void spill(struct memid_rings *rings, const struct use *use)
 	struct block *block = use->block;
 	uint64_t base = (uintptr_t)use->level->ring.region.base;
 	struct map_request whole = { .view = { base + block->start, base + block->end - 1, NULL } };
-	const struct pin *pool = rings->pins.pool;
-	size_t count = 1;
+	size_t count = block->writer != NO_TASK;
 
-	for (uint32_t index = block->readers; index; index = pool[index].older)
-		count++;
-	if (access_map_reserve(map, &rings->tasks, count + use->request.promised, false))
+	for_each_unsettled_pin(pin, &use->level->pins, block)
+		count += pin->role == PIN_READER;
+	if (count && access_map_reserve(map, &rings->tasks, count + use->request.promised, false))
 		return;
 
 	whole.mode = MEMID_READ;
-	while (block->readers) {
-		whole.task = pins_pop_reader(&rings->pins, block);
-		access_map_add(map, &whole);
-		block->own_modes |= MEMID_READ;
+	for_each_unsettled_pin(pin, &use->level->pins, block) {
+		if (pin->role == PIN_READER) {
+			whole.task = pin->task;
+			access_map_add(map, &whole);
+			block->own_modes |= MEMID_READ;
+		}
+		pin->role = PIN_SETTLED;
 	}
 	if (task_unfinished(&rings->tasks, block->writer)) {
 		whole.mode = MEMID_WRITE;
 		whole.task = block->writer;
 		access_map_add(map, &whole);
 		block->own_modes |= MEMID_WRITE;
+		pin_block(use, block->writer, PIN_SETTLED);
 	}
 	block->writer = NO_TASK;
 }
@@ -171,22 +185,27 @@ static void search_maps(struct memid_rings *rings, const struct use *use)
 		access_map_lookup(&rings->fallback, &rings->tasks, &use->request, foreign);
 }
 
-static void record_whole(struct memid_rings *rings, const struct use *use, uint32_t pin)
+static void record_whole(struct memid_rings *rings, const struct use *use)
 {
 	struct block *block = use->block;
 	int64_t task = use->request.task;
+	bool being_written;
 
 	if (block->own_modes | block->foreign_modes)
 		search_maps(rings, use);
-	if (task_unfinished(&rings->tasks, block->writer))
-		tasks_note_wait(&rings->tasks, task, block->writer);
+	being_written = tasks_note_wait(&rings->tasks, task, block->writer);
 
 	if (use->request.mode == MEMID_READ) {
-		pins_push_reader(&rings->pins, block, pin);
+		pin_block(use, task, PIN_READER);
 		return;
 	}
-	while (block->readers)
-		tasks_note_wait(&rings->tasks, task, pins_pop_reader(&rings->pins, block));
+	for_each_unsettled_pin(pin, &use->level->pins, block) {
+		if (pin->role == PIN_READER)
+			tasks_note_wait(&rings->tasks, task, pin->task);
+		pin->role = PIN_SETTLED;
+	}
+	if (being_written)
+		pin_block(use, block->writer, PIN_SETTLED);
 	block->writer = task;
 	block->own_modes = 0;
 	block->foreign_modes = 0;
@@ -195,16 +214,16 @@ static void record_whole(struct memid_rings *rings, const struct use *use, uint3
 static void record_in_map(struct memid_rings *rings, const struct use *use)
 {
 	const struct map_request *request = &use->request;
-	const struct pin *pool = rings->pins.pool;
 	struct block *block = use->block;
 
-	if (request->mode == MEMID_WRITE && (block->readers || block->writer != NO_TASK)) {
+	if (request->mode == MEMID_WRITE) {
 		spill(rings, use);
-		for (uint32_t index = block->readers; index; index = pool[index].older)
-			tasks_note_wait(&rings->tasks, request->task, pool[index].task);
+		for_each_unsettled_pin(pin, &use->level->pins, block)
+			if (pin->role == PIN_READER)
+				tasks_note_wait(&rings->tasks, request->task, pin->task);
 	}
-	if (task_unfinished(&rings->tasks, block->writer))
-		tasks_note_wait(&rings->tasks, request->task, block->writer);
+	pin_block(use, request->task, PIN_PLAIN);
+	tasks_note_wait(&rings->tasks, request->task, block->writer);
 	search_maps(rings, use);
 
 	if (use->level == rings->current) {
@@ -219,20 +238,16 @@ static void record_in_map(struct memid_rings *rings, const struct use *use)
 static void record(struct memid_rings *rings, const struct use *use)
 {
 	const struct map_request *request = &use->request;
-	uint32_t pin;
 
 	if (!use->block) {
 		access_map_lookup(&rings->fallback, &rings->tasks, request,
 				  conflicts_of(request->mode));
 		access_map_add(&rings->fallback, request);
-		return;
-	}
-
-	pin = pins_add(&rings->pins, &rings->tasks, request->task, &use->level->ring, use->number);
-	if (use->whole)
-		record_whole(rings, use, pin);
-	else
+	} else if (use->whole) {
+		record_whole(rings, use);
+	} else {
 		record_in_map(rings, use);
+	}
 }
 
 /* Reports and pops the waits above @base. @waits_for may submit, and so move the stack. */
@@ -249,7 +264,7 @@ int64_t memid_task_submit(struct memid_rings *rings, const struct memid_access *
 			  size_t count, void (*waits_for)(int64_t task, void *context),
 			  void *context)
 {
-	struct demand demand = {};
+	struct demand demand = { .max_pins = PINS_PER_USE * count };
 	int64_t task;
 	size_t base;
 
@@ -260,7 +275,9 @@ int64_t memid_task_submit(struct memid_rings *rings, const struct memid_access *
 	if (count > rings->max_uses && grow_uses(rings, count))
 		return -1;
 
-	rings_collect(rings);
+	/* Or whether an access is refused would depend on when its ring last allocated. */
+	for (size_t i = 0; i < rings->nr_open; i++)
+		level_reclaim(&rings->levels[i], &rings->tasks);
 	for (size_t i = 0; i < count; i++)
 		if (check_access(rings, &accesses[i], i, &demand))
 			return -1;

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* The table of tasks, and the hand-over of completions to the thread that submits. */
+/*
+ * The table of unfinished tasks. A completion frees a slot and tells nobody: the
+ * owner looks at the slot when it needs to know. To be told, or to move a task,
+ * it takes the number out of the slot, which sends the completion to the lock.
+ */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -9,59 +13,77 @@
 #define MIN_SLOTS 64
 
 /* Numbers that differ in their low bits still do with one more, so nothing collides. */
-static void move_tasks(const struct tasks *tasks, struct task_slot *slots, int64_t *finished,
-		       size_t mask)
+static void move_tasks(struct task_table *to, struct task_table *from)
 {
-	for (size_t i = 0; i <= tasks->mask; i++) {
-		int64_t state = tasks->slots[i].state;
+	for (size_t i = 0; i <= from->mask; i++) {
+		int64_t task = atomic_exchange(&from->slots[i].state, SLOT_FREE);
 
-		if (state != SLOT_FREE)
-			slots[(size_t)(state < 0 ? ~state : state) & mask] = tasks->slots[i];
+		if (task != SLOT_FREE)
+			atomic_init(&to->slots[(size_t)task & to->mask].state, task);
 	}
-	for (size_t i = tasks->nr_collected; i != tasks->nr_finished; i++)
-		finished[i & mask] = tasks->finished[i & tasks->mask];
 }
 
-static int resize_table(struct tasks *tasks, size_t length)
+static int grow_table(struct tasks *tasks, size_t length)
 {
-	struct task_slot *slots = calloc(length, sizeof(*slots)), *old_slots = tasks->slots;
-	int64_t *finished = calloc(length, sizeof(*finished)), *old_finished = tasks->finished;
+	struct task_table *table = calloc(1, sizeof(*table) + length * sizeof(*table->slots));
 
-	if (!slots || !finished) {
-		free(slots);
-		free(finished);
-		return fail(ENOMEM, "no memory to track %zu tasks", tasks->count + 1);
-	}
+	if (!table)
+		return fail(ENOMEM, "no memory to track %zu tasks", length);
+	table->mask = length - 1;
+	table->outgrown = tasks->table;
 	for (size_t i = 0; i < length; i++)
-		atomic_init(&slots[i].state, SLOT_FREE);
+		atomic_init(&table->slots[i].state, SLOT_FREE);
 
 	pthread_mutex_lock(&tasks->lock);
-	if (old_slots)
-		move_tasks(tasks, slots, finished, length - 1);
-	tasks->slots = slots;
-	tasks->finished = finished;
-	tasks->mask = length - 1;
+	if (table->outgrown)
+		move_tasks(table, table->outgrown);
+	tasks->table = table;
 	pthread_mutex_unlock(&tasks->lock);
 
-	free(old_slots);
-	free(old_finished);
+	tasks->slots = table->slots;
+	tasks->mask = table->mask;
 	return 0;
 }
 
-int tasks_grow(struct tasks *tasks)
+static size_t count_unfinished(const struct tasks *tasks)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i <= tasks->mask; i++)
+		count += slot_state(&tasks->slots[i]) != SLOT_FREE;
+	return count;
+}
+
+/* Passing over the numbers of taken slots keeps one slow task from growing the table. */
+static int find_free_slot(struct tasks *tasks)
+{
+	while (slot_state(task_slot(tasks, tasks->next)) != SLOT_FREE) {
+		size_t length = tasks->mask + 1;
+
+		if (tasks->next < tasks->recount_at)
+			tasks->next++;
+		else if (count_unfinished(tasks) <= length / 2)
+			tasks->recount_at = tasks->next + (int64_t)length;
+		else if (grow_table(tasks, 2 * length))
+			return -1;
+	}
+	return 0;
+}
+
+int tasks_make_room(struct tasks *tasks)
 {
 	size_t max_waits;
 	int64_t *waits;
 
-	if (tasks->count > tasks->mask / 2 && resize_table(tasks, 2 * (tasks->mask + 1)))
+	if (find_free_slot(tasks))
 		return -1;
-
-	max_waits = 2 * tasks->nr_waits + tasks->mask / 2;
-	if (max_waits <= tasks->max_waits)
+	if (tasks->nr_waits + tasks->mask <= tasks->max_waits)
 		return 0;
+
+	max_waits = 2 * tasks->nr_waits + tasks->mask;
 	waits = reallocarray(tasks->waits, max_waits, sizeof(*waits));
 	if (!waits)
-		return fail(ENOMEM, "no memory to list the %zu tasks to wait for", tasks->count);
+		return fail(ENOMEM, "no memory to list %zu tasks to wait for", max_waits);
 	tasks->waits = waits;
 	tasks->max_waits = max_waits;
 	return 0;
@@ -79,58 +101,68 @@ int tasks_init(struct tasks *tasks)
 	pthread_cond_init(&tasks->progress, &monotonic);
 	pthread_condattr_destroy(&monotonic);
 
-	return resize_table(tasks, MIN_SLOTS) ?: tasks_grow(tasks);
+	tasks->awaited = NO_TASK;
+	return grow_table(tasks, MIN_SLOTS) ?: tasks_make_room(tasks);
 }
 
 void tasks_destroy(struct tasks *tasks)
 {
+	struct task_table *table = tasks->table;
+
 	/* The owner can see a completion before its thread has let go of the lock. */
 	pthread_mutex_lock(&tasks->lock);
 	pthread_mutex_unlock(&tasks->lock);
 
 	pthread_cond_destroy(&tasks->progress);
 	pthread_mutex_destroy(&tasks->lock);
-	free(tasks->slots);
-	free(tasks->finished);
+	while (table) {
+		struct task_table *outgrown = table->outgrown;
+
+		free(table);
+		table = outgrown;
+	}
 	free(tasks->waits);
 }
 
-int tasks_complete(struct tasks *tasks, int64_t task)
+/* Completes a task that was not in its slot: it is awaited, has moved, or does not exist. */
+int tasks_complete_locked(struct tasks *tasks, int64_t task)
 {
-	size_t nr_finished;
+	bool found = true;
 
 	pthread_mutex_lock(&tasks->lock);
-	if (task < 0 || !task_unfinished(tasks, task)) {
-		pthread_mutex_unlock(&tasks->lock);
+	if (task != NO_TASK && task == tasks->awaited) {
+		tasks->awaited = NO_TASK;
+		pthread_cond_signal(&tasks->progress);
+	} else {
+		found = tasks_vacate(tasks, task);
+	}
+	pthread_mutex_unlock(&tasks->lock);
+
+	if (!found)
 		return fail(EINVAL, "task %" PRId64 " has completed already, or was never submitted",
 			    task);
-	}
-
-	/* Each task in the queue still has its slot, so the queue cannot overflow. */
-	nr_finished = atomic_load_explicit(&tasks->nr_finished, memory_order_relaxed);
-	tasks->finished[nr_finished & tasks->mask] = task;
-	atomic_store_explicit(&task_slot(tasks, task)->state, ~task, memory_order_release);
-	atomic_store_explicit(&tasks->nr_finished, nr_finished + 1, memory_order_release);
-
-	if (tasks->sleeping)
-		pthread_cond_signal(&tasks->progress);
-	pthread_mutex_unlock(&tasks->lock);
 	return 0;
 }
 
-/* Sleeps until there is a task to collect. Returns false if @deadline, if any, has passed. */
-bool tasks_await(struct tasks *tasks, const struct timespec *deadline)
+/* Sleeps until @task has completed. Returns false if @deadline, if any, passed first. */
+bool tasks_await(struct tasks *tasks, int64_t task, const struct timespec *deadline)
 {
+	struct task_slot *slot = task_slot(tasks, task);
 	int cancel_state, err = 0;
+	int64_t state = task;
 
 	/* A thread cancelled in its sleep would leave with the lock. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&tasks->lock);
-	tasks->sleeping = true;
-	while (!err && !tasks_can_collect(tasks))
-		err = deadline ? pthread_cond_timedwait(&tasks->progress, &tasks->lock, deadline) :
-				 pthread_cond_wait(&tasks->progress, &tasks->lock);
-	tasks->sleeping = false;
+	if (atomic_compare_exchange_strong(&slot->state, &state, SLOT_AWAITED)) {
+		tasks->awaited = task;
+		while (!err && tasks->awaited == task)
+			err = deadline ?
+			      pthread_cond_timedwait(&tasks->progress, &tasks->lock, deadline) :
+			      pthread_cond_wait(&tasks->progress, &tasks->lock);
+		slot->state = tasks->awaited == task ? task : SLOT_FREE;
+		tasks->awaited = NO_TASK;
+	}
 	pthread_mutex_unlock(&tasks->lock);
 	pthread_setcancelstate(cancel_state, NULL);
 	return !err;

@@ -9,129 +9,136 @@
 #include <stdint.h>
 #include <time.h>
 
-#define SLOT_FREE INT64_MIN
+/* No slot ever holds this, so it is never unfinished. */
+#define NO_TASK		(-1)
 
-/* It is never unfinished: only task 0 leaves this state, and in another slot than this maps to. */
-#define NO_TASK (-1)
+#define SLOT_FREE	(-2)
+#define SLOT_AWAITED	(-3)
 
 /**
- * struct task_slot - a task, from its submission until it is collected
- * @state: its number while it is unfinished, then the complement; or SLOT_FREE
+ * struct task_slot - an unfinished task
+ * @state: its number, or SLOT_AWAITED while the owner sleeps on it; else SLOT_FREE
  * @waiter: the latest task that was found to wait for it
- * @pins: the head of its list of pins
  */
 struct task_slot {
 	_Atomic int64_t state;
 	int64_t waiter;
-	uint32_t pins;
+};
+
+/**
+ * struct task_table - slots, indexed by the low bits of a task's number
+ * @mask: their number, less 1
+ * @outgrown: the table before, now empty, at which a completion may still be looking
+ * @slots: the slots
+ */
+struct task_table {
+	size_t mask;
+	struct task_table *outgrown;
+	struct task_slot slots[];
 };
 
 /**
  * struct tasks - the tasks of one set of rings
- * @slots: indexed by the low bits of a task's number, and at most half full
- * @finished: a circular queue of the tasks to collect, as long as @slots
- * @mask: the length of both, less 1
- * @count: the slots in use
+ * @slots: those of @table
+ * @mask: that of @table
  * @next: no task has had this number or a higher one
- * @nr_collected: how many tasks have left @finished
+ * @recount_at: the value of @next from which a taken slot calls for a count of them
  * @waits: a stack of the tasks that submissions are about to report
  * @nr_waits: its height
  * @max_waits: its capacity
- * @lock: serialises completions, with each other and with changes of @slots,
- *	@finished and @mask
- * @progress: signalled by a completion
- * @sleeping: whether the owner waits for @progress; under @lock
- * @nr_finished: how many tasks have entered @finished; written under @lock
+ * @lock: held by the owner while a task is not under its number in @table: to
+ *	move it to a larger one, or to sleep on it
+ * @progress: signalled when @awaited completes
+ * @awaited: the task on which the owner sleeps, or NO_TASK; under @lock
+ * @table: the current table; written under @lock
  *
- * This is all that the owner, the thread that submits, shares with those that
- * complete. The owner takes @lock only to grow the table or to sleep.
+ * The fields from @lock on are all that the owner, the thread that submits, shares
+ * with those that complete. @table is last to be off the cache lines that it writes.
  */
 struct tasks {
 	struct task_slot *slots;
-	int64_t *finished;
 	size_t mask;
-	size_t count;
 	int64_t next;
-	size_t nr_collected;
+	int64_t recount_at;
 	int64_t *waits;
 	size_t nr_waits;
 	size_t max_waits;
 	pthread_mutex_t lock;
 	pthread_cond_t progress;
-	bool sleeping;
-	atomic_size_t nr_finished;
+	int64_t awaited;
+	struct task_table *_Atomic table;
 };
 
 int tasks_init(struct tasks *tasks);
 void tasks_destroy(struct tasks *tasks);
-int tasks_grow(struct tasks *tasks);
-int tasks_complete(struct tasks *tasks, int64_t task);
-bool tasks_await(struct tasks *tasks, const struct timespec *deadline);
+int tasks_make_room(struct tasks *tasks);
+int tasks_complete_locked(struct tasks *tasks, int64_t task);
+bool tasks_await(struct tasks *tasks, int64_t task, const struct timespec *deadline);
 
 static inline struct task_slot *task_slot(const struct tasks *tasks, int64_t task)
 {
 	return &tasks->slots[(size_t)task & tasks->mask];
 }
 
-/* Numbers are never reused, so this holds whoever has the slot now. Pairs with completion. */
+/* Pairs with completion, so that the owner sees what a finished task has done. */
+static inline int64_t slot_state(const struct task_slot *slot)
+{
+	return atomic_load_explicit(&slot->state, memory_order_acquire);
+}
+
+/* Numbers are never reused, so this holds whoever has the slot now. */
 static inline bool task_unfinished(const struct tasks *tasks, int64_t task)
 {
-	return atomic_load_explicit(&task_slot(tasks, task)->state, memory_order_acquire) == task;
+	return slot_state(task_slot(tasks, task)) == task;
 }
 
 /* Makes room for one more task, and for it to wait for all the others. */
 static inline int tasks_reserve(struct tasks *tasks)
 {
-	if (tasks->count <= tasks->mask / 2 && tasks->nr_waits + tasks->count <= tasks->max_waits)
+	if (slot_state(task_slot(tasks, tasks->next)) == SLOT_FREE &&
+	    tasks->nr_waits + tasks->mask <= tasks->max_waits)
 		return 0;
-	return tasks_grow(tasks);
+	return tasks_make_room(tasks);
 }
 
-/* Passing over the numbers of occupied slots keeps one slow task from growing the table. */
 static inline int64_t tasks_add(struct tasks *tasks)
 {
-	struct task_slot *slot;
-	int64_t task;
-
-	do {
-		task = tasks->next++;
-		slot = task_slot(tasks, task);
-	} while (atomic_load_explicit(&slot->state, memory_order_relaxed) != SLOT_FREE);
+	int64_t task = tasks->next++;
+	struct task_slot *slot = task_slot(tasks, task);
 
 	/* So it never waits for itself. */
 	slot->waiter = task;
-	slot->pins = 0;
 	atomic_store_explicit(&slot->state, task, memory_order_release);
-	tasks->count++;
 	return task;
 }
 
-/* Notes, once, that @waiter waits for @task, whose slot has not been collected. */
-static inline void tasks_note_wait(struct tasks *tasks, int64_t waiter, int64_t task)
+/* If @task is unfinished, notes once that @waiter waits for it, and returns true. */
+static inline bool tasks_note_wait(struct tasks *tasks, int64_t waiter, int64_t task)
 {
 	struct task_slot *slot = task_slot(tasks, task);
 
+	if (slot_state(slot) != task)
+		return false;
 	if (slot->waiter != waiter) {
 		slot->waiter = waiter;
 		tasks->waits[tasks->nr_waits++] = task;
 	}
+	return true;
 }
 
-static inline bool tasks_can_collect(const struct tasks *tasks)
+/* Frees the slot of @task, if it is there under its number. */
+static inline bool tasks_vacate(struct tasks *tasks, int64_t task)
 {
-	return atomic_load_explicit(&tasks->nr_finished, memory_order_acquire) !=
-	       tasks->nr_collected;
+	struct task_table *table = atomic_load_explicit(&tasks->table, memory_order_acquire);
+	struct task_slot *slot = &table->slots[(size_t)task & table->mask];
+
+	return task >= 0 && atomic_compare_exchange_strong(&slot->state, &task, SLOT_FREE);
 }
 
-/* Frees the slot of one finished task, and returns its pins. */
-static inline uint32_t tasks_collect(struct tasks *tasks)
+/* For any thread. Once the slot is free the owner may free @tasks, so nothing may follow that. */
+static inline int tasks_complete(struct tasks *tasks, int64_t task)
 {
-	int64_t task = tasks->finished[tasks->nr_collected++ & tasks->mask];
-	struct task_slot *slot = task_slot(tasks, task);
-
-	atomic_store_explicit(&slot->state, SLOT_FREE, memory_order_relaxed);
-	tasks->count--;
-	return slot->pins;
+	return tasks_vacate(tasks, task) ? 0 : tasks_complete_locked(tasks, task);
 }
 
 #endif
