@@ -64,7 +64,7 @@ static inline bool pins_have_room(const struct pins *pins, size_t count)
 }
 
 /* Pins @block, whose number is @number. The caller has seen to the room. */
-static inline void pins_add(struct pins *pins, struct block *block, size_t number, int64_t task,
+static inline void pins_add(struct pins *pins, struct block *block, uint32_t number, int64_t task,
 			    enum pin_role role)
 {
 	*pin_at(pins, pins->next) = (struct pin){ task, block->pins, number, role };

@@ -59,7 +59,7 @@ void ring_destroy(struct ring *ring)
 	free(ring->blocks);
 }
 
-static int grow_blocks(struct ring *ring)
+static __attribute__((cold)) int grow_blocks(struct ring *ring)
 {
 	size_t length = ring->blocks ? 2 * (ring->mask + 1) : MIN_BLOCKS;
 	struct block *blocks = NULL;
@@ -78,7 +78,7 @@ static int grow_blocks(struct ring *ring)
 	return 0;
 }
 
-static int commit(struct ring *ring, size_t end)
+static __attribute__((cold)) int commit(struct ring *ring, size_t end)
 {
 	size_t ample = min_size(round_up(end, COMMIT_STEP), ring->size);
 
@@ -91,7 +91,7 @@ static int commit(struct ring *ring, size_t end)
 /* Where a new block would go if @oldest were the oldest, or NO_SPACE. */
 static inline size_t place(const struct ring *ring, size_t oldest, size_t size, size_t align)
 {
-	size_t tail, head, start;
+	size_t tail, start;
 
 	if (size > ring->size)
 		return NO_SPACE;
@@ -100,25 +100,12 @@ static inline size_t place(const struct ring *ring, size_t oldest, size_t size, 
 		return 0;
 
 	tail = ring_block(ring, oldest)->start;
-	head = ring_block(ring, ring->next - 1)->end;
-	start = round_up(head, align);
-	if (head <= tail)
+	start = round_up(ring->head, align);
+	if (ring->head <= tail)
 		return start + size <= tail ? start : NO_SPACE;
 	if (start + size <= ring->size)
 		return start;
 	return size <= tail ? 0 : NO_SPACE;
-}
-
-static size_t add_or_saturate(size_t a, size_t b)
-{
-	return a + min_size(b, SIZE_MAX - a);
-}
-
-static inline void add_to_hold(struct hold *hold, size_t size, size_t align)
-{
-	hold->packed = add_or_saturate(round_up(hold->packed, align), size);
-	hold->max_size = max_size(hold->max_size, size);
-	hold->max_align = max_size(hold->max_align, align);
 }
 
 /* How far @offset lies ahead of the oldest block, which starts at @tail. */
@@ -127,39 +114,37 @@ static size_t distance(const struct ring *ring, size_t tail, size_t offset)
 	return offset >= tail ? offset - tail : offset + ring->size - tail;
 }
 
-static size_t used_up_to(const struct ring *ring, size_t end)
+static inline size_t used_if_not_empty(const struct ring *ring)
 {
-	return distance(ring, ring_block(ring, ring->oldest)->start, end - 1) + 1;
+	return distance(ring, ring_block(ring, ring->oldest)->start, ring->head - 1) + 1;
 }
 
 size_t ring_used(const struct ring *ring)
 {
-	if (ring->oldest == ring->next)
-		return 0;
-	return used_up_to(ring, ring_block(ring, ring->next - 1)->end);
+	return ring->oldest == ring->next ? 0 : used_if_not_empty(ring);
 }
 
 /* Allocates @size bytes, not 0, for the scope at @depth. Returns NULL with @full or an error. */
 void *ring_alloc(struct ring *ring, size_t size, size_t align, uint64_t depth, bool *full)
 {
-	size_t start = place(ring, ring->oldest, size, align), count = ring->next - ring->oldest;
+	size_t start = place(ring, ring->oldest, size, align);
 
 	*full = start == NO_SPACE;
 	if (*full)
 		return NULL;
-	if ((!ring->blocks || count > ring->mask) && grow_blocks(ring))
+	if (ring->next - ring->oldest >= ring->mask && grow_blocks(ring))
 		return NULL;
 	if (start + size > ring->region.committed && commit(ring, start + size))
 		return NULL;
 
 	if (!ring->hold.depth)
-		ring->hold = (struct hold){ .depth = depth, .first = ring->next,
-					    .from_empty = !count };
-	add_to_hold(&ring->hold, size, align);
+		ring->hold = (struct hold){ depth, ring->next, ring->next == ring->oldest };
+	ring->head = start + size;
 	*ring_hint(ring, start) = ring->next;
 	*ring_block(ring, ring->next++) = (struct block){ .start = start, .end = start + size,
-							  .writer = NO_TASK };
-	ring->peak = max_size(ring->peak, used_up_to(ring, start + size));
+							  .writer = NO_TASK,
+							  .align_shift = __builtin_ctzl(align) };
+	ring->peak = max_size(ring->peak, used_if_not_empty(ring));
 	return ring->region.base + start;
 }
 
@@ -169,22 +154,33 @@ bool ring_can_ever_fit(const struct ring *ring, size_t size, size_t align)
 	return place(ring, ring_first_held(ring), size, align) != NO_SPACE;
 }
 
+static size_t add_or_saturate(size_t a, size_t b)
+{
+	return a + min_size(b, SIZE_MAX - a);
+}
+
 /* A size of ring in which the held blocks and this one would have fitted. */
 size_t ring_size_needed(const struct ring *ring, size_t size, size_t align)
 {
-	struct hold hold = ring->hold;
+	size_t packed = 0, largest = size, max_align = align;
 
-	if (!hold.depth)
-		return size;
-	add_to_hold(&hold, size, align);
-	if (hold.from_empty)
-		return hold.packed;
+	for (size_t number = ring_first_held(ring); number != ring->next; number++) {
+		const struct block *block = ring_block(ring, number);
+		size_t block_align = (size_t)1 << block->align_shift;
+
+		packed = round_up(packed, block_align) + block->end - block->start;
+		largest = max_size(largest, block->end - block->start);
+		max_align = max_size(max_align, block_align);
+	}
+	packed = add_or_saturate(round_up(packed, align), size);
+	if (!ring->hold.depth || ring->hold.from_empty)
+		return packed;
 
 	/*
 	 * In a ring of another size they could begin anywhere. A wrap wastes less
 	 * than a block and its padding, and shifts the padding on either side.
 	 */
-	return add_or_saturate(add_or_saturate(hold.packed, hold.max_size), 3 * hold.max_align);
+	return add_or_saturate(add_or_saturate(packed, largest), 3 * max_align);
 }
 
 /*
@@ -196,8 +192,8 @@ size_t ring_search(const struct ring *ring, size_t offset)
 {
 	size_t tail = ring_block(ring, ring->oldest)->start, count = ring->next - ring->oldest;
 	size_t wanted = distance(ring, tail, offset), low = 0, high = count;
-	size_t mean_size = max_size(ring_used(ring) / max_size(count, 1), 1);
-	size_t probe = min_size(wanted / mean_size, count - 1);
+	double share = (double)wanted * (double)count / (double)used_if_not_empty(ring);
+	size_t probe = share < (double)count ? (size_t)share : count - 1;
 
 	for (size_t step = 1; high - low > 1; step *= 2) {
 		const struct block *block = ring_block(ring, ring->oldest + probe);

@@ -5,7 +5,7 @@
 #include "../region.h"
 #include "tasks.h"
 
-#define HINT_BITS	9
+#define HINT_BITS	10
 
 /* This much of a block's number tells it from all others in its ring. */
 #define BLOCK_BITS	30
@@ -16,6 +16,7 @@
  * @end: the offset just past it
  * @writer: the latest task of its own depth to write all of it, or NO_TASK
  * @pins: the number of the newest pin, of which every other task that uses it has one
+ * @align_shift: it was asked to be aligned to 2^this
  * @own_modes: the modes of the accesses to it in its ring's map
  * @foreign_modes: the same for the fallback map
  *
@@ -26,6 +27,7 @@ struct block {
 	size_t end;
 	int64_t writer;
 	uint32_t pins;
+	uint8_t align_shift;
 	uint8_t own_modes;
 	uint8_t foreign_modes;
 };
@@ -35,17 +37,11 @@ struct block {
  * @depth: that of the open scope that made the first of them; 0 if there are none
  * @first: its number. In a shared ring, deeper scopes' blocks are held behind it.
  * @from_empty: whether the ring was empty before it
- * @packed: the bytes that they would take in an empty ring
- * @max_size: the largest of their sizes
- * @max_align: the largest of their alignments
  */
 struct hold {
 	uint64_t depth;
 	size_t first;
 	bool from_empty;
-	size_t packed;
-	size_t max_size;
-	size_t max_align;
 };
 
 /**
@@ -54,22 +50,24 @@ struct hold {
  * @mask: its length, less 1
  * @oldest: the number of the oldest block
  * @next: the number of the next; the same as @oldest in an empty ring
+ * @head: the end of the newest block
  * @size: the bytes that it holds
  * @peak: the most that have been in use
  * @hold: what open scopes keep
  * @region: the memory, which has no address until ring_open()
- * @hints: by a hash of an offset, the number of the block in which it was last seen
+ * @hints: by a hash of an offset, the low bits of the number of its block when last seen
  */
 struct ring {
 	struct block *blocks;
 	size_t mask;
 	size_t oldest;
 	size_t next;
+	size_t head;
 	size_t size;
 	size_t peak;
 	struct hold hold;
 	struct region region;
-	size_t hints[1 << HINT_BITS];
+	uint32_t hints[1 << HINT_BITS];
 };
 
 int ring_init(struct ring *ring, const struct memid_policy *policy, size_t size);
@@ -100,32 +98,30 @@ static inline bool ring_meets(const struct ring *ring, uint64_t first, uint64_t 
 	return base && last >= base && first < base + ring->size;
 }
 
-static inline size_t *ring_hint(struct ring *ring, uint64_t offset)
+static inline uint32_t *ring_hint(struct ring *ring, uint64_t offset)
 {
 	return &ring->hints[offset * 0x9e3779b97f4a7c15ULL >> (64 - HINT_BITS)];
 }
 
-/* Finds the block that holds all the addresses from @first to @last, and its number. */
-static inline struct block *ring_find(struct ring *ring, uint64_t first, uint64_t last,
-				      size_t *number)
+/* Finds the block that holds the byte at @offset, and the low bits of its number. */
+static inline struct block *ring_find(struct ring *ring, uint64_t offset, uint32_t *number)
 {
-	uint64_t base = (uintptr_t)ring->region.base, start = first - base, end = last - base + 1;
-	size_t *hint = ring_hint(ring, start);
+	uint32_t *hint = ring_hint(ring, offset);
 	struct block *block;
 
-	if (first < base || ring->oldest == ring->next)
+	if (*hint - (uint32_t)ring->oldest < ring->next - ring->oldest) {
+		block = ring_block(ring, *hint);
+		*number = *hint;
+		if (offset >= block->start && offset < block->end)
+			return block;
+	}
+	if (offset >= ring->size || ring->oldest == ring->next)
 		return NULL;
 
-	block = ring_block(ring, *hint);
-	if (*hint - ring->oldest >= ring->next - ring->oldest || start < block->start ||
-	    end > block->end) {
-		*hint = ring_search(ring, start);
-		block = ring_block(ring, *hint);
-		if (start < block->start || end > block->end)
-			return NULL;
-	}
-	*number = *hint;
-	return block;
+	*number = ring_search(ring, offset);
+	*hint = *number;
+	block = ring_block(ring, *number);
+	return offset >= block->start && offset < block->end ? block : NULL;
 }
 
 #endif

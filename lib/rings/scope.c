@@ -50,6 +50,14 @@ static size_t current_number(const struct memid_rings *rings)
 	return (size_t)(rings->current - rings->levels);
 }
 
+static __attribute__((cold)) int open_current(struct memid_rings *rings)
+{
+	if (ring_open(&rings->current->ring))
+		return -1;
+	rings->nr_open = max_size(rings->nr_open, current_number(rings) + 1);
+	return 0;
+}
+
 /* Checks a request, and sees to it that the current ring has addresses. */
 static inline int prepare(struct memid_rings *rings, size_t align)
 {
@@ -57,7 +65,7 @@ static inline int prepare(struct memid_rings *rings, size_t align)
 
 	if (!rings)
 		return fail_no_rings();
-	if (!rings->depth)
+	if (!rings->current)
 		return fail(EINVAL, "no scope is open; call memid_scope_begin() first");
 
 	ring = &rings->current->ring;
@@ -65,12 +73,7 @@ static inline int prepare(struct memid_rings *rings, size_t align)
 		return fail(EINVAL, "an alignment in ring %zu is a power of two up to %zu, not %zu",
 			    current_number(rings), ring->region.align, align);
 
-	if (!ring->region.base) {
-		if (ring_open(ring))
-			return -1;
-		rings->nr_open = max_size(rings->nr_open, current_number(rings) + 1);
-	}
-	return 0;
+	return ring->region.base ? 0 : open_current(rings);
 }
 
 static struct timespec deadline_after(uint64_t ns)
@@ -86,8 +89,9 @@ static struct timespec deadline_after(uint64_t ns)
 	return time;
 }
 
-static void *allocate_when_full(struct memid_rings *rings, size_t size, size_t align,
-				enum patience patience, uint64_t timeout_ns)
+static __attribute__((cold)) void *allocate_when_full(struct memid_rings *rings, size_t size,
+						      size_t align, enum patience patience,
+						      uint64_t timeout_ns)
 {
 	struct timespec deadline = deadline_after(timeout_ns);
 	struct level *level = rings->current;

@@ -8,6 +8,8 @@
 #include "../util.h"
 #include "rings.h"
 
+#define noinline __attribute__((noinline))
+
 #define MIN_USES 8
 #define MAX_USES ((size_t)1 << 24)
 
@@ -16,26 +18,25 @@
 
 /**
  * struct use - an access that has been checked
- * @request: its bytes and its mode
  * @block: the allocation that it lies in, or NULL for external memory
- * @level: the ring of that, if any
- * @number: its number there
+ * @number: the low bits of the number of that
  * @whole: whether the access is to all of it, from its own depth
+ * @level: unless @whole, the ring of @block, if any
+ * @request: its mode and, unless @whole, its bytes
  * @shape: storage for @request
  */
 struct use {
-	struct map_request request;
 	struct block *block;
-	struct level *level;
-	size_t number;
+	uint32_t number;
 	bool whole;
+	struct level *level;
+	struct map_request request;
 	struct shape shape;
 };
 
-/* What the accesses of one task add up to: how many there are, and go to each map. */
+/* What the accesses of one task add up to: the pins that any ring may need, and map entries. */
 struct demand {
-	size_t max_pins;
-	size_t uses;
+	size_t pins;
 	size_t own;
 	size_t foreign;
 	bool strided;
@@ -57,16 +58,70 @@ static int grow_uses(struct memid_rings *rings, size_t count)
 	return 0;
 }
 
-/* Checks access number @i. Unless it is empty, it becomes the next use of @demand. */
-static int check_access(struct memid_rings *rings, const struct memid_access *access, size_t i,
-			struct demand *demand)
+static unsigned int strongest(unsigned int mode)
 {
-	struct use *use = &rings->uses[demand->uses];
+	return mode == MEMID_READ ? MEMID_READ : MEMID_WRITE;
+}
+
+static bool is_mode(unsigned int mode)
+{
+	return mode && mode <= (MEMID_READ | MEMID_WRITE);
+}
+
+/* The short way to check the commonest access: a plain one to all of a block of @ring. */
+static inline bool check_whole(struct ring *ring, const struct memid_access *access,
+			       struct use *use)
+{
+	uint64_t offset = (uintptr_t)access->addr - (uintptr_t)ring->region.base;
+	struct block *block;
+
+	if (offset >= ring->size || !is_mode(access->mode) || access->flags || access->reserved ||
+	    has_dims(access))
+		return false;
+
+	block = ring_find(ring, offset, &use->number);
+	if (!block || block->start != offset || block->end - offset != access->len)
+		return false;
+
+	use->block = block;
+	use->whole = true;
+	use->request.mode = strongest(access->mode);
+	return true;
+}
+
+static inline int reserve_pins(struct memid_rings *rings, struct level *level, size_t count)
+{
+	if (pins_have_room(&level->pins, count))
+		return 0;
+	return pins_make_room(&level->pins, &level->ring, &rings->tasks, count);
+}
+
+/* Finds the block of @use in the ring of its level. Returns false if no one block has it all. */
+static bool locate(struct memid_rings *rings, struct use *use)
+{
+	const struct view *view = &use->request.view;
+	struct ring *ring = &use->level->ring;
+	uint64_t start = view->first - (uintptr_t)ring->region.base;
+	uint64_t end = start + (view->last - view->first) + 1;
+
+	use->block = ring_find(ring, start, &use->number);
+	if (!use->block || end > use->block->end)
+		return false;
+
+	use->whole = use->level == rings->current && !view->shape && start == use->block->start &&
+		     end == use->block->end;
+	return true;
+}
+
+/* Checks access number @i, of any kind. Returns 1 if it has become @use, 0 if empty, or -1. */
+static noinline int check_access(struct memid_rings *rings, const struct memid_access *access,
+				 size_t i, struct use *use, struct demand *demand)
+{
 	struct view *view = &use->request.view;
 	enum view_result result;
 	int ring;
 
-	if (!access->mode || (access->mode & ~(MEMID_READ | MEMID_WRITE)))
+	if (!is_mode(access->mode))
 		return fail(EINVAL, "access %zu: a mode is MEMID_READ, MEMID_WRITE or both, not %#x",
 			    i, access->mode);
 	if (access->flags || access->reserved)
@@ -81,41 +136,36 @@ static int check_access(struct memid_rings *rings, const struct memid_access *ac
 		return fail(EINVAL, "access %zu, at %p, does not fit in the address space", i,
 			    access->addr);
 
-	use->request.mode = access->mode & MEMID_WRITE ?: MEMID_READ;
-	use->block = NULL;
+	use->request.mode = strongest(access->mode);
 	demand->strided |= !!view->shape;
-	demand->uses++;
 
 	ring = rings_meeting(rings, view->first, view->last);
 	if (ring < 0) {
+		use->block = NULL;
+		use->whole = false;
 		demand->foreign++;
-		return 0;
+		return 1;
 	}
 
 	use->level = &rings->levels[ring];
-	use->block = ring_find(&use->level->ring, view->first, view->last, &use->number);
-	if (!use->block)
+	if (!locate(rings, use))
 		return fail(EFAULT,
 			    "access %zu, at %p, overruns its allocation in ring %d, or that has been reclaimed",
 			    i, access->addr, ring);
 
-	if (!pins_have_room(&use->level->pins, demand->max_pins) &&
-	    pins_make_room(&use->level->pins, &use->level->ring, &rings->tasks, demand->max_pins))
-		return -1;
-
-	use->whole = use->level == rings->current && !view->shape &&
-		     view->last - view->first + 1 == use->block->end - use->block->start;
 	if (use->level != rings->current)
 		demand->foreign++;
 	else if (!use->whole)
 		demand->own++;
-	return 0;
+	return reserve_pins(rings, use->level, demand->pins) ?: 1;
 }
 
 static int reserve(struct memid_rings *rings, const struct demand *demand)
 {
 	struct tasks *tasks = &rings->tasks;
 
+	if (rings->current && reserve_pins(rings, rings->current, demand->pins))
+		return -1;
 	if (demand->own &&
 	    access_map_reserve(&rings->current->map, tasks, demand->own, demand->strided))
 		return -1;
@@ -130,6 +180,13 @@ static void pin_block(const struct use *use, int64_t task, enum pin_role role)
 	pins_add(&use->level->pins, use->block, use->number, task, role);
 }
 
+static struct view view_of_block(const struct level *level, const struct block *block)
+{
+	uint64_t base = (uintptr_t)level->ring.region.base;
+
+	return (struct view){ base + block->start, base + block->end - 1, NULL };
+}
+
 /*
  * Moves what a block knows of whole accesses into its ring's map, where a write
  * can take its bytes out of them. Without memory for that they stay, which can
@@ -139,8 +196,7 @@ static void spill(struct memid_rings *rings, const struct use *use)
 {
 	struct access_map *map = &use->level->map;
 	struct block *block = use->block;
-	uint64_t base = (uintptr_t)use->level->ring.region.base;
-	struct map_request whole = { .view = { base + block->start, base + block->end - 1, NULL } };
+	struct map_request whole = { .view = view_of_block(use->level, block) };
 	size_t count = block->writer != NO_TASK;
 
 	for_each_unsettled_pin(pin, &use->level->pins, block)
@@ -185,30 +241,40 @@ static void search_maps(struct memid_rings *rings, const struct use *use)
 		access_map_lookup(&rings->fallback, &rings->tasks, &use->request, foreign);
 }
 
-static void record_whole(struct memid_rings *rings, const struct use *use)
+/* A whole access to a block that also has entries in the maps. */
+static noinline void search_maps_for_whole(struct memid_rings *rings, struct use *use,
+					   int64_t task, size_t promised)
+{
+	use->level = rings->current;
+	use->request.view = view_of_block(use->level, use->block);
+	use->request.task = task;
+	use->request.promised = promised;
+	search_maps(rings, use);
+
+	if (use->request.mode == MEMID_WRITE) {
+		use->block->own_modes = 0;
+		use->block->foreign_modes = 0;
+	}
+}
+
+static inline void record_whole(struct tasks *tasks, struct pins *pins, const struct use *use,
+				int64_t task)
 {
 	struct block *block = use->block;
-	int64_t task = use->request.task;
-	bool being_written;
-
-	if (block->own_modes | block->foreign_modes)
-		search_maps(rings, use);
-	being_written = tasks_note_wait(&rings->tasks, task, block->writer);
+	bool being_written = tasks_note_wait(tasks, task, block->writer);
 
 	if (use->request.mode == MEMID_READ) {
-		pin_block(use, task, PIN_READER);
+		pins_add(pins, block, use->number, task, PIN_READER);
 		return;
 	}
-	for_each_unsettled_pin(pin, &use->level->pins, block) {
+	for_each_unsettled_pin(pin, pins, block) {
 		if (pin->role == PIN_READER)
-			tasks_note_wait(&rings->tasks, task, pin->task);
+			tasks_note_wait(tasks, task, pin->task);
 		pin->role = PIN_SETTLED;
 	}
 	if (being_written)
-		pin_block(use, block->writer, PIN_SETTLED);
+		pins_add(pins, block, use->number, block->writer, PIN_SETTLED);
 	block->writer = task;
-	block->own_modes = 0;
-	block->foreign_modes = 0;
 }
 
 static void record_in_map(struct memid_rings *rings, const struct use *use)
@@ -235,18 +301,32 @@ static void record_in_map(struct memid_rings *rings, const struct use *use)
 	}
 }
 
-static void record(struct memid_rings *rings, const struct use *use)
+/* @promised counts this use and those after it. */
+static noinline void record_partial(struct memid_rings *rings, struct use *use, int64_t task,
+				    size_t promised)
 {
-	const struct map_request *request = &use->request;
+	struct map_request *request = &use->request;
 
-	if (!use->block) {
-		access_map_lookup(&rings->fallback, &rings->tasks, request,
-				  conflicts_of(request->mode));
-		access_map_add(&rings->fallback, request);
-	} else if (use->whole) {
-		record_whole(rings, use);
-	} else {
+	request->task = task;
+	request->promised = promised;
+	if (use->block) {
 		record_in_map(rings, use);
+		return;
+	}
+	access_map_lookup(&rings->fallback, &rings->tasks, request, conflicts_of(request->mode));
+	access_map_add(&rings->fallback, request);
+}
+
+static inline void record(struct memid_rings *rings, size_t nr_uses, int64_t task)
+{
+	for (struct use *use = rings->uses; nr_uses; use++, nr_uses--) {
+		if (!use->whole) {
+			record_partial(rings, use, task, nr_uses);
+			continue;
+		}
+		if (use->block->own_modes | use->block->foreign_modes)
+			search_maps_for_whole(rings, use, task, nr_uses);
+		record_whole(&rings->tasks, &rings->current->pins, use, task);
 	}
 }
 
@@ -264,9 +344,10 @@ int64_t memid_task_submit(struct memid_rings *rings, const struct memid_access *
 			  size_t count, void (*waits_for)(int64_t task, void *context),
 			  void *context)
 {
-	struct demand demand = { .max_pins = PINS_PER_USE * count };
+	struct demand demand = { .pins = PINS_PER_USE * count };
 	int64_t task;
-	size_t base;
+	size_t nr_uses = 0, base;
+	struct use *use;
 
 	if (!rings)
 		return fail_no_rings();
@@ -278,19 +359,24 @@ int64_t memid_task_submit(struct memid_rings *rings, const struct memid_access *
 	/* Or whether an access is refused would depend on when its ring last allocated. */
 	for (size_t i = 0; i < rings->nr_open; i++)
 		level_reclaim(&rings->levels[i], &rings->tasks);
-	for (size_t i = 0; i < count; i++)
-		if (check_access(rings, &accesses[i], i, &demand))
+
+	use = rings->uses;
+	for (size_t i = 0; i < count; i++) {
+		int used = 1;
+
+		if (!rings->current || !check_whole(&rings->current->ring, &accesses[i], use))
+			used = check_access(rings, &accesses[i], i, use, &demand);
+		if (used < 0)
 			return -1;
+		use += used;
+		nr_uses += used;
+	}
 	if (reserve(rings, &demand))
 		return -1;
 
 	task = tasks_add(&rings->tasks);
 	base = rings->tasks.nr_waits;
-	for (size_t i = 0; i < demand.uses; i++) {
-		rings->uses[i].request.task = task;
-		rings->uses[i].request.promised = demand.uses - i;
-		record(rings, &rings->uses[i]);
-	}
+	record(rings, nr_uses, task);
 	report(&rings->tasks, base, waits_for, context);
 	return task;
 }
