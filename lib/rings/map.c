@@ -216,6 +216,8 @@ static inline void append(struct access_map *map, const struct view *view, unsig
 			sizeof(*view->shape));
 	*bucket = number;
 	map->groups[group / 64] |= (uint64_t)1 << (group % 64);
+	if (group < FIRST_GRID_GROUP && view->last >> cell_shift(group) != cell)
+		map->straddling |= (uint64_t)1 << group;
 
 	if (!is_write(group) && older >= map->oldest)
 		adopt_twin(map, number);
@@ -243,6 +245,7 @@ static void rebuild(struct access_map *map, const struct access_map *old, const 
 	map->oldest = map->capacity + old->oldest % map->capacity;
 	map->next = map->oldest;
 	memset(map->groups, 0, sizeof(map->groups));
+	map->straddling = 0;
 
 	for (uint32_t number = old->oldest; number != old->next; number++) {
 		const struct map_entry *entry = entry_at(old, number);
@@ -482,7 +485,9 @@ static void search_class(struct lookup *lookup, unsigned int group)
 	uint64_t cell = view->first >> cell_shift(group);
 
 	/* What starts in the cell before may reach into this one. */
-	search_cells(lookup, group, cell - !!cell, view->last >> cell_shift(group));
+	if (cell && (lookup->map->straddling >> group & 1))
+		cell--;
+	search_cells(lookup, group, cell, view->last >> cell_shift(group));
 }
 
 static void search_grid(struct lookup *lookup, unsigned int group)

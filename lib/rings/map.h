@@ -46,6 +46,7 @@ struct map_entry {
  * @next: the number of the next entry
  * @rebuild_at: the value of @next at which to number them afresh
  * @groups: a bit for each group that may have entries
+ * @straddling: a bit for each group of a size class that may have an entry in two cells
  * @visits: how many buckets and entries lookups have examined
  * @heights: the levels of @summary that are kept for each group
  * @summarised: whether any of those is not 0
@@ -63,6 +64,7 @@ struct access_map {
 	uint32_t next;
 	uint32_t rebuild_at;
 	uint64_t groups[MAP_GROUPS / 64];
+	uint64_t straddling;
 	uint64_t visits;
 	uint8_t heights[MAP_GROUPS];
 	bool summarised;
