@@ -21,6 +21,7 @@
 
 #include "../error.h"
 #include "map.h"
+#include "pool.h"
 
 #define MIN_ENTRIES		64
 #define BUCKETS_PER_ENTRY	4
@@ -59,7 +60,7 @@ static struct view view_at(const struct access_map *map, uint32_t number)
 
 static bool is_live(const struct map_entry *entry, const struct tasks *tasks)
 {
-	return !entry->covered && task_unfinished(tasks, entry->task);
+	return task_unfinished(tasks, entry->task);
 }
 
 static size_t free_entries(const struct access_map *map)
@@ -210,7 +211,7 @@ static inline void append(struct access_map *map, const struct view *view, unsig
 	struct map_entry *entry = entry_at(map, number);
 
 	*entry = (struct map_entry){ .first = view->first, .last = view->last, .task = task,
-				     .older = older, .group = group, .strided = view->shape };
+				     .older = older, .group = group, .strided = !!view->shape };
 	if (view->shape)
 		memmove(&map->shapes[number & (map->capacity - 1)], view->shape,
 			sizeof(*view->shape));
@@ -277,7 +278,7 @@ static bool grow(struct access_map *map, const struct tasks *tasks, uint32_t cap
 	struct access_map old = *map;
 
 	map->capacity = capacity;
-	map->entries = reallocarray(NULL, capacity, sizeof(*map->entries));
+	map->entries = pool_alloc(capacity, sizeof(*map->entries));
 	map->shapes = old.shapes ? reallocarray(NULL, capacity, sizeof(*map->shapes)) : NULL;
 	map->buckets = reallocarray(NULL, capacity, sizeof(*map->buckets) * BUCKETS_PER_ENTRY);
 	map->summary = reallocarray(NULL, capacity, sizeof(*map->summary) * WORDS_PER_ENTRY);
@@ -348,8 +349,7 @@ static size_t wait_for(struct lookup *lookup, struct map_entry *head)
 	struct access_map *map = lookup->map;
 	size_t count = 0;
 
-	if (!head->covered)
-		tasks_note_wait(lookup->tasks, lookup->request->task, head->task);
+	tasks_note_wait(lookup->tasks, lookup->request->task, head->task);
 
 	for (uint32_t *link = &head->twin; *link >= map->oldest; map->visits++) {
 		struct map_entry *twin = entry_at(map, *link);
@@ -368,7 +368,7 @@ static size_t wait_for(struct lookup *lookup, struct map_entry *head)
 static void retire(struct access_map *map, uint32_t number)
 {
 	for (; number >= map->oldest; number = entry_at(map, number)->twin)
-		entry_at(map, number)->covered = true;
+		entry_at(map, number)->task = NO_TASK;
 }
 
 /*

@@ -17,22 +17,21 @@
  * struct map_entry - one access of one task
  * @first: its lowest address
  * @last: its highest
- * @task: whose it is
- * @older: the next entry of its bucket
- * @twin: an older read of the same view, which has left the bucket to this one
+ * @task: whose it is, or NO_TASK once a later write has retired it. The bits last
+ *	for a century at ten million tasks a second.
  * @group: its mode, and its size class or grid
  * @strided: whether it has a shape
- * @covered: whether a later write has retired it
+ * @older: the next entry of its bucket
+ * @twin: an older read of the same view, which has left the bucket to this one
  */
 struct map_entry {
 	uint64_t first;
 	uint64_t last;
-	int64_t task;
+	int64_t task : 56;
+	uint64_t group : 7;
+	uint64_t strided : 1;
 	uint32_t older;
 	uint32_t twin;
-	uint8_t group;
-	bool strided;
-	bool covered;
 };
 
 /**

@@ -141,4 +141,38 @@ TEST(of_threads_that_complete_one_task_one_succeeds)
 	memid_rings_free(rings);
 }
 
+static void *complete_first_job(void *arg)
+{
+	struct memid_rings *own = arg;
+
+	*jobs->scratch = 1;
+	complete(own, jobs->task);
+	return NULL;
+}
+
+/* Waits that run out at once put the task back in its slot, just as it may be completing. */
+TEST(the_owner_may_free_the_rings_as_soon_as_it_has_seen_the_last_completion)
+{
+	for (int round = 0; round < 200; round++) {
+		struct memid_rings *own = new_rings(1, sizeof(long));
+		uint64_t timeout_ns = round % 2 ? UINT64_MAX : 0;
+		pthread_t thread;
+		long *again;
+
+		begin(own);
+		jobs->scratch = (long *)alloc(own, sizeof(long));
+		jobs->task = SUBMIT(own, WRITES(jobs->scratch, sizeof(long)));
+		end(own);
+		ASSERT_EQ(0, pthread_create(&thread, NULL, complete_first_job, own));
+
+		begin(own);
+		while (!(again = memid_scope_timed_alloc(own, sizeof(long), 0, timeout_ns)))
+			ASSERT_EQ(ETIMEDOUT, errno);
+		ASSERT_EQ(1, *again);
+		ASSERT_EQ(EINVAL, ERRNO_OF(memid_task_complete(own, jobs->task)));
+		memid_rings_free(own);
+		pthread_join(thread, NULL);
+	}
+}
+
 TEST_HARNESS_MAIN

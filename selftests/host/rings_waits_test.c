@@ -391,6 +391,52 @@ TEST_F(waits, views_of_many_pitches_and_heights_are_all_found)
 	EXPECT_EQ(100, PROBE(READS(MEM, 1, { SIZE / 64, 64 })));
 }
 
+TEST_F(waits, an_entry_that_straddles_two_cells_is_found_among_aligned_ones)
+{
+	char *aligned = MEM + -(uintptr_t)MEM % 64;
+	int64_t straddler;
+
+	TASK(WRITES(aligned, 64));
+	straddler = TASK(WRITES(aligned + 96, 64));
+	/* Enough for the map to be rebuilt. */
+	for (int i = 0; i < 1000; i++) {
+		complete(RINGS, TASK(READS(aligned + 128, 1), WRITES(aligned + 256, 64)));
+		ASSERT_TRUE(WAITED_FOR(straddler));
+	}
+}
+
+TEST(slow_readers_keep_their_block_while_pins_are_requeued_and_renumbered)
+{
+	struct memid_rings *rings = new_rings(1, PAGE);
+	struct pins *pins = &rings->levels[0].pins;
+	int64_t first, second, writer;
+	char *idle, *busy;
+
+	pins->oldest = RENUMBER_PINS_AT - 500;
+	pins->next = pins->oldest;
+	begin(rings);
+	busy = alloc(rings, 8);
+	idle = alloc(rings, 8);
+	first = SUBMIT(rings, READS(busy, 8));
+	complete(rings, SUBMIT(rings, READS(idle, 8)));
+	second = SUBMIT(rings, READS(busy, 8));
+	for (int i = 0; i < 1000; i++)
+		complete(rings, SUBMIT(rings, READS(busy, 8)));
+	EXPECT_LT(pins->next, 1000);
+	EXPECT_EQ(64, pins->capacity);
+
+	EXPECT_EQ(0, (complete(rings, SUBMIT(rings, WRITES(idle, 8))), nr_waits));
+	writer = SUBMIT(rings, WRITES(busy, 8));
+	EXPECT_TRUE(WAITED_FOR(first, second));
+	end(rings);
+	complete(rings, writer);
+	complete(rings, second);
+	EXPECT_EQ(16, stats_of(rings, 0).used);
+	complete(rings, first);
+	EXPECT_EQ(0, stats_of(rings, 0).used);
+	memid_rings_free(rings);
+}
+
 TEST(sparse_accesses_cost_a_huge_one_nothing)
 {
 	struct memid_rings *rings = new_rings(1, PAGE);
