@@ -7,6 +7,7 @@
 
 #include "../error.h"
 #include "../util.h"
+#include "pool.h"
 #include "ring.h"
 
 #define MIN_BLOCKS	64
@@ -65,7 +66,7 @@ static __attribute__((cold)) int grow_blocks(struct ring *ring)
 	struct block *blocks = NULL;
 
 	if (length <= (size_t)1 << BLOCK_BITS)
-		blocks = reallocarray(NULL, length, sizeof(*blocks));
+		blocks = pool_alloc(length, sizeof(*blocks));
 	if (!blocks)
 		return fail(ENOMEM, "no memory to track %zu allocations",
 			    ring->next - ring->oldest + 1);
@@ -159,8 +160,8 @@ static size_t add_or_saturate(size_t a, size_t b)
 	return a + min_size(b, SIZE_MAX - a);
 }
 
-/* A size of ring in which the held blocks and this one would have fitted. */
-size_t ring_size_needed(const struct ring *ring, size_t size, size_t align)
+/* A size of ring in which the held blocks and this one would have fitted; and their @total. */
+size_t ring_size_needed(const struct ring *ring, size_t size, size_t align, size_t *total)
 {
 	size_t packed = 0, largest = size, max_align = align;
 
@@ -173,6 +174,7 @@ size_t ring_size_needed(const struct ring *ring, size_t size, size_t align)
 		max_align = max_size(max_align, block_align);
 	}
 	packed = add_or_saturate(round_up(packed, align), size);
+	*total = packed;
 	if (!ring->hold.depth || ring->hold.from_empty)
 		return packed;
 

@@ -75,7 +75,7 @@ int ring_open(struct ring *ring);
 void ring_destroy(struct ring *ring);
 void *ring_alloc(struct ring *ring, size_t size, size_t align, uint64_t depth, bool *full);
 bool ring_can_ever_fit(const struct ring *ring, size_t size, size_t align);
-size_t ring_size_needed(const struct ring *ring, size_t size, size_t align);
+size_t ring_size_needed(const struct ring *ring, size_t size, size_t align, size_t *total);
 size_t ring_used(const struct ring *ring);
 size_t ring_search(const struct ring *ring, size_t offset);
 

@@ -89,6 +89,19 @@ static struct timespec deadline_after(uint64_t ns)
 	return time;
 }
 
+static void report_deadlock(struct memid_rings *rings, size_t size, size_t align)
+{
+	struct level *level = rings->current;
+	size_t total;
+
+	level->needed = ring_size_needed(&level->ring, size, align, &total);
+	set_error(EDEADLK, "%zu bytes can never fit in ring %zu %s; it has %zu bytes, and %zu would serve",
+		  size, current_number(rings),
+		  total > level->ring.size ? "with what open scopes hold there" :
+					     "because the wrap cuts in two what open scopes leave free",
+		  level->ring.size, level->needed);
+}
+
 static __attribute__((cold)) void *allocate_when_full(struct memid_rings *rings, size_t size,
 						      size_t align, enum patience patience,
 						      uint64_t timeout_ns)
@@ -98,10 +111,7 @@ static __attribute__((cold)) void *allocate_when_full(struct memid_rings *rings,
 	bool in_time = patience != WAIT_NEVER;
 
 	if (!ring_can_ever_fit(&level->ring, size, align)) {
-		level->needed = ring_size_needed(&level->ring, size, align);
-		set_error(EDEADLK,
-			  "%zu bytes can never fit in ring %zu with what open scopes hold there; it has %zu bytes, and %zu would serve",
-			  size, current_number(rings), level->ring.size, level->needed);
+		report_deadlock(rings, size, align);
 		return NULL;
 	}
 

@@ -8,6 +8,7 @@
 #include "../util.h"
 #include "rings.h"
 
+/* For the long ways, which would take registers from the short ones. */
 #define noinline __attribute__((noinline))
 
 #define MIN_USES 8

@@ -284,6 +284,19 @@ TEST_F(ring, ended_scopes_behind_an_open_one_in_the_shared_ring_are_edeadlk)
 	EXPECT_EQ(1100, stats_of(RINGS, 2).needed);
 }
 
+TEST_F(ring, edeadlk_for_a_scope_smaller_than_its_ring_names_the_wrap)
+{
+	occupy(RINGS, 400, NULL);
+	begin(RINGS);
+	alloc(RINGS, 300);
+	EXPECT_EQ(EDEADLK, TRY(500));
+	EXPECT_NE(NULL, strstr(memid_last_error(), "wrap"));
+	EXPECT_GT(stats_of(RINGS, 0).needed, SIZE);
+
+	EXPECT_EQ(EDEADLK, TRY(701));
+	EXPECT_EQ(NULL, strstr(memid_last_error(), "wrap"));
+}
+
 /* Runs a scope that begins at @offset in a ring of @size. Returns 0, or the size that it needs. */
 static size_t run_scope_at(size_t offset, size_t size)
 {
@@ -358,6 +371,24 @@ TEST(the_default_rings_serve_any_depth)
 	EXPECT_EQ(MEMID_RINGS_DEFAULT - 1, memid_rings_find(rings, block));
 	memid_rings_free(rings);
 	memid_rings_free(NULL);
+}
+
+TEST(a_depth_that_allocates_nothing_takes_no_memory)
+{
+	struct memid_rings *rings = memid_rings_new(NULL, 64 * MIB);
+	char *block;
+
+	ASSERT_NE(NULL, rings);
+	for (int depth = 0; depth < 3; depth++)
+		begin(rings);
+	/* A ring that drains starts over, so it never gets past its first step. */
+	for (int i = 0; i < 200; i++)
+		complete(rings, occupy(rings, MIB, &block));
+
+	EXPECT_EQ(2 * MIB, bytes_present(block, 64 * MIB));
+	for (int ring = 0; ring < MEMID_RINGS_DEFAULT; ring++)
+		EXPECT_EQ(ring == 3 ? 2 * MIB : 0, stats_of(rings, ring).committed);
+	memid_rings_free(rings);
 }
 
 TEST(bad_descriptions_are_refused)

@@ -94,7 +94,8 @@ struct memid_ring_stats {
 /**
  * memid_rings_new() - make MEMID_RINGS_DEFAULT rings that are all alike
  * @policy: where their memory goes; it is copied
- * @ring_bytes: the size of each, not 0. A ring takes memory only as it is used.
+ * @ring_bytes: the size of each, not 0. A ring takes memory only as it is used,
+ *	and keeps it: in time, up to this much for each depth that allocates.
  *
  * Return: the rings, with no scope open, or NULL, also if @policy cannot be
  * bound here.
@@ -171,7 +172,9 @@ int memid_scope_end(struct memid_rings *rings);
  *
  * Return: the memory, or NULL with nothing changed. EDEADLK: no completion can
  * make it fit; memid_last_error() and memid_rings_stats() give the size that
- * would have served. ENOMEM: a PMBIND_BIND list is full. EINVAL: a bad
+ * would have served. That can also befall a scope that is smaller than its ring,
+ * if it began in the middle: a ring needs the total of a scope, plus its largest
+ * allocation and padding. ENOMEM: a PMBIND_BIND list is full. EINVAL: a bad
  * alignment, or no open scope.
  */
 void *memid_scope_alloc(struct memid_rings *rings, size_t size, size_t align);
