@@ -19,5 +19,6 @@ struct graph {
 };
 
 void run_openmp(const struct graph *graph, size_t batches);
+void run_openmp_on_two(const struct graph *graph, size_t batches);
 
 #endif

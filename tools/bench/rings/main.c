@@ -2,11 +2,15 @@
 /*
  * Measures the scoped rings: their cost per task against OpenMP's, how that
  * grows with the live entries, and their footprint beside a single ring's. Times
- * are CPU time, in interleaved pairs. Every run checks the waits that it got.
+ * are taken in interleaved pairs: CPU time on one thread, elapsed time on two.
+ * Every run checks the waits that it got.
  */
 #include <err.h>
 #include <memoryids/rings.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdalign.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -22,12 +26,17 @@
 #define ACCESSES	3
 #define STEPS		200000
 
-static double cpu_ns(void)
+static double read_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	clock_gettime(clock, &now);
 	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static double cpu_ns(void)
+{
+	return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* The same numbers below @limit in every run. */
@@ -83,7 +92,43 @@ static double print_pairs(const char *name, double *under, double *over)
 	return ratio;
 }
 
-static void run_rings(struct memid_rings *rings, const struct graph *graph, size_t batches)
+/* A second thread, which completes @total tasks in order as they are submitted. */
+struct worker {
+	struct memid_rings *rings;
+	size_t total;
+	int64_t tasks[MAX_BATCH];
+
+	alignas(64) atomic_size_t submitted;
+	alignas(64) atomic_size_t completed;
+};
+
+static void wait_until(atomic_size_t *count, size_t wanted)
+{
+	while (atomic_load_explicit(count, memory_order_acquire) < wanted)
+		sched_yield();
+}
+
+static void *work(void *arg)
+{
+	struct worker *worker = arg;
+
+	for (size_t i = 0; i < worker->total; i++) {
+		wait_until(&worker->submitted, i + 1);
+		check(!memid_task_complete(worker->rings, worker->tasks[i % MAX_BATCH]));
+		atomic_store_explicit(&worker->completed, i + 1, memory_order_release);
+	}
+	return NULL;
+}
+
+static void hand_over(struct worker *worker, size_t number, int64_t task)
+{
+	worker->tasks[number % MAX_BATCH] = task;
+	atomic_store_explicit(&worker->submitted, number + 1, memory_order_release);
+}
+
+/* Without a @worker, the tasks of a batch complete after the last has been submitted. */
+static void run_rings(struct memid_rings *rings, const struct graph *graph, size_t batches,
+		      struct worker *worker)
 {
 	static char inputs[INPUTS][TENSOR_BYTES];
 	struct memid_access accesses[ACCESSES] = {
@@ -104,18 +149,52 @@ static void run_rings(struct memid_rings *rings, const struct graph *graph, size
 			accesses[2].addr = tensors[graph->right[i]];
 			tasks[i] = memid_task_submit(rings, accesses, ACCESSES, count_wait, &waits);
 			check(tasks[i] >= 0);
+			if (worker)
+				hand_over(worker, batch * graph->tasks + i, tasks[i]);
 		}
 		check(!memid_scope_end(rings));
-		for (size_t i = 0; i < graph->tasks; i++)
-			check(!memid_task_complete(rings, tasks[i]));
+		if (worker)
+			wait_until(&worker->completed, (batch + 1) * graph->tasks);
+		else
+			for (size_t i = 0; i < graph->tasks; i++)
+				check(!memid_task_complete(rings, tasks[i]));
 	}
 
 	for (size_t i = 0; i < graph->tasks; i++)
 		edges += (graph->left[i] >= INPUTS) + (graph->right[i] >= INPUTS);
-	check_waits(waits, edges * batches);
+	/* What a worker has completed already is not reported. */
+	if (!worker || waits > edges * batches)
+		check_waits(waits, edges * batches);
 }
 
-static void against_openmp(size_t batch)
+static void run_rings_alone(struct memid_rings *rings, const struct graph *graph, size_t batches)
+{
+	run_rings(rings, graph, batches, NULL);
+}
+
+static void run_rings_on_two(struct memid_rings *rings, const struct graph *graph, size_t batches)
+{
+	struct worker worker = { .rings = rings, .total = batches * graph->tasks };
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, work, &worker))
+		errx(1, "cannot run a thread");
+	run_rings(rings, graph, batches, &worker);
+	pthread_join(thread, NULL);
+}
+
+struct contest {
+	const char *suffix;
+	clockid_t clock;
+	void (*ours)(struct memid_rings *rings, const struct graph *graph, size_t batches);
+	void (*theirs)(const struct graph *graph, size_t batches);
+};
+
+static const struct contest alone = { "", CLOCK_THREAD_CPUTIME_ID, run_rings_alone, run_openmp };
+static const struct contest on_two = { ", 2 threads", CLOCK_MONOTONIC, run_rings_on_two,
+				       run_openmp_on_two };
+
+static void against_openmp(const struct contest *contest, size_t batch)
 {
 	struct memid_rings *rings = memid_rings_new(NULL, MIB);
 	double ours[PAIRS], theirs[PAIRS];
@@ -127,20 +206,20 @@ static void against_openmp(size_t batch)
 		graph.left[i] = INPUTS + i - 1;
 		graph.right[i] = pick(INPUTS + i - 1);
 	}
-	run_rings(rings, &graph, TASKS / batch);
-	run_openmp(&graph, TASKS / batch);
+	contest->ours(rings, &graph, TASKS / batch);
+	contest->theirs(&graph, TASKS / batch);
 
 	for (int i = 0; i < PAIRS; i++) {
-		double start = cpu_ns(), middle;
+		double start = read_clock(contest->clock), middle;
 
-		run_rings(rings, &graph, TASKS / batch);
-		middle = cpu_ns();
-		run_openmp(&graph, TASKS / batch);
-		theirs[i] = (cpu_ns() - middle) / TASKS;
+		contest->ours(rings, &graph, TASKS / batch);
+		middle = read_clock(contest->clock);
+		contest->theirs(&graph, TASKS / batch);
+		theirs[i] = (read_clock(contest->clock) - middle) / TASKS;
 		ours[i] = (middle - start) / TASKS;
 	}
 
-	snprintf(name, sizeof(name), "%zu deferred at a time", batch);
+	snprintf(name, sizeof(name), "%zu deferred at a time%s", batch, contest->suffix);
 	puts(print_pairs(name, ours, theirs) >= 3 ?
 	     "  at least 3: met" : "  at least 3: MISSED");
 	memid_rings_free(rings);
@@ -155,12 +234,15 @@ static const struct pattern {
 	bool external;
 	bool anywhere;
 	bool tiles;
+	bool halves;
 } patterns[] = {
-	{ "ring memory, recent inputs", false, false, false },
-	{ "ring memory, inputs from anywhere", false, true, false },
-	{ "external, recent inputs", true, false, false },
-	{ "external, inputs from anywhere", true, true, false },
-	{ "strided tiles, recent inputs", true, false, true },
+	{ .name = "ring memory, recent inputs" },
+	{ .name = "ring memory, inputs from anywhere", .anywhere = true },
+	{ .name = "ring halves, recent inputs", .halves = true },
+	{ .name = "ring halves, inputs from anywhere", .halves = true, .anywhere = true },
+	{ .name = "external, recent inputs", .external = true },
+	{ .name = "external, inputs from anywhere", .external = true, .anywhere = true },
+	{ .name = "strided tiles, recent inputs", .external = true, .tiles = true },
 };
 
 struct stream {
@@ -197,6 +279,9 @@ static void advance(struct stream *stream, size_t steps)
 	size_t waits = 0, edges = 0, mask = stream->mask;
 	struct memid_rings *rings = stream->rings;
 
+	/* Only an access to part of an allocation goes through its ring's map. */
+	for (size_t i = 0; stream->pattern->halves && i < ACCESSES; i++)
+		accesses[i].len = TENSOR_BYTES / 2;
 	for (size_t i = 0; stream->pattern->tiles && i < ACCESSES; i++) {
 		accesses[i].len = TILE_WIDTH;
 		accesses[i].dims[0] = (struct memid_dim){ TENSOR_BYTES / TILE_WIDTH,
@@ -374,7 +459,8 @@ int main(void)
 
 	printf("%-36s %8s %8s  %5s\n", "A task with three accesses", "rings", "OpenMP", "ratio");
 	for (size_t batch = 64; batch <= MAX_BATCH; batch *= 8)
-		against_openmp(batch);
+		against_openmp(&alone, batch);
+	against_openmp(&on_two, 64);
 	as_entries_grow();
 	footprint();
 	return 0;
