@@ -161,6 +161,25 @@ static noinline int check_access(struct memid_rings *rings, const struct memid_a
 	return reserve_pins(rings, use->level, demand->pins) ?: 1;
 }
 
+/* Turns the accesses that are not empty into uses. Returns how many, or -1. */
+static inline ssize_t check_accesses(struct memid_rings *rings, const struct memid_access *accesses,
+				     size_t count, struct demand *demand)
+{
+	struct level *current = rings->current;
+	struct use *use = rings->uses;
+
+	for (size_t i = 0; i < count; i++) {
+		int used = 1;
+
+		if (!current || !check_whole(&current->ring, &accesses[i], use))
+			used = check_access(rings, &accesses[i], i, use, demand);
+		if (used < 0)
+			return -1;
+		use += used;
+	}
+	return use - rings->uses;
+}
+
 static int reserve(struct memid_rings *rings, const struct demand *demand)
 {
 	struct tasks *tasks = &rings->tasks;
@@ -347,8 +366,8 @@ int64_t memid_task_submit(struct memid_rings *rings, const struct memid_access *
 {
 	struct demand demand = { .pins = PINS_PER_USE * count };
 	int64_t task;
-	size_t nr_uses = 0, base;
-	struct use *use;
+	ssize_t nr_uses;
+	size_t base;
 
 	if (!rings)
 		return fail_no_rings();
@@ -361,18 +380,8 @@ int64_t memid_task_submit(struct memid_rings *rings, const struct memid_access *
 	for (size_t i = 0; i < rings->nr_open; i++)
 		level_reclaim(&rings->levels[i], &rings->tasks);
 
-	use = rings->uses;
-	for (size_t i = 0; i < count; i++) {
-		int used = 1;
-
-		if (!rings->current || !check_whole(&rings->current->ring, &accesses[i], use))
-			used = check_access(rings, &accesses[i], i, use, &demand);
-		if (used < 0)
-			return -1;
-		use += used;
-		nr_uses += used;
-	}
-	if (reserve(rings, &demand))
+	nr_uses = check_accesses(rings, accesses, count, &demand);
+	if (nr_uses < 0 || reserve(rings, &demand))
 		return -1;
 
 	task = tasks_add(&rings->tasks);

@@ -64,7 +64,7 @@ static void reclaim(void)
 			newest = &areas[model.nr_areas[ring] - 1];
 			used = (newest->addr + newest->size - 1 - areas->addr + SIZE) % SIZE + 1;
 		}
-		/* Asking also collects, so mostly leave that to the calls under test. */
+		/* Asking also reclaims, so mostly leave that to the calls under test. */
 		if (!pick(8) && stats_of(model.rings, ring).used != used)
 			die("ring %d does not have %zu bytes in use", ring, used);
 	}

@@ -205,7 +205,7 @@ TEST_F(waits, only_an_unfinished_task_can_complete)
 	const int64_t bad[] = { task, ~task, -2, other + 1, other + 64, INT64_MIN, INT64_MAX };
 
 	complete(RINGS, task);
-	for (int collected = 0; collected < 2; collected++) {
+	for (int reclaimed = 0; reclaimed < 2; reclaimed++) {
 		for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
 			EXPECT_EQ(EINVAL, ERRNO_OF(memid_task_complete(RINGS, bad[i])));
 		stats_of(RINGS, 0);

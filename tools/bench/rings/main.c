@@ -9,7 +9,6 @@
 #include <memoryids/rings.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -94,12 +93,12 @@ static double print_pairs(const char *name, double *under, double *over)
 
 /* A second thread, which completes @total tasks in order as they are submitted. */
 struct worker {
+	atomic_size_t submitted;
+	int64_t tasks[MAX_BATCH];
+	/* Far from @submitted, so that each thread writes a cache line of its own. */
 	struct memid_rings *rings;
 	size_t total;
-	int64_t tasks[MAX_BATCH];
-
-	alignas(64) atomic_size_t submitted;
-	alignas(64) atomic_size_t completed;
+	atomic_size_t completed;
 };
 
 static void wait_until(atomic_size_t *count, size_t wanted)
