@@ -39,10 +39,8 @@ int memid_scope_end(struct memid_rings *rings)
 
 	/* Whatever followed this scope's first block came from it, or from within it. */
 	ring = &rings->current->ring;
-	if (ring->hold.depth == rings->depth) {
+	if (ring->hold.depth == rings->depth)
 		ring->hold.depth = 0;
-		ring_reclaim(ring);
-	}
 	set_depth(rings, rings->depth - 1);
 	return 0;
 }
@@ -52,6 +50,14 @@ static size_t current_number(const struct memid_rings *rings)
 	return (size_t)(rings->current - rings->levels);
 }
 
+static __attribute__((cold)) int open_current(struct memid_rings *rings)
+{
+	if (ring_open(&rings->current->ring))
+		return -1;
+	rings->nr_open = max_size(rings->nr_open, current_number(rings) + 1);
+	return 0;
+}
+
 /* Checks a request, and sees to it that the current ring has addresses. */
 static inline int prepare(struct memid_rings *rings, size_t align)
 {
@@ -59,7 +65,7 @@ static inline int prepare(struct memid_rings *rings, size_t align)
 
 	if (!rings)
 		return fail_no_rings();
-	if (!rings->depth)
+	if (!rings->current)
 		return fail(EINVAL, "no scope is open; call memid_scope_begin() first");
 
 	ring = &rings->current->ring;
@@ -67,12 +73,7 @@ static inline int prepare(struct memid_rings *rings, size_t align)
 		return fail(EINVAL, "an alignment in ring %zu is a power of two up to %zu, not %zu",
 			    current_number(rings), ring->region.align, align);
 
-	if (!ring->region.base) {
-		if (ring_open(ring))
-			return -1;
-		rings->nr_open = max_size(rings->nr_open, current_number(rings) + 1);
-	}
-	return 0;
+	return ring->region.base ? 0 : open_current(rings);
 }
 
 static struct timespec deadline_after(uint64_t ns)
@@ -88,18 +89,29 @@ static struct timespec deadline_after(uint64_t ns)
 	return time;
 }
 
-static void *allocate_when_full(struct memid_rings *rings, size_t size, size_t align,
-				enum patience patience, uint64_t timeout_ns)
+static void report_deadlock(struct memid_rings *rings, size_t size, size_t align)
+{
+	struct level *level = rings->current;
+	size_t total;
+
+	level->needed = ring_size_needed(&level->ring, size, align, &total);
+	set_error(EDEADLK, "%zu bytes can never fit in ring %zu %s; it has %zu bytes, and %zu would serve",
+		  size, current_number(rings),
+		  total > level->ring.size ? "with what open scopes hold there" :
+					     "because the wrap cuts in two what open scopes leave free",
+		  level->ring.size, level->needed);
+}
+
+static __attribute__((cold)) void *allocate_when_full(struct memid_rings *rings, size_t size,
+						      size_t align, enum patience patience,
+						      uint64_t timeout_ns)
 {
 	struct timespec deadline = deadline_after(timeout_ns);
 	struct level *level = rings->current;
 	bool in_time = patience != WAIT_NEVER;
 
 	if (!ring_can_ever_fit(&level->ring, size, align)) {
-		level->needed = ring_size_needed(&level->ring, size, align);
-		set_error(EDEADLK,
-			  "%zu bytes can never fit in ring %zu with what open scopes hold there; it has %zu bytes, and %zu would serve",
-			  size, current_number(rings), level->ring.size, level->needed);
+		report_deadlock(rings, size, align);
 		return NULL;
 	}
 
@@ -108,8 +120,9 @@ static void *allocate_when_full(struct memid_rings *rings, size_t size, size_t a
 		bool full;
 		void *addr;
 
-		in_time = tasks_await(&rings->tasks, patience == WAIT_TIMED ? &deadline : NULL);
-		rings_collect(rings);
+		in_time = tasks_await(&rings->tasks, level->pins.keeper,
+				      patience == WAIT_TIMED ? &deadline : NULL);
+		level_reclaim(level, &rings->tasks);
 		addr = ring_alloc(&level->ring, size, align, rings->depth, &full);
 		if (!full)
 			return addr;
@@ -133,7 +146,7 @@ static inline void *allocate(struct memid_rings *rings, size_t size, size_t alig
 	if (!size)
 		return rings->current->ring.region.base;
 
-	rings_collect(rings);
+	level_reclaim(rings->current, &rings->tasks);
 	addr = ring_alloc(&rings->current->ring, size, align, rings->depth, &full);
 	return full ? allocate_when_full(rings, size, align, patience, timeout_ns) : addr;
 }
