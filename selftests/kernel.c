@@ -435,14 +435,14 @@ static uint64_t *entries_of(const char *path, uint64_t first, size_t count)
 	return entries;
 }
 
-/* What the page allocator has of @frames, apart from its per-CPU lists. */
+/* A page on a per-CPU list has no flags at all, which is rare in one that is in use. */
 size_t bytes_free(struct frames frames)
 {
 	size_t count = frames.end - frames.start, bytes = 0;
 	uint64_t *flags = entries_of("/proc/kpageflags", frames.start, count);
 
 	for (size_t i = 0; i < count; i++)
-		bytes += flags[i] >> KPF_BUDDY & 1 ? PAGE : 0;
+		bytes += !flags[i] || (flags[i] >> KPF_BUDDY & 1) ? PAGE : 0;
 	free(flags);
 	return bytes;
 }

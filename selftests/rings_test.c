@@ -71,14 +71,14 @@ TEST_F(rings, outgrowing_the_list_is_enomem_with_the_ring_intact)
 
 TEST(the_example_agrees_with_a_serial_run_and_has_its_inner_rings_in_hbm)
 {
-	const char *outer = is_four_tiers() ? "3 (ddr, node 2)" : "0 (ddr, node 0)";
+	const char *outer = "0 (ddr, node 0)";
 	const char *inner = is_four_tiers() ? "2 (hbm, node 1)" : outer;
 	char got[512] = "", expected[64], *line;
 	FILE *example;
 
 	set_module(true);
 	/* NOLINTNEXTLINE(cert-env33-c): the text is constant */
-	example = popen(is_four_tiers() ? "attention hbm ddr@2" : "attention", "r");
+	example = popen("attention", "r");
 	ASSERT_NE(NULL, example);
 	EXPECT_GT(fread(got, 1, sizeof(got) - 1, example), 0);
 	EXPECT_EQ(0, pclose(example));

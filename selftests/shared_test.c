@@ -241,15 +241,16 @@ TEST_F(shared, khugepaged_leaves_the_pages_alone)
 
 TEST_F(shared, move_mends_what_compaction_did)
 {
-	char range[64], *addr = map(LEN, MADV_NORMAL);
-	struct frames hbm = declare_hbm(range);
+	char range[64], *addr = map(5 * LEN, MADV_NORMAL);
+	struct frames hbm = declare(strtoull(read_text(ID_DIR "/ranges", HBM), NULL, 16), 64 * MIB, range);
 	size_t present = LEN / 2;
 
-	/* Compaction empties the blocks at the low end of a zone that are half used. */
+	/* Compaction moves pages from the low end of a zone into gaps at the high end. */
 	ASSERT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(DECLARED)));
-	for (size_t offset = 0; offset < LEN; offset += 2 * PAGE)
+	ASSERT_EQ(0, bind_list(addr + LEN, 4 * LEN, PMBIND_BIND, PLACE, NULL, LIST(HBM)));
+	for (size_t offset = 0; offset < 5 * LEN; offset += 2 * PAGE)
 		ASSERT_EQ(0, madvise(addr + offset, PAGE, MADV_DONTNEED));
-	settled_free(DECLARED);
+	write_text("1", "/sys/devices/system/node/node1/compact");
 	ASSERT_LT(bytes_in(addr, LEN, hbm), present);
 
 	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PMBIND_F_MOVE, NULL, LIST(DECLARED)));

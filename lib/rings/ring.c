@@ -37,21 +37,10 @@ int ring_init(struct ring *ring, const struct memid_policy *policy, size_t size)
 	return region_init(&ring->region, policy, align);
 }
 
-/*
- * Gives the ring its addresses. A region may move when it outgrows its first
- * commit, so that one is lazy and covers everything, and is then taken back.
- */
+/* Gives the ring its addresses for good, and no memory yet. */
 int ring_open(struct ring *ring)
 {
-	struct region *region = &ring->region;
-	uint32_t flags = region->policy.flags;
-	int err;
-
-	region->policy.flags |= MEMID_POLICY_LAZY;
-	err = region_commit(region, ring->size);
-	region->policy.flags = flags;
-	region->committed = 0;
-	return err;
+	return region_pin(&ring->region, ring->size);
 }
 
 void ring_destroy(struct ring *ring)

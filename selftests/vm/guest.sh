@@ -11,6 +11,8 @@ add_programs() {
 	shift
 	mkdir -p "$folder"
 	cp "$@" "$folder"
+	# Every boot unpacks all of this on an emulated CPU. Scripts have nothing to strip.
+	(cd "$folder" && strip -g "${@##*/}" 2>/dev/null) || true
 	{ ldd "$@" 2>/dev/null || true; } | sed -n 's|^\t[^/]*\(/.*\) (0x.*|\1|p' | sort -u |
 		while read -r library; do
 			install -D "$library" "$GUEST/$library"

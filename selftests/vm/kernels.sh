@@ -72,6 +72,19 @@ fetch_kernel() {
 	touch "$folder/complete"
 }
 
+# An emulated CPU takes seconds to undo xz, and QEMU can boot the ELF file that is inside.
+skip_decompression() {
+	local elf=$KERNEL_IMAGE.elf offset
+
+	[ "$(grep -cxE 'CONFIG_(KERNEL_XZ|PVH)=y' "$KERNEL_CONFIG")" = 2 ] || return 0
+	if [ ! -e "$elf" ]; then
+		offset=$(LC_ALL=C grep -abo -m1 $'\xfd7zXZ' "$KERNEL_IMAGE" | sed -n '1s/:.*//p')
+		xz -dc --single-stream < <(tail -c "+$((offset + 1))" "$KERNEL_IMAGE") >"$elf.part"
+		mv "$elf.part" "$elf"
+	fi
+	KERNEL_IMAGE=$elf
+}
+
 use_own_kernel() {
 	KERNEL_HEADERS=$(realpath "$KDIR")
 	KERNEL_IMAGE=$KERNEL_HEADERS/arch/x86/boot/bzImage
@@ -102,6 +115,7 @@ use_kernel() {
 	KERNEL_IMAGE=$KERNEL_ROOT/boot/vmlinuz-$KERNEL_RELEASE
 	KERNEL_HEADERS=$KERNEL_ROOT/usr/src/linux-headers-$KERNEL_RELEASE
 	KERNEL_CONFIG=$KERNEL_HEADERS/.config
+	skip_decompression
 }
 
 # Sets KERNEL_SOURCE to a tree that has the kselftest harness and checkpatch.pl.

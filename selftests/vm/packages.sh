@@ -6,14 +6,15 @@
 declare -A PROOF=(
 	[gcc]=gcc [libc6-dev]=stdio.h [binutils]=objcopy [pkg-config]=pkg-config
 	[libnuma-dev]=numaif.h [libsmartcols-dev]=libsmartcols/libsmartcols.h
-	[libelf-dev]=libelf.h [xz-utils]=xz [kmod]=depmod [cpio]=cpio [busybox]=busybox
+	[libcsv-dev]=csv.h [libelf-dev]=libelf.h [xz-utils]=xz [kmod]=depmod [cpio]=cpio [busybox]=busybox
 	[ndctl]=ndctl [qemu-system-x86]=qemu-system-x86_64 [jq]=jq [perl]=prove [make]=make
 	[sparse]=sparse [clang-tidy]=clang-tidy [shellcheck]=shellcheck [g++]=g++
 	[libjemalloc-dev]=jemalloc/jemalloc.h [libmimalloc-dev]=mimalloc.h [libmemkind-dev]=memkind.h
 	[libxml2-utils]=xmllint [debootstrap]=debootstrap [bc]=bc [bison]=bison [flex]=flex
 	[clang]=clang [libclang-rt-14-dev]=/usr/lib/llvm-14/lib/clang/14.0.6/lib/linux
 )
-BUILD_PACKAGES=(gcc libc6-dev binutils pkg-config libnuma-dev libsmartcols-dev libelf-dev xz-utils)
+BUILD_PACKAGES=(gcc libc6-dev binutils pkg-config libnuma-dev libsmartcols-dev libcsv-dev libelf-dev
+	xz-utils)
 # shellcheck disable=SC2034
 BENCH_PACKAGES=(g++ libjemalloc-dev libmimalloc-dev libmemkind-dev)
 
