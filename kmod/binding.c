@@ -326,7 +326,9 @@ int memid_binding_set(unsigned long start, unsigned long end, struct memid_polic
 
 	spares[0] = kmalloc(sizeof(*spares[0]), GFP_KERNEL_ACCOUNT);
 	spares[1] = kmalloc(sizeof(*spares[1]), GFP_KERNEL_ACCOUNT);
-	err = spares[0] && spares[1] ? check_and_record(space, start, end, policy, spares) : -ENOMEM;
+	err = -ENOMEM;
+	if (spares[0] && spares[1])
+		err = check_and_record(space, start, end, policy, spares);
 	kfree(spares[0]);
 	kfree(spares[1]);
 	return err;

@@ -59,7 +59,7 @@ static enum frame frame_state(struct page *page)
 	unsigned long flags = READ_ONCE(memid_page_flags(head));
 
 	if (page_ref_count(head))
-		return (flags & (not_clean | BIT(PG_lru))) == BIT(PG_lru) ? FRAME_CACHE : FRAME_USED;
+		return (flags & BIT(PG_lru)) && !(flags & not_clean) ? FRAME_CACHE : FRAME_USED;
 	if (flags & (BIT(PG_head) | BIT(PG_reserved)) || (page_has_type(head) && !PageBuddy(head)))
 		return FRAME_USED;
 	return page_private(head) == TAKEN ? FRAME_USED : FRAME_FREE;
@@ -167,8 +167,9 @@ static unsigned long search_block(struct carving *c, unsigned long pfn, unsigned
 			enum frame state = frame_state(page);
 
 			/* One doubtful frame would spoil a long run, so those come last. */
-			if (state == FRAME_USED ||
-			    (state == FRAME_FREE && level < LAST_LEVEL && !is_free_buddy_page(page)))
+			if (state == FRAME_FREE && level < LAST_LEVEL && !is_free_buddy_page(page))
+				break;
+			if (state == FRAME_USED)
 				break;
 			free += state == FRAME_FREE;
 		}

@@ -68,7 +68,7 @@
 #endif
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 19, 0)
-#define zone_device_page_init(page, pgmap, order) zone_device_page_init(page)
+#define zone_device_page_init(page, ...) zone_device_page_init(page)
 
 /* What the callback of a pagemap is given when one of its pages is freed. */
 #define folio_free			page_free

@@ -14,6 +14,7 @@
 #include "where.h"
 
 #define PLACING_FLAGS	(PMBIND_F_STRICT | PMBIND_F_MOVE | PMBIND_F_MOVE_ALL | PMBIND_F_POPULATE)
+#define EXACT_FLAGS	(PMBIND_F_MOVE | PMBIND_F_POPULATE | PMBIND_F_KEEP | PMBIND_F_DEFER)
 #define KNOWN_FLAGS	(PLACING_FLAGS | PMBIND_F_KEEP | PMBIND_F_YIELD | PMBIND_F_DEFER)
 
 union any_args {
@@ -82,7 +83,7 @@ static int start_request(const struct pmbind_args *args, struct memid_request *r
 	int err;
 
 	if (args->mode == PMBIND_BIND && !memid_policy_is_nodes(request->policy) &&
-	    !(request->flags & (PMBIND_F_MOVE | PMBIND_F_POPULATE | PMBIND_F_KEEP | PMBIND_F_DEFER)))
+	    !(request->flags & EXACT_FLAGS))
 		return -EOPNOTSUPP;
 
 	/* Find a bad pointer while nothing has changed. */

@@ -58,7 +58,7 @@ static unsigned long room_of_full_ids(const struct memid_binding *binding)
 static bool needs_pass(struct memid_binding *binding, unsigned long faults)
 {
 	struct memid_upkeep *upkeep = &binding->upkeep;
-	unsigned long room;
+	unsigned long room, nr_pages = PHYS_PFN(binding->end - binding->start);
 
 	if (jiffies - upkeep->time < upkeep->pause)
 		return false;
@@ -69,7 +69,7 @@ static bool needs_pass(struct memid_binding *binding, unsigned long faults)
 	/* Room is an estimate, so go by how it has grown and not by what it is. */
 	room = room_of_full_ids(binding);
 	upkeep->room = min(upkeep->room, room);
-	return room - upkeep->room >= min(MEMID_BATCH_PAGES, PHYS_PFN(binding->end - binding->start));
+	return room - upkeep->room >= min(MEMID_BATCH_PAGES, nr_pages);
 }
 
 static void choose_pause(struct memid_upkeep *upkeep, const struct memid_request *request,

@@ -156,15 +156,16 @@ static int scan_readable(struct memid_scan *scan)
 
 static int scan_once(struct memid_scan *scan)
 {
-	scan->huge = false;
+	int err = 0;
 
+	scan->huge = false;
 	if (scan->vma->vm_flags & (VM_IO | VM_PFNMAP))
 		fill(scan, MEMID_PFN_UNKNOWN);
 	else if (scan->vma->vm_flags & VM_READ)
-		return scan_readable(scan);
+		err = scan_readable(scan);
 	else
 		scan_unreadable(scan);
-	return 0;
+	return err;
 }
 
 /*

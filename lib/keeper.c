@@ -29,12 +29,14 @@
  * @holds: the binds that are under way
  * @releases: counts those that are over
  */
-static struct keeper {
+struct keeper {
 	pthread_mutex_t lock;
 	bool running;
 	unsigned int holds;
 	unsigned long releases;
-} keeper = { .lock = PTHREAD_MUTEX_INITIALIZER };
+};
+
+static struct keeper keeper = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
 /* What a new thread is given. It sets @code to 0 or an errno, and then posts @taken. */
 struct handover {

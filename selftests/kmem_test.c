@@ -29,7 +29,8 @@ FIXTURE_SETUP(dax)
 
 	for (size_t i = 0; i < devices.gl_pathc; i++)
 		if (field(read_text("%s/target_node", devices.gl_pathv[i]), "") == DAX_NODE)
-			strcpy(self->device, devices.gl_pathv[i] + sizeof(DAX_DIR));
+			snprintf(self->device, sizeof(self->device), "%s",
+				 devices.gl_pathv[i] + sizeof(DAX_DIR));
 	globfree(&devices);
 
 	self->size = node_levels(DAX_NODE).present;

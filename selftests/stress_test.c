@@ -37,7 +37,7 @@
  */
 static struct slot {
 	pthread_rwlock_t lock;
-	char *_Atomic addr;
+	_Atomic(char *) addr;
 	bool shared;
 	uint64_t counts[NR_WRITERS][SLOT_PAGES];
 } slots[NR_SLOTS];
@@ -214,14 +214,15 @@ static void unmap(struct turn *turn)
 /* Binds cut a slot into several mappings, and mremap() takes one at a time. */
 static void move_mappings(char *to, char *from, size_t len)
 {
-	size_t half = PAGES(len) / 2 * PAGE;
+	size_t piece;
 
-	if (mremap(from, len, len, MREMAP_MAYMOVE | MREMAP_FIXED, to) == to)
-		return;
-	if (!half)
-		die("cannot move a page");
-	move_mappings(to, from, half);
-	move_mappings(to + half, from + half, len - half);
+	for (; len; to += piece, from += piece, len -= piece) {
+		for (piece = len; mremap(from, piece, piece, MREMAP_MAYMOVE | MREMAP_FIXED, to) != to;) {
+			piece = PAGES(piece) / 2 * PAGE;
+			if (!piece)
+				die("cannot move a page");
+		}
+	}
 }
 
 static void remap(struct turn *turn)
@@ -456,7 +457,7 @@ TEST(nothing_is_lost_or_leaked)
 		pthread_join(threads[i], NULL);
 	print_counts(seed, seconds() - start);
 
-	EXPECT_GT(pages_placed, 0);
+	EXPECT_TRUE(pages_placed > 0);
 	for (size_t i = 0; i < NR_SLOTS; i++)
 		check_slot(&slots[i]);
 	munmap(ARENA, NR_SLOTS * 4 * SLOT);

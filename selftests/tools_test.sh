@@ -50,6 +50,7 @@ test_memid_ls_says_in_one_line_that_the_module_is_missing() {
 		"$(memid-ls -n -o id,class 2>/dev/null | squeeze)"
 }
 
+# shellcheck disable=SC2016
 test_memid_ls_draws_a_tree() {
 	modprobe memoryids
 	same "$(by_machine 'cpus 0-1

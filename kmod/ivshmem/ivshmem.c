@@ -113,7 +113,7 @@ static int ivshmem_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	start = pci_resource_start(pdev, MEMORY_BAR);
 	size = pci_resource_len(pdev, MEMORY_BAR);
 	if (tail > size || (!pools && tail < size))
-		return dev_err_probe(dev, -EINVAL, "the pools do not match the %llu MiB there are\n",
+		return dev_err_probe(dev, -EINVAL, "the pools must add up to %llu MiB\n",
 				     size / SZ_1M);
 	if (!devm_request_mem_region(dev, start, size, KBUILD_MODNAME))
 		return -EBUSY;

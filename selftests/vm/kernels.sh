@@ -78,7 +78,9 @@ skip_decompression() {
 
 	[ "$(grep -cxE 'CONFIG_(KERNEL_XZ|PVH)=y' "$KERNEL_CONFIG")" = 2 ] || return 0
 	if [ ! -e "$elf" ]; then
-		offset=$(LC_ALL=C grep -abo -m1 $'\xfd7zXZ' "$KERNEL_IMAGE" | sed -n '1s/:.*//p')
+		# The boot header has the sectors of the setup code, and where the payload lies after those.
+		offset=$((($(od -An -tu1 -j497 -N1 "$KERNEL_IMAGE") + 1) * 512 +
+			$(od -An -tu4 -j584 -N4 "$KERNEL_IMAGE")))
 		xz -dc --single-stream < <(tail -c "+$((offset + 1))" "$KERNEL_IMAGE") >"$elf.part"
 		mv "$elf.part" "$elf"
 	fi

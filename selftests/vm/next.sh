@@ -53,6 +53,7 @@ fetch_next_kernel() {
 }
 
 # As use_kernel. KERNEL_HEADERS is a path inside the root.
+# shellcheck disable=SC2034
 use_next_kernel() {
 	fetch_next_kernel
 	KERNEL_ROOT=$NEXT_ROOT
