@@ -107,12 +107,14 @@ boot() (
 
 	# The first disk is zeroes to fill the page cache with. The second is for
 	# swap, and slow enough to catch pages while they are being written. With
-	# KASLR, the kernel's image would take 44 MiB of a random node.
+	# KASLR, the kernel's image would take 44 MiB of a random node. The rest saves
+	# time, and without init_on_alloc a page that we fail to clear shows.
 	timeout --foreground "$seconds" qemu-system-x86_64 "${ACCELERATOR[@]}" \
 		"${QEMU[@]}" -nodefaults -display none -no-reboot \
 		-serial "file:$console" -chardev "$terminal" -serial chardev:job \
 		-drive if=virtio,driver=null-co,read-zeroes=on,size=1G \
 		-drive "if=virtio,format=raw,file=$SCRATCH/swap,throttling.bps-write=8000000" \
 		-kernel "$KERNEL_IMAGE" -initrd "$SCRATCH/initramfs" \
-		-append "console=ttyS0 loglevel=5 nokaslr panic=-1 oops=panic printk.devkmsg=on $CMDLINE"
+		-append "console=ttyS0 loglevel=5 nokaslr panic=-1 oops=panic printk.devkmsg=on \
+			init_on_alloc=0 mitigations=off $CMDLINE"
 )
