@@ -23,8 +23,9 @@ FIXTURE_SETUP(errors)
 	self->addr = map(LEN, MADV_NORMAL);
 	fill(self->addr, PAGE);
 	self->frame = frame_of(self->addr);
-	for (size_t i = 0; i < ARRAY_SIZE(self->ids); i++)
-		self->ids[i] = id_on(whole_node());
+	self->ids[0] = id_on(whole_node());
+	for (size_t i = 1; i < ARRAY_SIZE(self->ids); i++)
+		self->ids[i] = self->ids[0];
 }
 
 FIXTURE_TEARDOWN(errors)

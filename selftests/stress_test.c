@@ -37,7 +37,7 @@
  */
 static struct slot {
 	pthread_rwlock_t lock;
-	_Atomic(char *) addr;
+	char *volatile addr;
 	bool shared;
 	uint64_t counts[NR_WRITERS][SLOT_PAGES];
 } slots[NR_SLOTS];
