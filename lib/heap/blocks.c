@@ -1,141 +1,192 @@
 // SPDX-License-Identifier: MIT
-/* Chooses between a shard and a direct block, and tries again after giving back what is cached. */
-#include <string.h>
-
+/* Chooses between a slab, a run and a huge allocation, and tries again after a trim. */
 #include "../util.h"
+#include "arena.h"
 #include "blocks.h"
+#include "fail.h"
+#include "huge.h"
 
-/* jemalloc finds an aligned block by asking for that much more. */
-#define MAX_SHARD_ALIGN	((size_t)2 << 20)
+/* A run with a larger alignment would cut a segment to pieces. */
+#define MAX_RUN_ALIGN ((size_t)2 << 20)
 
-/* Below four of its pages, jemalloc keeps blocks in slabs, where none can change its size. */
-#define MIN_RESIZABLE	((size_t)16 << 10)
+/**
+ * struct block - what a pointer leads to, which is one of three
+ * @huge: a huge allocation
+ * @run: or a large block
+ * @class: or a small one
+ * @arena: where it came from, unless it is huge
+ * @size: its capacity
+ */
+struct block {
+	struct huge *huge;
+	struct run *run;
+	unsigned int class;
+	struct arena *arena;
+	size_t size;
+};
 
-#define TEXT(number)	#number
-#define PURGE(arena)	"arena." TEXT(arena) ".purge"
+static struct block block_at(const void *ptr)
+{
+	struct owner *owner = owner_of(ptr);
+	struct segment *segment;
+	unsigned int class;
+	struct run *run;
+
+	if (!owner)
+		die_of_bad_pointer();
+	if (owner->arena_number == NO_ARENA) {
+		if (ptr != huge_address(to_huge(owner)))
+			die_of_bad_pointer();
+		return (struct block){ .huge = to_huge(owner), .size = huge_size(to_huge(owner)) };
+	}
+
+	segment = to_segment(owner);
+	class = segment->classes[page_index(ptr)];
+	if (class != NO_CLASS)
+		return (struct block){ .class = class, .arena = segment->arena, .size = class_sizes[class] };
+
+	run = segment->runs[page_index(ptr)];
+	if (!run || run->is_free || ptr != run_address(run))
+		die_of_bad_pointer();
+	return (struct block){ .run = run, .arena = segment->arena, .size = run_size(run) };
+}
+
+size_t blocks_size(const void *ptr)
+{
+	return block_at(ptr).size;
+}
+
+/* Only a call that fails may change errno, or the error's text. */
+struct errors {
+	int code;
+	const char *text;
+};
+
+static struct errors save_errors(void)
+{
+	return (struct errors){ errno, heap_error };
+}
+
+static void restore_errors(struct errors errors)
+{
+	errno = errors.code;
+	heap_error = errors.text;
+}
+
+static void *conclude(void *result, struct errors earlier)
+{
+	if (result)
+		restore_errors(earlier);
+	else
+		errno = ENOMEM;
+	return result;
+}
 
 void blocks_trim(void)
 {
 	thread_flush();
-	je_mallctl(PURGE(MALLCTL_ARENAS_ALL), NULL, NULL, NULL, 0);
+	arenas_purge();
 }
 
-static void *try_alloc(struct memid_heap *heap, size_t size, size_t align, bool zero)
+static void *try_alloc(struct memid_heap *heap, size_t size, size_t align, unsigned int flags)
 {
-	const char *earlier = self.error;
-	int flags;
+	size_t padded = round_up(size ?: 1, align ?: 1);
+	struct run *run;
 	void *ptr;
 
-	if (size >= DIRECT_MIN || align > MAX_SHARD_ALIGN || self.exiting)
-		return direct_alloc(heap, size, align);
+	if (size >= HUGE_MIN || align > MAX_RUN_ALIGN || (flags & BLOCK_THP))
+		return huge_alloc(heap, size, align, flags & BLOCK_THP);
 
-	flags = thread_alloc_flags(heap, heap_site(heap));
-	if (flags == -1)
-		return NULL;
+	if (padded <= SMALL_MAX && align <= RUN_PAGE) {
+		ptr = thread_alloc(heap_arena(heap), class_of_size(padded));
+		return ptr && (flags & BLOCK_ZERO) ? memset(ptr, 0, size) : ptr;
+	}
 
-	/* A hook that fails has a better reason. */
-	self.error = "jemalloc is out of memory for its own data";
-	self.refused = false;
-	ptr = je_mallocx(size ?: 1,
-			 flags | (align ? MALLOCX_ALIGN(align) : 0) | (zero ? MALLOCX_ZERO : 0));
-	if (!ptr)
-		return NULL;
-	self.error = earlier;
-	if (owner_of(ptr) != OWNER_NONE)
-		return ptr;
-
-	/* jemalloc has seen this thread exit before we did, and so gave it unplaced memory. */
-	je_dallocx(ptr, MALLOCX_TCACHE_NONE);
-	thread_retire();
-	return direct_alloc(heap, size, align);
+	run = run_alloc(heap_arena(heap), round_up(size ?: 1, RUN_PAGE), max_size(align, RUN_PAGE),
+			flags & BLOCK_ZERO);
+	return run ? run_address(run) : NULL;
 }
 
 /* @align is 0 or a power of two. Any failure is ENOMEM. */
-void *blocks_alloc(struct memid_heap *heap, size_t size, size_t align, bool zero)
+void *blocks_alloc(struct memid_heap *heap, size_t size, size_t align, unsigned int flags)
 {
-	int code = errno;
-	void *ptr = try_alloc(heap, size, align, zero);
+	struct errors earlier = save_errors();
+	void *ptr;
 
+	thread_tick();
+	ptr = try_alloc(heap, size, align, flags);
 	if (!ptr) {
 		blocks_trim();
-		ptr = try_alloc(heap, size, align, zero);
+		ptr = try_alloc(heap, size, align, flags);
 	}
-	errno = ptr ? code : ENOMEM;
-	return ptr;
+	return conclude(ptr, earlier);
 }
 
-static void *resize_direct(void *ptr, size_t size)
+static void *resize_huge(struct huge *huge, size_t size)
 {
-	int code = errno;
-	void *resized = direct_resize(ptr, size);
+	void *resized = huge_resize(huge, size);
 
-	if (!resized) {
-		blocks_trim();
-		resized = direct_resize(ptr, size);
-	}
-	errno = resized ? code : ENOMEM;
-	return resized;
+	if (resized)
+		return resized;
+	blocks_trim();
+	return huge_resize(huge, size);
 }
 
-static bool resize_in_shard(void *ptr, size_t old, size_t size)
+/* Whether a block of a segment now has @size bytes, and not far too many. */
+static bool resize_in_place(const struct block *block, size_t size)
 {
-	if (size <= old && old <= 2 * size + MEMID_DEFAULT_ALIGN)
+	if (size <= block->size && block->size <= 2 * size + MEMID_DEFAULT_ALIGN)
 		return true;
-	if (min_size(old, size) < MIN_RESIZABLE || size >= DIRECT_MIN)
-		return false;
-	self.refused = false;
-	return je_xallocx(ptr, size, 0, 0) >= size;
+	return block->run && size > SMALL_MAX && size < HUGE_MIN &&
+	       run_resize(block->run, round_up(size, RUN_PAGE));
+}
+
+static void *try_realloc(struct memid_heap *heap, void *ptr, size_t size)
+{
+	struct block old = block_at(ptr);
+	bool ours = old.huge ? old.huge->heap == heap : old.arena == heap_arena(heap);
+	void *copy;
+
+	if (ours && old.huge && size >= HUGE_MIN / 2)
+		return resize_huge(old.huge, size);
+	if (ours && !old.huge && resize_in_place(&old, size))
+		return ptr;
+
+	/* A full list must not keep a block from shrinking. */
+	copy = blocks_malloc(heap, size);
+	if (!copy && ours && size <= old.size)
+		return old.huge ? resize_huge(old.huge, size) : ptr;
+	if (!copy)
+		return NULL;
+
+	memcpy(copy, ptr, min_size(old.size, size));
+	blocks_free(ptr);
+	return copy;
 }
 
 /* @ptr is a block of any heap, and the result is one of @heap. */
 void *blocks_realloc(struct memid_heap *heap, void *ptr, size_t size)
 {
-	bool direct = owner_of(ptr) == OWNER_DIRECT;
-	bool ours = direct ? direct_heap(ptr) == heap : owner_of(ptr) == heap_site(heap)->number;
-	size_t old = blocks_size(ptr);
-	void *copy;
+	struct errors earlier = save_errors();
 
-	if (ours && direct && size >= DIRECT_MIN / 2)
-		return resize_direct(ptr, size);
-	if (ours && !direct && resize_in_shard(ptr, old, size))
-		return ptr;
-
-	/* A full list must not keep a block from shrinking. */
-	copy = blocks_malloc(heap, size);
-	if (!copy && ours && size <= old)
-		return direct ? resize_direct(ptr, size ?: 1) : ptr;
-	if (!copy)
-		return NULL;
-
-	memcpy(copy, ptr, min_size(old, size));
-	blocks_free(ptr);
-	return copy;
+	return conclude(try_realloc(heap, ptr, size), earlier);
 }
 
-static _Noreturn void die_of_foreign_pointer(void)
+void blocks_free_slowly(void *ptr)
 {
-	static const char text[] = "memoryids: a heap was given a pointer that no heap gave out\n";
+	struct errors earlier;
+	struct block block;
 
-	while (write(STDERR_FILENO, text, sizeof(text) - 1) < 0 && errno == EINTR)
-		continue;
-	abort();
-}
-
-void blocks_free_elsewhere(void *ptr)
-{
-	unsigned int owner = owner_of(ptr);
-
-	if (owner == OWNER_DIRECT)
-		direct_free(ptr);
-	else if (owner != OWNER_NONE)
-		je_dallocx(ptr, thread_free_flags(owner));
-	else if (ptr)
-		die_of_foreign_pointer();
-}
-
-size_t blocks_size(const void *ptr)
-{
-	if (owner_of(ptr) == OWNER_NONE)
-		die_of_foreign_pointer();
-	return owner_of(ptr) == OWNER_DIRECT ? direct_size(ptr) : je_malloc_usable_size((void *)ptr);
+	if (!ptr)
+		return;
+	earlier = save_errors();
+	block = block_at(ptr);
+	if (block.huge)
+		huge_free(block.huge);
+	else if (block.run)
+		run_free(block.run);
+	else
+		thread_free(block.arena, block.class, ptr);
+	thread_tick();
+	restore_errors(earlier);
 }

@@ -1,57 +1,73 @@
 /* SPDX-License-Identifier: MIT */
-/* The blocks of a heap. The quick paths are inline, and end in jemalloc's own. */
+/* The blocks of a heap. The quick paths are inline, and reach no further than a tcache. */
 #ifndef MEMID_HEAP_BLOCKS_H
 #define MEMID_HEAP_BLOCKS_H
 
 #include <string.h>
 
-#include "direct.h"
-#include "jemalloc.h"
-#include "site.h"
+#include "registry.h"
+#include "segment.h"
 #include "thread.h"
-#include "zones.h"
-
-#define QUICK_CALLOC 4096
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 
-void *blocks_alloc(struct memid_heap *heap, size_t size, size_t align, bool zero);
+/* The block is all zeroes. */
+#define BLOCK_ZERO	(1U << 0)
+
+/* It asks for transparent huge pages. So that the advice ends with it, it is a huge allocation. */
+#define BLOCK_THP	(1U << 1)
+
+void *blocks_alloc(struct memid_heap *heap, size_t size, size_t align, unsigned int flags);
 void *blocks_realloc(struct memid_heap *heap, void *ptr, size_t size);
-void blocks_free_elsewhere(void *ptr);
+void blocks_free_slowly(void *ptr);
 size_t blocks_size(const void *ptr);
 void blocks_trim(void);
 
-/* Whether jemalloc's own cache and arena for this thread serve the request. */
-static inline bool blocks_are_at_home(struct memid_heap *heap, size_t size)
+/* The bin that has a block for the request, or NULL. */
+static inline struct bin *quick_bin(struct memid_heap *heap, size_t size)
 {
-	uint32_t cpu = __atomic_load_n(self.cpu, __ATOMIC_RELAXED);
+	uint32_t cpu = __atomic_load_n(this_thread.cpu, __ATOMIC_RELAXED) % CPU_SLOTS;
+	unsigned int number = atomic_load_explicit(&heap->arenas[cpu], memory_order_relaxed);
+	struct tcache *tcache = this_thread.tcaches[number];
 
-	return likely(size < DIRECT_MIN) &&
-	       likely(atomic_load_explicit(&heap->sites[cpu % CPU_SLOTS], memory_order_relaxed) ==
-		      self.quick);
+	if (likely(tcache) && likely(size <= SMALL_MAX)) {
+		struct bin *bin = &tcache->bins[class_of_size(size)];
+
+		if (likely(!bin_is_empty(bin)))
+			return bin;
+	}
+	return NULL;
 }
 
 static inline void *blocks_malloc(struct memid_heap *heap, size_t size)
 {
-	void *ptr = blocks_are_at_home(heap, size) ? je_malloc(size) : NULL;
+	struct bin *bin = quick_bin(heap, size);
 
-	return likely(ptr) ? ptr : blocks_alloc(heap, size, 0, false);
+	return likely(bin) ? bin_pop(bin) : blocks_alloc(heap, size, 0, 0);
 }
 
-/* Clearing a small block is cheaper than asking jemalloc for a clear one. */
 static inline void *blocks_calloc(struct memid_heap *heap, size_t size)
 {
-	void *ptr = size <= QUICK_CALLOC && blocks_are_at_home(heap, size) ? je_malloc(size) : NULL;
+	struct bin *bin = quick_bin(heap, size);
 
-	return ptr ? memset(ptr, 0, size) : blocks_alloc(heap, size, 0, true);
+	return likely(bin) ? memset(bin_pop(bin), 0, size) : blocks_alloc(heap, size, 0, BLOCK_ZERO);
 }
 
+/* A huge allocation finds no tcache, and a large block a bin that is always full. */
 static inline void blocks_free(void *ptr)
 {
-	if (likely(owner_of(ptr) == self.home))
-		je_free(ptr);
-	else
-		blocks_free_elsewhere(ptr);
+	struct owner *owner = owner_of(ptr);
+	struct tcache *tcache = likely(owner) ? this_thread.tcaches[owner->arena_number] : NULL;
+
+	if (likely(tcache) && likely(--this_thread.quick_frees >= 0)) {
+		struct bin *bin = &tcache->bins[to_segment(owner)->classes[page_index(ptr)]];
+
+		if (likely(!bin_is_full(bin))) {
+			bin_push(bin, ptr);
+			return;
+		}
+	}
+	blocks_free_slowly(ptr);
 }
 
 #endif

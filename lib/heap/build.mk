@@ -1,30 +1,26 @@
 # SPDX-License-Identifier: MIT
-# The heap library, with a private copy of jemalloc.
+# The heap library.
 HEAP_SONAME := libmemoryids-heap.so.0
 HEAP := $(O)/libmemoryids-heap.so.$(VERSION)
 
 HEAP_OBJECTS := $(call objects_of,lib/heap/*.c)
-JEMALLOC_CALLS := malloc mallocx xallocx malloc_usable_size free dallocx mallctl
+
+# On x86-64, TLS descriptors are the fastest TLS that any dlopen() can load; arm64 has them anyway.
+# Before glibc 2.40, a thread's first use of one may clobber the vector registers.
+TLS_DESCRIPTORS := -mtls-dialect=gnu2 -mgeneral-regs-only
+HEAP_TLS_FLAGS := $(shell $(CC) $(TLS_DESCRIPTORS) -fsyntax-only -xc /dev/null 2>/dev/null && \
+	echo $(TLS_DESCRIPTORS))
 
 user: $(HEAP)
 
-$(HEAP_OBJECTS): OWN_FLAGS := -fPIC -fvisibility=hidden
-
-$(O)/obj/jemalloc.o: lib/heap/build.mk
-	$(call say,LD)
-	mkdir -p $(@D)
-	$(CC) $(filter -L%,$(LDFLAGS)) -r -nostdlib -Wl,-u,mallocx -l:libjemalloc_pic.a -o $@ || \
-		{ echo "The heap needs libjemalloc_pic.a; Debian has it in libjemalloc-dev." >&2; false; }
-	$(OBJCOPY) $(foreach name,$(JEMALLOC_CALLS) secure_getenv,--redefine-sym $(name)=je_$(name)) \
-		$(JEMALLOC_CALLS:%=--keep-global-symbol je_%) $@
+$(HEAP_OBJECTS): OWN_FLAGS := -fPIC -fvisibility=hidden $(HEAP_TLS_FLAGS)
 
 # Threads run its code at exit, so it cannot be unloaded.
-LINK_HEAP = $(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs,-z,nodelete,-z,now $(filter %.o,$^) \
-	-Wl,--version-script=$(filter %.map,$^) -o $@
-
-$(HEAP): $(HEAP_OBJECTS) $(O)/obj/jemalloc.o lib/heap/libmemoryids-heap.map $(SHARED)
+$(HEAP): $(HEAP_OBJECTS) lib/heap/libmemoryids-heap.map $(SHARED)
 	$(call say,LD)
-	$(LINK_HEAP) -Wl,-soname,$(HEAP_SONAME),-rpath,'$$ORIGIN' $(SHARED) -lm -pthread
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs,-z,nodelete,-z,now $(HEAP_OBJECTS) \
+		-Wl,--version-script=$(filter %.map,$^),-soname,$(HEAP_SONAME),-rpath,'$$ORIGIN' \
+		$(SHARED) -pthread -o $@
 	ln -sf $(@F) $(O)/$(HEAP_SONAME)
 	ln -sf $(HEAP_SONAME) $(O)/libmemoryids-heap.so
 

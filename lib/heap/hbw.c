@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The hbw_* calls, on top of the public ones. */
+/* The hbw_* calls, on one heap. */
 #include <errno.h>
 #include <memoryids/hbwmalloc.h>
 #include <memoryids/heap.h>
@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "../util.h"
+#include "blocks.h"
 
 #define VERIFY_PAGES 512
 
@@ -91,7 +92,7 @@ void *hbw_realloc(void *ptr, size_t size)
 	return heap && size ? memid_heap_realloc(heap, ptr, size) : NULL;
 }
 
-int hbw_posix_memalign(void **memptr, size_t alignment, size_t size)
+static int memalign_with(void **memptr, size_t alignment, size_t size, unsigned int flags)
 {
 	struct memid_heap *heap = hbw_heap();
 	void *ptr = NULL;
@@ -99,7 +100,7 @@ int hbw_posix_memalign(void **memptr, size_t alignment, size_t size)
 	if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
 		return EINVAL;
 	if (size) {
-		ptr = heap ? memid_heap_aligned_alloc(heap, alignment, size) : NULL;
+		ptr = heap ? blocks_alloc(heap, size, alignment, flags) : NULL;
 		if (!ptr)
 			return ENOMEM;
 	}
@@ -107,11 +108,15 @@ int hbw_posix_memalign(void **memptr, size_t alignment, size_t size)
 	return 0;
 }
 
+int hbw_posix_memalign(void **memptr, size_t alignment, size_t size)
+{
+	return memalign_with(memptr, alignment, size, 0);
+}
+
 int hbw_posix_memalign_psize(void **memptr, size_t alignment, size_t size, hbw_pagesize_t pagesize)
 {
 	size_t wish = (size_t)1 << (pagesize == HBW_PAGESIZE_2MB ? 21 : 30);
 	size_t huge = min_size(wish, huge_page_size());
-	int code;
 
 	if (pagesize == HBW_PAGESIZE_4KB)
 		return hbw_posix_memalign(memptr, alignment, size);
@@ -120,11 +125,7 @@ int hbw_posix_memalign_psize(void **memptr, size_t alignment, size_t size, hbw_p
 		return EINVAL;
 	if (round_up(size, huge) < size)
 		return ENOMEM;
-
-	code = hbw_posix_memalign(memptr, max_size(alignment, huge), round_up(size, huge));
-	if (!code && size)
-		madvise(*memptr, round_up(size, huge), MADV_HUGEPAGE);
-	return code;
+	return memalign_with(memptr, max_size(alignment, huge), round_up(size, huge), BLOCK_THP);
 }
 
 void hbw_free(void *ptr)

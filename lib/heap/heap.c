@@ -3,12 +3,7 @@
 #include <memoryids/heap.h>
 
 #include "blocks.h"
-
-/* Ahead of jemalloc's constructor. */
-__attribute__((constructor(101))) static void start_early(void)
-{
-	sites_init();
-}
+#include "fail.h"
 
 static void *refuse(int code, const char *why)
 {
@@ -21,20 +16,24 @@ static void *refuse_no_heap(void)
 	return refuse(EINVAL, "the heap is NULL; memid_heap_get() gives one");
 }
 
-struct memid_heap *memid_heap_get(const char *policy, unsigned int flags)
+static int check_flags(unsigned int flags)
 {
 	if (flags & ~(MEMID_POLICY_LAZY | MEMID_POLICY_KEEP))
-		return refuse(EINVAL, "a heap's flags are MEMID_POLICY_LAZY and MEMID_POLICY_KEEP");
-	return heap_find(policy ?: "unbound", flags);
+		return fail_with(EINVAL, "a heap's flags are MEMID_POLICY_LAZY and MEMID_POLICY_KEEP");
+	return 0;
+}
+
+struct memid_heap *memid_heap_get(const char *policy, unsigned int flags)
+{
+	return check_flags(flags) ? NULL : heap_of_text(policy ?: "unbound", flags);
 }
 
 struct memid_heap *memid_heap_of(const struct memid_policy *policy)
 {
-	char text[MEMID_POLICY_TEXT_MAX];
+	static const struct memid_policy unbound;
 
-	if (memid_policy_format(policy, text, sizeof(text)))
-		return refuse(errno, memid_last_error());
-	return memid_heap_get(text, policy ? policy->flags : 0);
+	policy = policy ?: &unbound;
+	return check_flags(policy->flags) ? NULL : heap_of_policy(policy);
 }
 
 void *memid_heap_malloc(struct memid_heap *heap, size_t size)
@@ -55,7 +54,7 @@ void *memid_heap_aligned_alloc(struct memid_heap *heap, size_t align, size_t siz
 {
 	if (align & (align - 1))
 		return refuse(EINVAL, "an alignment is a power of two, or 0 for malloc()'s");
-	return heap ? blocks_alloc(heap, size, align, false) : refuse_no_heap();
+	return heap ? blocks_alloc(heap, size, align, 0) : refuse_no_heap();
 }
 
 void *memid_heap_realloc(struct memid_heap *heap, void *ptr, size_t size)
@@ -82,5 +81,5 @@ void memid_heap_trim(void)
 
 const char *memid_heap_last_error(void)
 {
-	return self.error;
+	return heap_error;
 }

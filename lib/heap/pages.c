@@ -1,16 +1,35 @@
 // SPDX-License-Identifier: MIT
 /* What heaps ask of the kernel and of libmemoryids for the pages behind their addresses. */
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "../mapping.h"
 #include "../util.h"
+#include "fail.h"
 #include "pages.h"
-#include "thread.h"
 
 /* Each bind tries the full ids again, so few keep the order best. But signals wait for one. */
 #define POPULATE_STEP ((size_t)1 << 30)
+
+/* Reserves @len bytes, which cannot be touched yet. @align is at least a page. */
+char *pages_reserve(size_t len, size_t align, int map_flags)
+{
+	char *area, *addr;
+
+	area = mmap(NULL, len + align, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | map_flags, -1, 0);
+	if (area == MAP_FAILED) {
+		fail_with(ENOMEM, "no address space is left for the heap; see ulimit -v and -l");
+		return NULL;
+	}
+
+	addr = (char *)round_up((uintptr_t)area, align);
+	if (addr != area)
+		munmap(area, (size_t)(addr - area));
+	munmap(addr + len, align - (size_t)(addr - area));
+	return addr;
+}
 
 int pages_make_writable(char *addr, size_t len)
 {
@@ -19,57 +38,56 @@ int pages_make_writable(char *addr, size_t len)
 	return 0;
 }
 
+/* Like malloc(), no call of the heap is a cancellation point. */
+static int bind_range(char *addr, size_t len, const struct memid_policy *policy, unsigned int flags,
+		      struct memid_report *report)
+{
+	int err, cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	err = memid_bind_report(addr, len, policy, flags, report);
+	pthread_setcancelstate(cancel_state, NULL);
+	return err ? fail_as_library() : 0;
+}
+
 /* Binds a range, and leaves its pages to their faults. */
 int pages_bind(char *addr, size_t len, const struct memid_policy *policy)
 {
-	if (!len || policy->mode == PMBIND_DEFAULT || !memid_bind(addr, len, policy, 0))
-		return 0;
-	return fail_as_library();
+	return policy->mode == PMBIND_DEFAULT ? 0 : bind_range(addr, len, policy, 0, NULL);
 }
 
 /* A signal would end the bind, and a profiler's would do so at every try. */
-static int populate_step(char *addr, size_t len, const struct memid_policy *policy,
-			 struct memid_report *report)
+static int populate_step(char *addr, size_t len, const struct memid_policy *policy)
 {
+	struct memid_report report;
 	sigset_t all, before;
+	size_t placed = 0;
 	int err;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	err = memid_bind_report(addr, len, policy, PMBIND_F_POPULATE | PMBIND_F_MOVE, report);
+	do
+		err = bind_range(addr, len, policy, PMBIND_F_POPULATE | PMBIND_F_MOVE, &report);
+	while (err && errno == EINTR);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return err;
+	if (err)
+		return -1;
+
+	/* Under another numbering than the policy's, the list may be longer. */
+	for (size_t i = 0; i < ARRAY_SIZE(report.placed); i++)
+		placed += report.placed[i] * page_size();
+	if (policy->mode == PMBIND_BIND && placed < len)
+		return fail_with(ENOMEM, "some new pages could not be placed on the listed ids");
+	return 0;
 }
 
-/*
- * Binds a range and places its pages. Returns @len, or after a failure the bytes
- * at the start of the range that were placed.
- */
-size_t pages_populate(char *addr, size_t len, const struct memid_policy *policy)
+/* Binds a range and places its pages. After a failure the caller discards them. */
+int pages_populate(char *addr, size_t len, const struct memid_policy *policy)
 {
-	struct memid_report report;
-	size_t done = 0;
-
-	while (done < len) {
-		size_t step = min_size(len - done, POPULATE_STEP), placed = 0;
-		int err = populate_step(addr + done, step, policy, &report);
-
-		if (err && errno == EINTR)
-			continue;
-		for (size_t i = 0; i < policy->nr_ids; i++)
-			placed += report.placed[i] * page_size();
-
-		if (err) {
-			fail_as_library();
-			return done + min_size(placed, step - page_size());
-		}
-		if (policy->mode == PMBIND_BIND && placed < step) {
-			fail_with(ENOMEM, "some new pages could not be placed on the listed ids");
-			return done + placed;
-		}
-		done += step;
-	}
-	return len;
+	for (size_t done = 0; done < len; done += POPULATE_STEP)
+		if (populate_step(addr + done, min_size(len - done, POPULATE_STEP), policy))
+			return -1;
+	return 0;
 }
 
 /* The range reads as zeroes afterwards, and keeps its node policy. */
@@ -96,18 +114,18 @@ static size_t first_mapping(char *addr, size_t len)
 
 /*
  * mremap() for a range that binding has split into several mappings, which the
- * system call refuses. The last of them grows by @growth. Returns the bytes that
- * have moved, which are fewer than @len only if the kernel refuses one.
+ * system call refuses. Returns the bytes that have moved, which are fewer than
+ * @len only if the kernel refuses one.
  */
-size_t pages_move(char *from, char *to, size_t len, size_t growth, int remap_flags)
+size_t pages_move(char *from, char *to, size_t len)
 {
 	size_t done = 0;
 
 	while (done < len) {
 		size_t piece = first_mapping(from + done, len - done);
 
-		if (mremap(from + done, piece, piece + (done + piece == len ? growth : 0),
-			   MREMAP_MAYMOVE | MREMAP_FIXED | remap_flags, to + done) == MAP_FAILED)
+		if (mremap(from + done, piece, piece, MREMAP_MAYMOVE | MREMAP_FIXED,
+			   to + done) == MAP_FAILED)
 			break;
 		done += piece;
 	}

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "../harness.h"
 #include "../kernel.h"
@@ -115,21 +116,114 @@ TEST(a_thread_can_allocate_in_its_last_destructor)
 	EXPECT_NE(NULL, result);
 }
 
+#define CROWD 64
+
+static pthread_barrier_t crowd;
+
+static void *hold_small_blocks(void *heap)
+{
+	pthread_barrier_wait(&crowd);
+	for (size_t size = 8; size <= 2048; size *= 2)
+		fill(memid_heap_malloc(heap, size), size);
+	pthread_barrier_wait(&crowd);
+	pthread_barrier_wait(&crowd);
+	return NULL;
+}
+
+static size_t anonymous_bytes(void)
+{
+	return field(read_text("/proc/self/smaps_rollup"), "Anonymous:") * 1024;
+}
+
+TEST(many_threads_share_the_pages_of_a_heap)
+{
+	struct memid_heap *heap = memid_heap_get("ddr", 0);
+	pthread_t thread;
+	size_t before;
+
+	/* Stacks and malloc() would blur the count with huge pages of their own. */
+	ASSERT_EQ(0, prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
+	pthread_barrier_init(&crowd, NULL, CROWD + 1);
+	for (int i = 0; i < CROWD; i++)
+		ASSERT_EQ(0, pthread_create(&thread, NULL, hold_small_blocks, heap));
+	before = anonymous_bytes();
+	pthread_barrier_wait(&crowd);
+	pthread_barrier_wait(&crowd);
+	EXPECT_LT(anonymous_bytes() - before, CROWD * (40 * PAGE));
+}
+
+TEST(sizes_are_rounded_up_by_at_most_a_quarter)
+{
+	struct memid_heap *heap = memid_heap_get(NULL, 0);
+
+	for (size_t size = 64; size < 40 * MIB; size += 1 + size / 1000) {
+		void *block = memid_heap_malloc(heap, size);
+
+		ASSERT_GE(memid_heap_usable_size(block), size);
+		ASSERT_LE(memid_heap_usable_size(block), size + size / 4);
+		memid_heap_free(block);
+	}
+}
+
+TEST(a_lazy_heap_touches_no_block)
+{
+	char *block = memid_heap_calloc(memid_heap_get("ddr", MEMID_POLICY_LAZY), 8, MIB);
+
+	EXPECT_EQ(0, bytes_present(block, 8 * MIB));
+}
+
+TEST(locked_memory_is_taken_and_given_back_in_the_same_steps)
+{
+	struct memid_heap *heap = memid_heap_get("ddr", 0);
+	char *held, *block;
+
+	if (geteuid() || mlockall(MCL_FUTURE))
+		SKIP(return, "needs to lock any amount of memory");
+	held = memid_heap_aligned_alloc(heap, 2 * MIB, 2 * MIB);
+	block = memid_heap_aligned_alloc(heap, 2 * MIB, 4 * MIB);
+	EXPECT_EQ(6 * MIB, bytes_present(held, 64 * MIB));
+	memid_heap_free(block);
+	memid_heap_trim();
+	EXPECT_EQ(2 * MIB, bytes_present(held, 64 * MIB));
+}
+
+static int status_of_freeing(void *first, void *second)
+{
+	pid_t child = fork();
+
+	if (!child) {
+		prctl(PR_SET_DUMPABLE, 0);
+		close(STDERR_FILENO);
+		memid_heap_free(first);
+		memid_heap_free(second);
+		memid_heap_trim();
+		_exit(0);
+	}
+	return exit_status(child);
+}
+
+TEST(a_pointer_that_is_no_block_aborts)
+{
+	static const size_t sizes[] = { 64, MIB, 32 * MIB };
+	char *foreign = malloc(64);
+
+	EXPECT_EQ(-SIGABRT, status_of_freeing(foreign, NULL));
+	free(foreign);
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		char *block = memid_heap_malloc(memid_heap_get(NULL, 0), sizes[i]);
+
+		EXPECT_EQ(0, status_of_freeing(block, NULL));
+		EXPECT_EQ(-SIGABRT, status_of_freeing(block + sizes[i] / 2, NULL));
+		EXPECT_EQ(-SIGABRT, status_of_freeing(block, block));
+	}
+}
+
 static int pretended_page_size;
 
 /* The libraries call this in place of the C library's. */
 int getpagesize(void)
 {
 	return pretended_page_size ?: (int)sysconf(_SC_PAGESIZE);
-}
-
-/* On all but x86, Debian builds it for pages of 64 KiB, whatever the kernel has. */
-TEST(jemalloc_may_have_larger_pages_than_the_kernel)
-{
-	struct memid_heap *heap = memid_heap_get(NULL, 0);
-
-	pretended_page_size = getpagesize() / 2;
-	EXPECT_NE(NULL, memid_heap_malloc(heap, 64));
 }
 
 TEST(a_wish_for_pages_of_2_mib_does_not_take_one_of_512)
@@ -148,6 +242,8 @@ TEST(bad_arguments_are_explained)
 
 	EXPECT_EQ(NULL, memid_heap_get("fast", 0));
 	EXPECT_NE(NULL, strstr(memid_heap_last_error(), "'fast' is not"));
+	EXPECT_EQ(NULL, memid_heap_of(&(struct memid_policy){ .mode = 99 }));
+	EXPECT_EQ(EINVAL, errno);
 	EXPECT_EQ(NULL, memid_heap_aligned_alloc(heap, 48, 1));
 	EXPECT_EQ(EINVAL, errno);
 	EXPECT_EQ(NULL, memid_heap_calloc(heap, SIZE_MAX / 2 + 2, 2));

@@ -98,6 +98,9 @@ int hbw_posix_memalign(void **memptr, size_t alignment, size_t size);
  *	huge pages, to no more than that size, and advise those. No hugetlb pool
  *	is used.
  *
+ * Such a block has a mapping of its own, so the advice ends with it. On an id that
+ * shares its node the advice is withdrawn, as khugepaged would move the pages off it.
+ *
  * Return: as hbw_posix_memalign(). HBW_PAGESIZE_1GB_STRICT is EINVAL.
  */
 int hbw_posix_memalign_psize(void **memptr, size_t alignment, size_t size, hbw_pagesize_t pagesize);

@@ -26,6 +26,8 @@ struct memid_heap;
  * @flags: MEMID_POLICY_LAZY, MEMID_POLICY_KEEP, or 0
  *
  * The same text and flags give the same heap, which lasts as long as the process.
+ * A heap stays on its memory when the module is loaded or unloaded. Text that has an
+ * id by number then gives a new heap, so such text is parsed at every call.
  *
  * Return: the heap, or NULL if the policy does not parse or cannot be bound here.
  */
@@ -33,7 +35,9 @@ struct memid_heap *memid_heap_get(const char *policy, unsigned int flags);
 
 /**
  * memid_heap_of() - the heap of a policy that is already resolved
- * @policy: its ids and flags, which hold on every CPU
+ * @policy: its ids and flags, which hold on every CPU, or NULL for unbound
+ *
+ * The heap keeps a copy. Policies that are equal in every byte give the same heap.
  *
  * Return: as memid_heap_get().
  */

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_HEAP_ARENA_H
+#define MEMID_HEAP_ARENA_H
+
+#include <memoryids.h>
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "run.h"
+#include "slab.h"
+
+#define MAX_ARENAS 1024
+
+/**
+ * struct arena - the memory of one resolved policy, which all threads share
+ * @policy: its ids, with the stamp of their numbering
+ * @number: from 1
+ * @lazy: whether pages are left to their faults
+ * @granule: the bytes in which its segments take pages, and give them back
+ * @grow_lock: lets one thread at a time commit a granule for less than it holds
+ * @lock: guards @free_runs, the bounds and state of every run, and the time of every granule
+ * @free_runs: by length
+ * @shards: its slabs
+ *
+ * Arenas last as long as the process. Locks nest in this order: the registry's,
+ * a shard's, @grow_lock, @lock.
+ */
+struct arena {
+	struct memid_policy policy;
+	unsigned int number;
+	bool lazy;
+	size_t granule;
+	pthread_mutex_t grow_lock;
+	pthread_mutex_t lock;
+	struct run_list free_runs[NR_RUN_LISTS];
+	struct shard shards[NR_SHARDS];
+};
+
+struct arena *arena_by_number(unsigned int number);
+void arenas_decay(uint32_t now);
+void arenas_purge(void);
+
+/* The caller holds the registry's lock. */
+struct arena *arena_of_policy(const struct memid_policy *policy);
+void arenas_lock(void);
+void arenas_unlock(void);
+
+#endif

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_HEAP_OWNERS_H
+#define MEMID_HEAP_OWNERS_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/*
+ * Every segment and every huge allocation starts on a multiple of SEGMENT_SIZE, so
+ * the high bits of a block's address tell whose it is. mmap() gives out no address
+ * above 48 bits unless it is asked to.
+ */
+#define SEGMENT_SHIFT	26
+#define SEGMENT_SIZE	((size_t)1 << SEGMENT_SHIFT)
+#define OWNERS_FANOUT	((size_t)1 << (48 - SEGMENT_SHIFT) / 2)
+
+/* The number of no arena. */
+#define NO_ARENA	0
+
+/**
+ * struct owner - the first member of a segment, and of a huge allocation
+ * @arena_number: that of the segment's arena, or NO_ARENA in a huge allocation
+ */
+struct owner {
+	unsigned int arena_number;
+};
+
+struct owners_leaf {
+	struct owner *_Atomic owners[OWNERS_FANOUT];
+};
+
+extern struct owners_leaf *_Atomic owners_root[OWNERS_FANOUT] __attribute__((visibility("hidden")));
+
+/* An entry changes only while no live block leads to it, so readers take no lock. */
+static inline struct owner *owner_of(const void *ptr)
+{
+	uintptr_t index = (uintptr_t)ptr >> SEGMENT_SHIFT;
+	struct owners_leaf *leaf = NULL;
+
+	if (index / OWNERS_FANOUT < OWNERS_FANOUT)
+		leaf = owners_root[index / OWNERS_FANOUT];
+	return leaf ? leaf->owners[index % OWNERS_FANOUT] : NULL;
+}
+
+int owner_add(const char *base, struct owner *owner);
+void owner_remove(const char *base);
+
+#endif
