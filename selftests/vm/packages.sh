@@ -21,11 +21,11 @@ declare -A PROOF=(
 	[libc6-dev-arm64-cross]=/usr/aarch64-linux-gnu/lib/libc.a
 )
 BUILD_PACKAGES=(gcc libc6-dev binutils pkg-config libnuma-dev libsmartcols-dev libcsv-dev libelf-dev
-	xz-utils libjemalloc-dev)
+	xz-utils)
 # shellcheck disable=SC2034
-PROGRAM_PACKAGES=(python3-numpy sqlite3 mpich libmpich-dev git bash-completion)
+PROGRAM_PACKAGES=(python3-numpy sqlite3 mpich libmpich-dev git bash-completion libjemalloc-dev)
 # shellcheck disable=SC2034
-BENCH_PACKAGES=(g++ sqlite3 libmimalloc-dev libmemkind-dev libhwloc-dev)
+BENCH_PACKAGES=(g++ sqlite3 libjemalloc-dev libmimalloc-dev libmemkind-dev libhwloc-dev)
 
 is_debian_12() {
 	grep -qx ID=debian /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release
