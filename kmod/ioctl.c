@@ -22,6 +22,7 @@ union any_args {
 	struct memoryids_where_args where;
 	struct memoryids_binding_args binding;
 	struct memoryids_keep_args keep;
+	struct memoryids_advice_args advice;
 };
 
 static int check_range(u64 addr, u64 len, unsigned long *start, unsigned long *end)
@@ -214,6 +215,15 @@ static int ioctl_keep(union any_args *any)
 	return any->keep.flags ? -EINVAL : memid_keep(&any->keep.moved);
 }
 
+static int ioctl_get_advice(union any_args *any)
+{
+	struct memoryids_advice_args *args = &any->advice;
+
+	if (args->flags)
+		return -EINVAL;
+	return memid_advice(untagged_addr(args->addr), &args->len, &args->advice);
+}
+
 /* @min_size is the size of the argument when it was first released. */
 static const struct command {
 	unsigned int number;
@@ -229,6 +239,8 @@ static const struct command {
 	  offsetofend(struct memoryids_binding_args, bind_flags) },
 	{ MEMORYIDS_IOC_KEEP, ioctl_keep, sizeof(struct memoryids_keep_args),
 	  offsetofend(struct memoryids_keep_args, moved) },
+	{ MEMORYIDS_IOC_GET_ADVICE, ioctl_get_advice, sizeof(struct memoryids_advice_args),
+	  offsetofend(struct memoryids_advice_args, advice) },
 };
 
 static int run_command(const struct command *command, void __user *user_args)

@@ -12,6 +12,7 @@
 #include <linux/sizes.h>
 #include <linux/vmstat.h>
 
+#include "frames.h"
 #include "room.h"
 
 #define GFP_FREE_NORMAL	(__GFP_MOVABLE | __GFP_HARDWALL | __GFP_THISNODE | __GFP_NOMEMALLOC | \
@@ -22,14 +23,16 @@
 #define GFP_CLEAN_CACHE	(GFP_FREE_PAGE | __GFP_DIRECT_RECLAIM | __GFP_NORETRY)
 
 #define MIN_DROP_PAGES	(SZ_4M >> PAGE_SHIFT)
+#define MIN_DRAIN_PAGES	(SZ_512K >> PAGE_SHIFT)
 #define MAX_BLOCK_ORDER	8
 #define MAX_STALLS	8
+#define DRAIN_TRIES	4
 
 /**
  * struct node_room - what the callers on one node share
  * @claimed: pages being allocated now, so that two callers never count on the
  *	same room
- * @drop_lock: lets one caller at a time drop the node's cache
+ * @drop_lock: lets one caller at a time drop the node's cache, or drain its per-CPU lists
  */
 static struct node_room {
 	atomic_long_t claimed;
@@ -87,16 +90,29 @@ static struct memid_levels levels_with(struct zone *zone, long more)
 	};
 }
 
+/* Pages that are free, but on per-CPU lists, beyond the first @floor of each. */
+static long zone_parked(struct zone *zone, long floor)
+{
+	long parked = 0;
+	int cpu;
+
+	if (!populated_zone(zone))
+		return 0;
+	for_each_online_cpu(cpu)
+		parked += max(READ_ONCE(per_cpu_ptr(zone->per_cpu_pageset, cpu)->count) - floor, 0L);
+	return parked;
+}
+
+/* A drained list soon holds its share of the low watermark again, so that much is not room. */
+static long zone_parked_excess(struct zone *zone)
+{
+	return zone_parked(zone, low_wmark_pages(zone) / num_online_cpus());
+}
+
 /* For alloc_contig_range(), which first drains the per-CPU lists. */
 struct memid_levels memid_drained_levels(struct zone *zone)
 {
-	long with_cpus = 0;
-	int cpu;
-
-	if (populated_zone(zone))
-		for_each_online_cpu(cpu)
-			with_cpus += READ_ONCE(per_cpu_ptr(zone->per_cpu_pageset, cpu)->count);
-	return levels_with(zone, with_cpus);
+	return levels_with(zone, zone_parked(zone, 0));
 }
 
 static struct node_levels read_levels(int nid)
@@ -187,6 +203,49 @@ static struct page *take_block(int nid, struct zone *zone, unsigned int order)
 }
 
 /*
+ * drain_all_pages() is not exported, but alloc_contig_range() calls it. So ask that for a
+ * frame that has just been freed. It refuses first if the block has an unmovable page.
+ */
+static void drain_zone(struct zone *zone)
+{
+	int tries, err = -EBUSY;
+
+	for (tries = 0; err && tries < DRAIN_TRIES; tries++) {
+		/* Each order has free lists of its own, and so is likely to give another block. */
+		unsigned int order = tries ? PAGE_ALLOC_COSTLY_ORDER + tries : 0;
+		struct page *page = take_block(zone_to_nid(zone), zone, order);
+		unsigned long pfn;
+
+		if (!page)
+			continue;
+		pfn = page_to_pfn(page);
+
+		down_read(&memid_frames_lock);
+		__free_pages(page, order);
+		if (memid_of_pfn(pfn, &(struct memid_span){}) && memid_zone_of_block(pfn) == zone)
+			err = alloc_contig_range(pfn, pfn + 1, ACR_FLAGS_NONE,
+						 GFP_KERNEL | __GFP_NOWARN);
+		if (!err)
+			free_contig_range(pfn, 1);
+		up_read(&memid_frames_lock);
+	}
+}
+
+/* Makes the pages that are parked on per-CPU lists count as free. */
+static void drain_node(int nid)
+{
+	struct mutex *lock = &node_rooms[nid].drop_lock;
+	struct zone *zone;
+
+	if (mutex_lock_killable(lock))
+		return;
+	memid_for_each_zone(zone, nid)
+		if (zone_parked_excess(zone) >= MIN_DRAIN_PAGES)
+			drain_zone(zone);
+	mutex_unlock(lock);
+}
+
+/*
  * Large blocks are faster, and they bypass the per-CPU lists. Single pages pull
  * megabytes onto those, where they no longer count as free.
  */
@@ -248,16 +307,34 @@ struct memid_levels memid_node_levels(int nid)
 	return (struct memid_levels){ .spare = levels.spare, .room = levels.room };
 }
 
+/* The room of @nid with what memid_node_alloc() would drain. This reads every CPU's count. */
+unsigned long memid_node_room(int nid)
+{
+	unsigned long room = 0;
+	struct zone *zone;
+
+	memid_for_each_zone(zone, nid)
+		if (zone_managed_pages(zone) > zone->lowmem_reserve[ZONE_MOVABLE])
+			room += levels_with(zone, zone_parked_excess(zone)).room;
+	return room;
+}
+
 /* Allocates up to @nr pages from the room of @nid. Fewer means that it is full. */
 unsigned int memid_node_alloc(int nid, struct page **pages, unsigned int nr)
 {
 	unsigned int got = 0, stalls = 0;
+	bool drained = false;
 	long others;
 
 	while (got < nr && stalls < MAX_STALLS && !fatal_signal_pending(current)) {
 		int taken = take_spare(nid, NULL, pages + got, nr - got, &others);
 
 		got += taken;
+		if (!taken && !drained) {
+			drained = true;
+			drain_node(nid);
+			continue;
+		}
 		if (taken || drop_cache(nid, others + 1)) {
 			stalls = 0;
 			continue;

@@ -18,6 +18,7 @@ struct memid_levels {
 void memid_room_init(void);
 struct memid_levels memid_drained_levels(struct zone *zone);
 struct memid_levels memid_node_levels(int nid);
+unsigned long memid_node_room(int nid);
 unsigned int memid_zone_alloc(struct zone *zone, struct page **pages, unsigned int nr);
 unsigned int memid_node_alloc(int nid, struct page **pages, unsigned int nr);
 struct folio *memid_node_alloc_huge(int nid);

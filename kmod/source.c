@@ -26,7 +26,7 @@ static unsigned long frames_in_zone(const struct memid *id, struct zone *zone,
 
 static unsigned long whole_node_room(const struct memid *id)
 {
-	return memid_node_levels(id->nid).room;
+	return memid_node_room(id->nid);
 }
 
 static unsigned long room_in_zone(const struct memid *id, struct zone *zone, bool within_reach)

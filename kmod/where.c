@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Describes a range of the caller as extents. */
+/* Describes the caller's address space: a range as extents, and a mapping's advice. */
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -121,4 +121,25 @@ long memid_where(unsigned long start, unsigned long end, struct memid_extent __u
 	memid_scan_close(&query->scan);
 	kvfree(query);
 	return ret;
+}
+
+/* Gives the MEMORYIDS_ADVICE_* of the mapping at @addr, and the bytes from there to its end. */
+int memid_advice(unsigned long addr, u64 *len, u64 *advice)
+{
+	struct vm_area_struct *vma;
+
+	if (mmap_read_lock_killable(current->mm))
+		return -EINTR;
+
+	vma = vma_lookup(current->mm, addr);
+	if (vma) {
+		*len = vma->vm_end - addr;
+		*advice = MEMORYIDS_ADVICE_NONE;
+		if (vma->vm_flags & VM_HUGEPAGE)
+			*advice = MEMORYIDS_ADVICE_HUGE;
+		if (vma->vm_flags & VM_NOHUGEPAGE)
+			*advice = MEMORYIDS_ADVICE_NOHUGE;
+	}
+	mmap_read_unlock(current->mm);
+	return vma ? 0 : -EFAULT;
 }

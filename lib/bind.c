@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "cgroup.h"
 #include "device.h"
 #include "error.h"
 #include "ids.h"
@@ -135,13 +136,18 @@ static int bind_by_syscalls(struct request *request, bool syscalls)
 	return 0;
 }
 
+/* Any failure but a lack of memory or a hole leaves pages absent, for the caller to count. */
+int populate_pages(char *addr, size_t len, int advice)
+{
+	if (!madvise(addr, len, advice) || errno != ENOMEM)
+		return 0;
+	return check_mapped(addr, len) ?: fail(ENOMEM, "no memory to populate %zu bytes at %p", len, addr);
+}
+
 static int populate_anywhere(const struct mapping *mapping, void *context)
 {
 	(void)context;
-	if (mapping->populate && madvise(mapping->addr, mapping->len, mapping->populate) &&
-	    errno == ENOMEM)
-		return fail_system("cannot populate %zu bytes at %p", mapping->len, mapping->addr);
-	return 0;
+	return mapping->populate ? populate_pages(mapping->addr, mapping->len, mapping->populate) : 0;
 }
 
 static int bind_with_device(struct request *request, int fd)
@@ -151,6 +157,8 @@ static int bind_with_device(struct request *request, int fd)
 
 	if (!node_policy && request->mode == PMBIND_BIND)
 		return fail_system("bind needs mbind(2), and preferred does not");
+
+	allow_huge_pages(request, fd);
 
 	/* The module fills these in, unless it fails before it has looked at the list. */
 	request->nodes[0] = UNTOLD;
@@ -163,7 +171,7 @@ static int bind_with_device(struct request *request, int fd)
 
 	if (!err && syscalls && (request->flags & MOVING_FLAGS))
 		exchange_blocks(request);
-	forbid_harmful_huge_pages(request, fd != NO_DEVICE);
+	forbid_harmful_huge_pages(request, fd);
 	if ((node_policy && request->len && set_node_policy(request)) || hand_to_keeper(request, fd))
 		return -1;
 	errno = code;
@@ -191,16 +199,42 @@ static int bind_and_keep(struct request *request, int fd)
 	return err;
 }
 
+static int bind_as_asked(struct request *request, int fd)
+{
+	return request->flags & PMBIND_F_KEEP ? bind_and_keep(request, fd) : bind_with_device(request, fd);
+}
+
+/*
+ * The kernel kills where a charge would pass memory.max. So this does all of the bind but
+ * the populating, with PMBIND_F_STRICT only to have the pages counted.
+ */
+static int bind_past_limit(struct request *request, int fd)
+{
+	__u64 *left = request->report.left;
+
+	request->flags = (request->flags & ~PMBIND_F_POPULATE) | PMBIND_F_STRICT | PMBIND_F_DEFER;
+	if (bind_as_asked(request, fd) && !binding_stands(errno))
+		return -1;
+
+	left[PMBIND_LEFT_NO_ROOM] += left[PMBIND_LEFT_ABSENT];
+	left[PMBIND_LEFT_ABSENT] = 0;
+	return fail(ENOMEM, "populating %zu KiB would pass the cgroup's memory.max", request->len / 1024);
+}
+
 /* A thread that was cancelled on the way would leave the device, the keeper or threads behind. */
 int bind_request(struct request *request)
 {
+	struct claim charge = {};
 	int fd, err, cancel_state;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	err = device_open(&fd);
 	if (!err) {
-		err = request->flags & PMBIND_F_KEEP ? bind_and_keep(request, fd) :
-						       bind_with_device(request, fd);
+		if (!(request->flags & PMBIND_F_POPULATE) || cgroup_admits(&charge, request->addr, request->len))
+			err = bind_as_asked(request, fd);
+		else
+			err = bind_past_limit(request, fd);
+		claim_close(&charge);
 		device_close(fd);
 	}
 	pthread_setcancelstate(cancel_state, NULL);

@@ -5,6 +5,7 @@
 
 #include "device.h"
 #include "error.h"
+#include "numbering.h"
 
 int memid_get_binding(const void *addr, struct memid_policy *policy, void **start, size_t *len)
 {
@@ -44,5 +45,5 @@ int memid_get_binding(const void *addr, struct memid_policy *policy, void **star
 		*start = (void *)(uintptr_t)args.start;
 	if (len)
 		*len = args.len;
-	return 0;
+	return stamp_policy(policy);
 }

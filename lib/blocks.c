@@ -2,12 +2,14 @@
 /*
  * The short way with blocks that the module yields and has found room for: huge
  * pages to move, and holes to fill with them. Copying and clearing is all of the
- * cost, so threads share it. Nothing is checked or counted here. The module does
- * that afterwards, and what failed then takes the long way.
+ * cost, so threads share it. Others may take that room meanwhile, so each thread has
+ * a budget. Nothing is counted here. The module does that afterwards, and what was
+ * left then takes the long way.
  */
 #include <numaif.h>
 #include <sys/mman.h>
 
+#include "budget.h"
 #include "mempolicy.h"
 #include "threads.h"
 #include "util.h"
@@ -15,7 +17,7 @@
 /* Each move_pages(2) first interrupts every CPU, so a call should move all that it can. */
 #define BLOCKS_PER_CALL 128
 
-/* @entry is the only one whose blocks are to be filled. */
+/* @entry is the only one whose blocks are to be moved or filled. */
 struct blocks {
 	const struct request *request;
 	char *addr;
@@ -43,40 +45,48 @@ static unsigned int entry_for(const struct request *request, const char *block)
 	return entry;
 }
 
+/* The first block from @index on that is @blocks->entry's, or @end. */
+static size_t next_block(const struct blocks *blocks, size_t index, size_t end)
+{
+	while (index < end && entry_for(blocks->request, block_at(blocks, index)) != blocks->entry)
+		index++;
+	return index;
+}
+
 static void move_part(void *job, unsigned int part, unsigned int nr_parts)
 {
 	const struct blocks *blocks = job;
-	const struct request *request = blocks->request;
 	size_t next = blocks->count * part / nr_parts, end = blocks->count * (part + 1) / nr_parts;
+	size_t count = 0, block_pages = huge_page_size() / page_size();
+	int node = blocks->request->nodes[blocks->entry];
 	int nodes[BLOCKS_PER_CALL], results[BLOCKS_PER_CALL];
 	void *pages[BLOCKS_PER_CALL];
+	struct budget budget = {};
 
-	while (next < end) {
-		size_t count = min_size(end - next, BLOCKS_PER_CALL);
-
-		for (size_t i = 0; i < count; i++) {
-			pages[i] = block_at(blocks, next++);
-			nodes[i] = request->nodes[entry_for(request, pages[i])];
+	next = next_block(blocks, next, end);
+	while (next < end && budget_spend(&budget, node, block_pages) > 0) {
+		pages[count] = block_at(blocks, next);
+		nodes[count++] = node;
+		next = next_block(blocks, next + 1, end);
+		if (next == end || count == BLOCKS_PER_CALL || budget.left < block_pages) {
+			move_pages(0, count, pages, nodes, results, move_flag(blocks->request));
+			count = 0;
 		}
-		move_pages(0, count, pages, nodes, results, move_flag(request));
 	}
-}
-
-void move_huge_pages(const struct request *request, char *addr, size_t len)
-{
-	struct blocks blocks = { .request = request, .addr = addr, .count = len / huge_page_size() };
-
-	run_in_parts(move_part, &blocks, len);
+	budget_close(&budget);
 }
 
 static void fill_part(void *job, unsigned int part, unsigned int nr_parts)
 {
 	const struct blocks *blocks = job;
 	size_t next = blocks->count * part / nr_parts, end = blocks->count * (part + 1) / nr_parts;
+	int node = blocks->request->nodes[blocks->entry];
+	struct budget budget = {};
 
-	for (; next < end; next++)
-		if (entry_for(blocks->request, block_at(blocks, next)) == blocks->entry)
-			madvise(block_at(blocks, next), huge_page_size(), MADV_POPULATE_WRITE);
+	for (; (next = next_block(blocks, next, end)) < end &&
+	       budget_spend(&budget, node, huge_page_size() / page_size()) > 0; next++)
+		madvise(block_at(blocks, next), huge_page_size(), MADV_POPULATE_WRITE);
+	budget_close(&budget);
 }
 
 /* All of the range at once, since pieces that are populated apart never merge again. */
@@ -91,7 +101,7 @@ static int steer(struct request *request, unsigned int entry)
 	return steer_faults(request, entry, request->addr, request->len);
 }
 
-void fill_holes(struct request *request, char *addr, size_t len)
+static void work_on_blocks(struct request *request, char *addr, size_t len, part_function work)
 {
 	struct blocks blocks = { .request = request, .addr = addr, .count = len / huge_page_size() };
 	size_t shares[PMBIND_MAX_IDS] = {};
@@ -101,6 +111,16 @@ void fill_holes(struct request *request, char *addr, size_t len)
 
 	for (; blocks.entry < request->nr_ids; blocks.entry++)
 		if (shares[blocks.entry] && request->nodes[blocks.entry] >= 0 &&
-		    !steer(request, blocks.entry))
-			run_in_parts(fill_part, &blocks, shares[blocks.entry]);
+		    (work != fill_part || !steer(request, blocks.entry)))
+			run_in_parts(work, &blocks, shares[blocks.entry]);
+}
+
+void move_huge_pages(struct request *request, char *addr, size_t len)
+{
+	work_on_blocks(request, addr, len, move_part);
+}
+
+void fill_holes(struct request *request, char *addr, size_t len)
+{
+	work_on_blocks(request, addr, len, fill_part);
 }

@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "budget.h"
 #include "locate.h"
 #include "request.h"
-#include "room.h"
 #include "util.h"
 
 #define NO_ENTRY	PMBIND_MAX_IDS
@@ -23,6 +23,12 @@
 
 /* For a moment khugepaged may hold a node's margin. This many failures of a call are waited out. */
 #define PATIENCE	32
+
+/* Compaction and khugepaged borrow from a margin too. It gets this many pauses to come back. */
+#define MARGIN_PAUSES	200
+
+/* The part of a node's margin that an exchange leaves alone, in parts of a huge page. */
+#define CUSHION_SHARE	2
 
 /* khugepaged gathers a block that is on its way on the node that still has most of it. */
 #define SWAP_ROUNDS	3
@@ -60,6 +66,7 @@ struct sighting {
  * @step: the bytes that move at a time
  * @surveyed: where the pages of the blocks that take part lay at first
  * @limits: for each entry, the count past which nothing more is moved to it
+ * @allowances: for each entry, the pages that may move to it before its margin is read again
  * @searched: for each entry, the block before which none is offered to it
  * @recent: the two blocks that moved last, so that what is undone between steps is counted
  * @refusals: how many times a node has had no memory for a step
@@ -74,6 +81,7 @@ struct exchange {
 	size_t step;
 	struct tally surveyed;
 	uint64_t limits[PMBIND_MAX_IDS];
+	uint64_t allowances[PMBIND_MAX_IDS];
 	size_t searched[PMBIND_MAX_IDS];
 	struct sighting recent[2];
 	unsigned int refusals;
@@ -217,6 +225,32 @@ static void observe(struct exchange *x, size_t index)
 }
 
 /*
+ * Whether @nr pages can move to @entry and leave its node well above the min watermark.
+ * What has left the node does not make up for them: it may lie on a per-CPU list. A
+ * node that has not recovered after a wait takes no further part.
+ */
+static bool has_margin(struct exchange *x, uint8_t entry, size_t nr)
+{
+	size_t needed = nr + huge_page_size() / page_size() / CUSHION_SHARE;
+	int node = x->request->nodes[entry];
+	struct node_memory memory;
+
+	for (unsigned int pauses = 0; x->allowances[entry] < nr; pauses++) {
+		if (pauses == MARGIN_PAUSES || read_node_memory(node, &memory) ||
+		    (memory.margin < needed && release_parked_pages(node, &memory))) {
+			x->limits[entry] = 0;
+			return false;
+		}
+		if (memory.margin >= needed)
+			x->allowances[entry] = nr + (memory.margin - needed) / SLICES;
+		else
+			usleep(PAUSE_US);
+	}
+	x->allowances[entry] -= nr;
+	return true;
+}
+
+/*
  * Moves @nr pages at @offset in a block, all of which is counted, because a huge page
  * that does not split moves whole. Returns how many of them there is hope for.
  */
@@ -229,6 +263,8 @@ static size_t move_and_count(struct exchange *x, size_t index, size_t offset, si
 	observe(x, index);
 	for (size_t i = 0; i < nr; i++)
 		x->targets[i] = node;
+	if (!has_margin(x, entry, nr))
+		return 0;
 	ret = move_pages(0, nr, x->locator.pages + offset / page_size(), x->targets, results,
 			 move_flag(x->request));
 	if (ret < 0 && errno == ENOMEM && x->refusals++ < PATIENCE)
@@ -255,7 +291,8 @@ static bool move_step(struct exchange *x, size_t index, size_t offset, uint8_t e
 	for (unsigned int attempt = 0; arrived < hopeful && attempt < MOVE_ATTEMPTS; attempt++) {
 		if (attempt)
 			usleep(attempt * PAUSE_US);
-		split_straddlers(addr, nr * page_size());
+		if (!split_straddlers(addr, nr * page_size()))
+			break;
 		hopeful = move_and_count(x, index, offset, nr, entry);
 		arrived = tally_pages(x, addr, nr).on[entry];
 	}

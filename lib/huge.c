@@ -1,25 +1,125 @@
 // SPDX-License-Identifier: MIT
-/* Splits and forbids huge pages where one would undo a binding, or exceed it. */
+/*
+ * Forbids huge pages where khugepaged would undo a binding, and allows them again when a
+ * later bind no longer needs that. The program's own MADV_NOHUGEPAGE is never lifted.
+ */
 #include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/utsname.h>
 
+#include "device.h"
+#include "ranges.h"
 #include "request.h"
 #include "sysfs.h"
 #include "util.h"
 
-#define MAX_EXTENTS 256
+#define MAX_EXTENTS	256
+#define FIRST_SWEEP	1024
+
+/* Where MADV_NOHUGEPAGE is ours, and where in that it has replaced MADV_HUGEPAGE. */
+static struct ranges forbidden = RANGES_INIT, advised = RANGES_INIT;
+
+bool huge_pages_are_always_on(void)
+{
+	char *line = sysfs_line("/sys/kernel/mm/transparent_hugepage/enabled");
+	bool always = line && strstr(line, "[always]");
+
+	free(line);
+	return always;
+}
+
+static void after_fork(void)
+{
+	ranges_after_fork(&forbidden);
+	ranges_after_fork(&advised);
+}
+
+static void prepare(void)
+{
+	pthread_atfork(NULL, NULL, after_fork);
+}
+
+static void forget(char *addr, size_t len)
+{
+	ranges_remove(&forbidden, addr, len);
+	ranges_remove(&advised, addr, len);
+}
+
+/* Drops the records of what has been unmapped, which the module knows by its bindings. */
+static void sweep(int fd, char *addr, char *end)
+{
+	size_t len;
+
+	ranges_for_each(&forbidden, addr, len, end) {
+		struct memoryids_binding_args binding = { .size = sizeof(binding), .addr = (uintptr_t)addr };
+
+		if (ioctl(fd, MEMORYIDS_IOC_GET_BINDING, &binding))
+			binding.start = UINTPTR_MAX;
+		if (binding.start > (uintptr_t)addr) {
+			len = min_size(len, binding.start - (uintptr_t)addr);
+			forget(addr, len);
+		} else {
+			len = min_size(len, binding.start + binding.len - (uintptr_t)addr);
+		}
+	}
+}
+
+/* The range has a binding. */
+void forbid_huge_pages(int fd, char *addr, size_t len)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	static _Atomic size_t calls, next_sweep = FIRST_SWEEP;
+	struct memoryids_advice_args args = { .size = sizeof(args) };
+
+	pthread_once(&once, prepare);
+	if (++calls >= next_sweep) {
+		sweep(fd, NULL, RANGES_END);
+		next_sweep = calls + FIRST_SWEEP + forbidden.bytes / huge_page_size();
+	}
+
+	for (size_t done = 0; done < len; done += args.len) {
+		args.addr = (uintptr_t)addr + done;
+		if (ioctl(fd, MEMORYIDS_IOC_GET_ADVICE, &args))
+			break;
+		args.len = min_size(args.len, len - done);
+		if (args.advice != MEMORYIDS_ADVICE_NOHUGE)
+			ranges_add(&forbidden, addr + done, args.len, SIZE_MAX);
+		if (args.advice == MEMORYIDS_ADVICE_HUGE)
+			ranges_add(&advised, addr + done, args.len, SIZE_MAX);
+	}
+	madvise(addr, len, MADV_NOHUGEPAGE);
+}
+
+static bool lists_shared_node(const struct request *request)
+{
+	for (unsigned int i = 0; i < request->nr_ids; i++)
+		if (request->sources[i] == SOURCE_SHARED_NODE)
+			return true;
+	return false;
+}
 
 /*
- * A huge page that straddles the edge of a range would take its neighbours
- * along. MADV_COLD on a part of one splits it, and harms nothing else.
+ * Comes before the bind, so that it can populate with huge pages. The kernel has no
+ * advice that means none, but where huge pages are always on, MADV_HUGEPAGE does as well.
  */
-void split_straddlers(char *addr, size_t len)
+void allow_huge_pages(struct request *request, int fd)
 {
-	if ((uintptr_t)addr % huge_page_size())
-		madvise(addr, page_size(), MADV_COLD);
-	if ((uintptr_t)(addr + len) % huge_page_size())
-		madvise(addr + len - page_size(), page_size(), MADV_COLD);
+	char *addr = request->addr, *end = addr + request->len;
+	struct ranges *wanted;
+	size_t len;
+
+	if (!forbidden.bytes || fd == NO_DEVICE || !ranges_next(&forbidden, &addr, end))
+		return;
+	sweep(fd, addr, end);
+	if (!is_acceptable(request, fd) || lists_shared_node(request))
+		return;
+
+	wanted = huge_pages_are_always_on() ? &forbidden : &advised;
+	ranges_for_each(wanted, addr, len, end)
+		madvise(addr, len, MADV_HUGEPAGE);
+	forget(request->addr, request->len);
+	request->may_have_seams = request->mode != PMBIND_DEFAULT;
 }
 
 /* khugepaged would gather such pages into a huge one anywhere on their node. */
@@ -32,42 +132,8 @@ static bool uses_shared_node(const struct request *request)
 	return false;
 }
 
-static bool is_before_linux_6_7(void)
-{
-	struct utsname system;
-	unsigned long major;
-	char *minor;
-
-	if (uname(&system))
-		return false;
-	major = strtoul(system.release, &minor, 10);
-	return major < 6 || (major == 6 && strtoul(minor + 1, NULL, 10) < 7);
-}
-
-/* Under MPOL_BIND, older kernels give a huge fault the local node, wherever that is listed. */
-static bool huge_faults_skip_the_order(const struct request *request)
-{
-	bool skip = false;
-	int first = -1;
-	char *cpu_nodes;
-
-	if (request->mode != PMBIND_BIND || request->nr_ids < 2 ||
-	    (request->flags & (PMBIND_F_POPULATE | PMBIND_F_DEFER)) ||
-	    ((request->flags & PLACING_FLAGS) && !request->report.left[PMBIND_LEFT_ABSENT]) ||
-	    !is_before_linux_6_7())
-		return false;
-
-	cpu_nodes = sysfs_line(SYSFS_NODES "/has_cpu");
-	for (unsigned int i = 0; i < request->nr_ids; i++) {
-		first = first < 0 ? request->nodes[i] : first;
-		skip |= request->nodes[i] != first && numbers_contain(cpu_nodes, request->nodes[i]);
-	}
-	free(cpu_nodes);
-	return skip;
-}
-
 /* Where an id ran out inside a block, khugepaged would move all of it to one side. */
-static void forbid_at_seams(const struct request *request)
+static void forbid_at_seams(const struct request *request, int fd)
 {
 	struct memid_extent *extents = calloc(MAX_EXTENTS, sizeof(*extents));
 	ssize_t count = extents ? memid_where(request->addr, request->len, extents, MAX_EXTENTS) : 0;
@@ -78,16 +144,18 @@ static void forbid_at_seams(const struct request *request)
 
 		if (extents[i - 1].id >= 0 && extents[i].id >= 0 && block != extents[i].addr &&
 		    block >= start && block + huge_page_size() <= start + request->len)
-			madvise((void *)block, huge_page_size(), MADV_NOHUGEPAGE);
+			forbid_huge_pages(fd, (char *)block, huge_page_size());
 	}
 	free(extents);
 }
 
-/* System calls place whole blocks, so there are seams only if @by_module. */
-void forbid_harmful_huge_pages(const struct request *request, bool by_module)
+/* System calls know no shared node and place whole blocks, so this is for the module alone. */
+void forbid_harmful_huge_pages(const struct request *request, int fd)
 {
-	if (uses_shared_node(request) || huge_faults_skip_the_order(request))
-		madvise(request->addr, request->len, MADV_NOHUGEPAGE);
-	else if (by_module && request->ran_out && request->len >= huge_page_size())
-		forbid_at_seams(request);
+	if (fd == NO_DEVICE || request->leaves_no_trace)
+		return;
+	if (uses_shared_node(request))
+		forbid_huge_pages(fd, request->addr, request->len);
+	else if ((request->ran_out || request->may_have_seams) && request->len >= huge_page_size())
+		forbid_at_seams(request, fd);
 }

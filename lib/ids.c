@@ -7,6 +7,7 @@
 
 #include "error.h"
 #include "ids.h"
+#include "numbering.h"
 #include "sysfs.h"
 
 bool memid_has_module(void)
@@ -124,7 +125,7 @@ static int list_add_ids(struct memid_list *list)
 	return err;
 }
 
-struct memid_list *memid_list_new(void)
+static struct memid_list *read_list(uint32_t numbering)
 {
 	struct memid_list *list = calloc(1, sizeof(*list));
 
@@ -133,11 +134,28 @@ struct memid_list *memid_list_new(void)
 		return NULL;
 	}
 
+	list->numbering = numbering;
 	if (memid_has_module() ? list_add_ids(list) : list_add_nodes(list)) {
 		memid_list_free(list);
 		return NULL;
 	}
 	return list;
+}
+
+/* The module may be loaded or unloaded on the way. */
+struct memid_list *memid_list_new(void)
+{
+	for (;;) {
+		uint32_t numbering = current_numbering();
+		struct memid_list *list = read_list(numbering);
+		int code = errno;
+
+		if (numbering == current_numbering()) {
+			errno = code;
+			return list;
+		}
+		memid_list_free(list);
+	}
 }
 
 size_t memid_list_count(const struct memid_list *list)

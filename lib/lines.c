@@ -2,6 +2,7 @@
 /* Reads the kernel's text files without stdio, whose locks the caller of a malloc() may hold. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -62,4 +63,21 @@ void lines_close(struct lines *lines)
 
 	close(lines->fd);
 	errno = saved;
+}
+
+/* The number on the first line of a file that starts with @key, or else @otherwise. */
+uint64_t lines_figure(const char *path, const char *key, uint64_t otherwise)
+{
+	struct lines lines;
+	uint64_t figure = 0;
+	char *line, *end = NULL;
+
+	if (lines_open(&lines, path))
+		return otherwise;
+	while ((line = lines_next(&lines)) && strncmp(line, key, strlen(key)) != 0)
+		continue;
+	if (line)
+		figure = strtoull(line + strlen(key), &end, 10);
+	lines_close(&lines);
+	return line && end > line + strlen(key) ? figure : otherwise;
 }

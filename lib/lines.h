@@ -3,6 +3,7 @@
 #define MEMID_LINES_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #define LINES_BUFFER 2048
 
@@ -17,5 +18,6 @@ struct lines {
 int lines_open(struct lines *lines, const char *path);
 char *lines_next(struct lines *lines);
 void lines_close(struct lines *lines);
+uint64_t lines_figure(const char *path, const char *key, uint64_t otherwise);
 
 #endif

@@ -39,7 +39,7 @@ int locator_init(struct locator *locator)
 	locator->pages = calloc(nr, sizeof(*locator->pages));
 	locator->entries = calloc(nr, sizeof(*locator->entries));
 	locator->in_core = malloc(nr);
-	locator->pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+	locator->pagemap = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
 	if (locator->where && locator->pages && locator->entries && locator->in_core)
 		return 0;
 

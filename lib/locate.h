@@ -14,7 +14,7 @@
  * struct locator - finds the pages of one huge-page-sized block at a time
  * @settles: set to wait for pages that the kernel is migrating, which look swapped out.
  *	That also brings back those in the swap cache, or on a device out of CPUs' reach.
- * @pagemap: /proc/self/pagemap, or -1
+ * @pagemap: the process's pagemap, or -1
  * @where: the answer for each page
  * @pages: their addresses
  * @entries: their pagemap entries

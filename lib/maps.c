@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* The mappings of this process, from /proc/self/maps. */
+/* The mappings of this process. /proc/self has none once the main thread has ended. */
+#include <linux/magic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <sys/vfs.h>
 
 #include "error.h"
 #include "lines.h"
 #include "maps.h"
 #include "util.h"
 
-#define MAPS "/proc/self/maps"
+#define MAPS "/proc/thread-self/maps"
 
 /* Reading smaps walks the page tables of every mapping on the way, so it is the last resort. */
 static size_t read_hugetlb_size(uintptr_t start)
@@ -21,7 +22,7 @@ static size_t read_hugetlb_size(uintptr_t start)
 	char *line, *rest;
 	size_t size = 0;
 
-	if (lines_open(&lines, "/proc/self/smaps"))
+	if (lines_open(&lines, "/proc/thread-self/smaps"))
 		return 0;
 
 	while (!size && (line = lines_next(&lines))) {
@@ -44,12 +45,21 @@ static void describe(struct mapping *mapping, const char *fields)
 	for (int skip = 0; skip < 3 && fields; skip++)
 		fields = strchr(fields + 1, ' ');
 	mapping->file = fields && strtoull(fields, NULL, 10);
+	mapping->path = fields ? strchr(fields, '/') : NULL;
 
 	/* A write would dirty a shared file, and a read gives private memory only zeroes. */
 	if (writable && private)
 		mapping->populate = MADV_POPULATE_WRITE;
 	else
 		mapping->populate = readable && mapping->file ? MADV_POPULATE_READ : 0;
+}
+
+/* Whether its pages are those of tmpfs, which the kernel cannot drop. A deleted file counts. */
+bool is_shared_memory(const struct mapping *mapping)
+{
+	struct statfs system;
+
+	return mapping->path && (statfs(mapping->path, &system) || system.f_type == TMPFS_MAGIC);
 }
 
 /* Visits the mappings of a range in order, until @visit fails. It may split and merge them. */

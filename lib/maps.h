@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/mman.h>
 
 /**
  * struct mapping - the part of one mapping that lies in a range
@@ -11,6 +12,7 @@
  * @len: its length
  * @populate: the madvise(2) advice that gives it pages, or 0 if it may have none
  * @file: whether a file or shared memory backs it
+ * @path: the name of that, or NULL. It is valid during the visit.
  * @hugetlb_size: the size of its pages if it is a hugetlb mapping, or 0
  */
 struct mapping {
@@ -18,11 +20,13 @@ struct mapping {
 	size_t len;
 	int populate;
 	bool file;
+	const char *path;
 	size_t hugetlb_size;
 };
 
 typedef int (*mapping_visitor)(const struct mapping *mapping, void *context);
 
+bool is_shared_memory(const struct mapping *mapping);
 int visit_mappings(char *addr, size_t len, mapping_visitor visit, void *context);
 
 #endif

@@ -1,49 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The kernel's node policy, which decides where the faults in a range land. */
-#include <limits.h>
-#include <numaif.h>
 #include <sys/syscall.h>
 
 #include "error.h"
 #include "mempolicy.h"
-#include "util.h"
-
-/* From <linux/mempolicy.h>, which cannot be included beside libnuma's header. */
-#ifndef MPOL_F_STATIC_NODES
-#define MPOL_F_STATIC_NODES (1 << 15)
-#endif
-
-#define WORD_BITS	(sizeof(unsigned long) * CHAR_BIT)
-
-/* The system calls ignore the last bit that they are told of. */
-#define MASK_BITS	(MAX_NODES + 1)
-
-struct nodemask {
-	unsigned long words[MAX_NODES / WORD_BITS];
-};
-
-static unsigned long *word_of(struct nodemask *mask, int node)
-{
-	return &mask->words[(size_t)node / WORD_BITS];
-}
-
-static unsigned long bit_of(int node)
-{
-	return 1UL << (size_t)node % WORD_BITS;
-}
-
-static bool is_empty(const struct nodemask *mask)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(mask->words); i++)
-		if (mask->words[i])
-			return false;
-	return true;
-}
-
-static int read_cpuset(struct nodemask *mask)
-{
-	return (int)get_mempolicy(NULL, mask->words, MASK_BITS, NULL, MPOL_F_MEMS_ALLOWED);
-}
 
 static int apply(void *addr, size_t len, int mode, const struct nodemask *mask)
 {
@@ -60,37 +20,49 @@ bool can_set_node_policy(void)
 
 void drop_nodes_outside_cpuset(struct request *request)
 {
-	struct nodemask allowed;
+	struct nodemask allowed = allowed_nodes();
 
-	/* If the cpuset cannot be read, the kernel still enforces it. */
-	if (read_cpuset(&allowed))
-		return;
-
-	for (unsigned int i = 0; i < request->nr_ids; i++) {
-		int node = request->nodes[i];
-
-		if (node >= 0 && !(*word_of(&allowed, node) & bit_of(node)))
+	for (unsigned int i = 0; i < request->nr_ids; i++)
+		if (request->nodes[i] >= 0 && !nodemask_has(&allowed, request->nodes[i]))
 			request->nodes[i] = -1;
-	}
 }
 
-/* The nearest that a node policy comes to the list: the first node, then the others. */
+/*
+ * Where the call is missing or filtered out, faults start at the nearest listed node.
+ * EOPNOTSUPP means that another thread has bound the range since, and ENOENT that one
+ * has unmapped it.
+ */
+static int set_home_node(const struct request *request, int node)
+{
+	if (!syscall(SYS_set_mempolicy_home_node, request->addr, request->len, (long)node, 0L) ||
+	    errno == ENOSYS || errno == EPERM || errno == EOPNOTSUPP)
+		return 0;
+	if (errno == ENOENT)
+		return fail(EFAULT, "%p was unmapped while it was being bound", request->addr);
+	return fail_system("cannot make node %d the first for %p", node, request->addr);
+}
+
+/*
+ * The nearest that a node policy comes to the list: the first node, then the others.
+ * A fault cannot fail, and under MPOL_BIND the kernel kills the largest task instead.
+ * So even PMBIND_BIND only prefers its nodes, unless the caller has asked for that.
+ */
 int set_node_policy(const struct request *request)
 {
 	struct nodemask mask = {};
 	int mode, first = -1;
-	bool several = false;
+	bool several;
 
-	if (request->mode == PMBIND_DEFAULT)
+	if (request->mode == PMBIND_DEFAULT || request->leaves_no_trace)
 		return apply(request->addr, request->len, MPOL_DEFAULT, NULL);
 
 	for (unsigned int i = request->nr_ids; i-- > 0;) {
 		if (request->nodes[i] >= 0) {
-			several |= first >= 0 && first != request->nodes[i];
 			first = request->nodes[i];
-			*word_of(&mask, first) |= bit_of(first);
+			nodemask_add(&mask, first);
 		}
 	}
+	several = nodemask_count(&mask) > 1;
 
 	/* No fault can land on a device. Any policy at all keeps NUMA balancing away. */
 	if (first < 0)
@@ -99,19 +71,12 @@ int set_node_policy(const struct request *request)
 	/* Unless they are static, a change of cpuset swaps the nodes for others. */
 	if (request->mode == PMBIND_INTERLEAVE)
 		return apply(request->addr, request->len, MPOL_INTERLEAVE | MPOL_F_STATIC_NODES, &mask);
-	if (request->mode == PMBIND_BIND)
+	if (request->flags & PMBIND_F_OOM_KILL)
 		mode = MPOL_BIND | MPOL_F_STATIC_NODES;
 	else
 		mode = several ? MPOL_PREFERRED_MANY : MPOL_PREFERRED;
-	if (apply(request->addr, request->len, mode, &mask))
-		return -1;
-
-	/* Where the call is missing or filtered out, faults start at the nearest listed node. */
-	if (several &&
-	    syscall(SYS_set_mempolicy_home_node, request->addr, request->len, (long)first, 0L) &&
-	    errno != ENOSYS && errno != EPERM)
-		return fail_system("cannot make node %d the first for %p", first, request->addr);
-	return 0;
+	return apply(request->addr, request->len, mode, &mask) ?:
+	       several ? set_home_node(request, first) : 0;
 }
 
 /*
@@ -124,15 +89,15 @@ int steer_faults(const struct request *request, unsigned int entry, void *addr, 
 	struct nodemask mask = {};
 
 	if (entry < request->nr_ids) {
-		*word_of(&mask, request->nodes[entry]) = bit_of(request->nodes[entry]);
+		nodemask_add(&mask, request->nodes[entry]);
 		return apply(addr, len, MPOL_PREFERRED, &mask);
 	}
 
-	read_cpuset(&mask);
+	get_mempolicy(NULL, mask.words, MASK_BITS, NULL, MPOL_F_MEMS_ALLOWED);
 	for (unsigned int i = 0; i < request->nr_ids; i++)
 		if (request->nodes[i] >= 0)
-			*word_of(&mask, request->nodes[i]) &= ~bit_of(request->nodes[i]);
-	if (!is_empty(&mask))
+			nodemask_remove(&mask, request->nodes[i]);
+	if (nodemask_count(&mask))
 		return apply(addr, len, MPOL_PREFERRED_MANY, &mask);
 	return apply(addr, len, MPOL_LOCAL, NULL);
 }

@@ -2,6 +2,7 @@
 #ifndef MEMID_MEMPOLICY_H
 #define MEMID_MEMPOLICY_H
 
+#include "nodemask.h"
 #include "request.h"
 
 bool can_set_node_policy(void);

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* A request's way through the module: the ioctl, its resumptions, and its errors in words. */
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 
 #include "error.h"
 #include "locate.h"
 #include "request.h"
-#include "sysfs.h"
 #include "threads.h"
 #include "util.h"
 
@@ -56,21 +53,12 @@ int call_module(struct request *request, int fd, struct pmbind_args *args)
 	return err;
 }
 
-static bool huge_pages_are_always_on(void)
-{
-	char *line = sysfs_line("/sys/kernel/mm/transparent_hugepage/enabled");
-	bool always = line && strstr(line, "[always]");
-
-	free(line);
-	return always;
-}
-
 static struct pmbind_args args_for(struct request *request, unsigned int flags)
 {
 	return (struct pmbind_args){
 		.size = sizeof(struct pmbind_args),
 		.mode = request->mode,
-		.flags = request->mode == PMBIND_DEFAULT ? flags & PMBIND_F_MOVE_ALL : flags,
+		.flags = flags & (request->mode == PMBIND_DEFAULT ? PMBIND_F_MOVE_ALL : ~PMBIND_F_OOM_KILL),
 		.nr_ids = request->nr_ids,
 		.addr = (uintptr_t)request->addr,
 		.len = request->len,
@@ -80,6 +68,15 @@ static struct pmbind_args args_for(struct request *request, unsigned int flags)
 		.nodes = (uintptr_t)request->nodes,
 		.sources = (uintptr_t)request->sources,
 	};
+}
+
+/* Asks without changing anything, and fills in the request's nodes and sources. */
+bool is_acceptable(struct request *request, int fd)
+{
+	struct pmbind_args args = args_for(request, request->flags);
+
+	args.len = 0;
+	return !ioctl(fd, MEMORYIDS_IOC_PMBIND, &args) && !check_mapped(request->addr, request->len);
 }
 
 /* A range that is being placed would have the keeper split its huge pages, and take its room. */

@@ -14,24 +14,29 @@
 /* The view from the nearest CPUs, then the one from initiators of any kind. */
 static const char *const access_classes[] = { "access1", "access0" };
 
-/* The kernel's distance between two nodes, or INT_MAX if it gives none. */
-int node_distance(int from, int to)
+/* The kernel's distance from one node to each other, or INT_MAX where it gives none. */
+void read_distances(int from, int distances[MAX_NODES])
 {
 	char *online = sysfs_line(SYSFS_NODES "/online");
 	char *row = sysfs_line(SYSFS_NODES "/node%d/distance", from);
-	int node, distance = INT_MAX;
 	char *next = row;
+	int node;
 
+	for (node = 0; node < MAX_NODES; node++)
+		distances[node] = INT_MAX;
 	/* The row has a column for each online node, whatever their numbers. */
-	numbers_for_each(node, row ? online : NULL) {
-		long column = strtol(next, &next, 10);
-
-		if (node == to)
-			distance = (int)column;
-	}
+	numbers_for_each(node, row ? online : NULL)
+		distances[node] = (int)strtol(next, &next, 10);
 	free(row);
 	free(online);
-	return distance;
+}
+
+int node_distance(int from, int to)
+{
+	int distances[MAX_NODES];
+
+	read_distances(from, distances);
+	return distances[to];
 }
 
 static bool find_declared_initiators(int node, const char *cpu_nodes, bool *initiators)
@@ -154,7 +159,7 @@ static int list_add_node(struct memid_list *list, int node, const char *cpu_node
 	info->id = (unsigned int)node;
 	info->node = node;
 	info->size = memory.size * page_size();
-	info->free = memory.room * page_size();
+	info->free = (memory.room + memory.parked) * page_size();
 	info->coherent = true;
 	for (size_t i = 0; i < ARRAY_SIZE(access_classes); i++) {
 		snprintf(directory, sizeof(directory), SYSFS_NODES "/node%d/%s/initiators", node,

@@ -9,6 +9,8 @@
 
 #include "error.h"
 #include "ids.h"
+#include "nodemask.h"
+#include "numbering.h"
 #include "policy.h"
 #include "sysfs.h"
 #include "util.h"
@@ -39,6 +41,7 @@ struct parser {
 	struct memid_policy policy;
 	struct candidate *candidates;
 	size_t nr_candidates;
+	bool passed_over;
 };
 
 static const char *const classes[] = { "ddr", "hbm", "pmem", "cxl", "device" };
@@ -137,6 +140,15 @@ static void add_candidate(struct parser *parser, const struct memid_info *info, 
 	};
 }
 
+/* A class or a ranking means only what the caller may use. */
+static bool is_allowed(struct parser *parser, const struct memid_info *info)
+{
+	bool allowed = !parser->view->allowed || nodemask_has(parser->view->allowed, info->node);
+
+	parser->passed_over |= !allowed;
+	return allowed;
+}
+
 static int compare_merit(const struct candidate *a, const struct candidate *b)
 {
 	if (a->remote != b->remote)
@@ -165,7 +177,8 @@ static void select_class(struct parser *parser, const char *class, long place)
 	for (size_t i = 0; i < view->ids->count; i++) {
 		const struct memid_info *info = &view->ids->entries[i];
 
-		if (!strcmp(info->class_name, class) && (place < 0 || info->node == place))
+		if (!strcmp(info->class_name, class) &&
+		    (place < 0 ? is_allowed(parser, info) : info->node == place))
 			add_candidate(parser, info, (uint64_t)view->distances[i]);
 	}
 	sort_candidates(parser);
@@ -180,7 +193,7 @@ static void select_ranked(struct parser *parser, const struct ranking *ranking)
 	const struct memid_list *ids = parser->view->ids;
 
 	for (size_t i = 0; i < ids->count; i++)
-		if (strcmp(ids->entries[i].class_name, "device") != 0)
+		if (strcmp(ids->entries[i].class_name, "device") != 0 && is_allowed(parser, &ids->entries[i]))
 			add_candidate(parser, &ids->entries[i], ranking->score(&ids->entries[i]));
 	sort_candidates(parser);
 }
@@ -306,6 +319,9 @@ static int parse(struct parser *parser)
 
 	if (parser->policy.nr_ids)
 		return 0;
+	if (parser->policy.mode != PMBIND_PREFERRED && parser->passed_over)
+		return reject(parser, ENODEV, "the cpuset allows no %.*s; see cpuset.mems",
+			      quoted(items), items.start);
 	if (parser->policy.mode != PMBIND_PREFERRED)
 		return reject(parser, ENODEV, "no %.*s on this machine; memid-ls lists the ids",
 			      quoted(items), items.start);
@@ -329,30 +345,41 @@ int policy_resolve(struct memid_policy *policy, const char *text, const struct v
 	return err;
 }
 
+/* Resolves @text for @cpu, which is on @node, within the caller's cpuset. */
+int policy_resolve_for(struct memid_policy *policy, const char *text, const struct memid_list *ids,
+		       int cpu, int node)
+{
+	int *by_node = calloc(MAX_NODES + ids->count, sizeof(*by_node)), *distances, err;
+	struct nodemask allowed = allowed_nodes();
+
+	if (!by_node)
+		return fail_system("cannot parse the policy");
+
+	read_distances(node, by_node);
+	distances = by_node + MAX_NODES;
+	for (size_t i = 0; i < ids->count; i++)
+		distances[i] = by_node[ids->entries[i].node];
+
+	err = remember_numbering(ids) ?:
+	      policy_resolve(policy, text, &(struct viewpoint){ ids, cpu, distances, &allowed });
+	if (!err && policy->nr_ids)
+		NUMBERING_OF(policy) = ids->numbering;
+	free(by_node);
+	return err;
+}
+
 int memid_policy_parse(struct memid_policy *policy, const char *text)
 {
 	unsigned int cpu = 0, node = 0;
 	struct memid_list *ids;
-	int *distances, err;
+	int err;
 
 	if (!policy || !text)
 		return fail(EINVAL, "memid_policy_parse() needs a policy and a text");
 
 	ids = memid_list_new();
-	if (!ids)
-		return -1;
-
 	getcpu(&cpu, &node);
-	distances = calloc(ids->count + 1, sizeof(*distances));
-	if (distances) {
-		for (size_t i = 0; i < ids->count; i++)
-			distances[i] = node_distance((int)node, ids->entries[i].node);
-		err = policy_resolve(policy, text, &(struct viewpoint){ ids, (int)cpu, distances });
-	} else {
-		err = fail_system("cannot parse the policy");
-	}
-
-	free(distances);
+	err = ids ? policy_resolve_for(policy, text, ids, (int)cpu, (int)node) : -1;
 	memid_list_free(ids);
 	return err;
 }

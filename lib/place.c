@@ -13,18 +13,16 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "budget.h"
 #include "error.h"
 #include "locate.h"
 #include "maps.h"
 #include "mempolicy.h"
-#include "room.h"
 #include "util.h"
 
-/* Other processes use the room too, so look again after this share of it or so many bytes. */
-#define BUDGET_SHARE	32
-#define BUDGET_BYTES	((size_t)64 << 20)
 #define MOVE_ATTEMPTS	3
 #define NO_ENTRY	(~0U)
+#define NO_RESULT	INT_MIN
 
 /* What has been learnt about one page of the block. */
 struct page_note {
@@ -32,19 +30,14 @@ struct page_note {
 	bool shared;
 };
 
-/* For each entry of the list: whether it has run out, and the pages that it may take unasked. */
-struct rooms {
-	bool full[PMBIND_MAX_IDS];
-	size_t budget[PMBIND_MAX_IDS];
-};
-
 /**
  * struct placement - the state of one call
  * @request: what was asked, and the counts
  * @mapping: the one being placed
  * @steered: the entry to which its faults go at present
- * @rooms: for ordinary pages
- * @pools: for those of the mapping, if it is hugetlb
+ * @full: for each entry, whether it has run out of ordinary pages
+ * @empty_pools: likewise for those of the mapping, if it is hugetlb
+ * @budgets: for each entry, the ordinary pages that it may take
  * @entries: for each rank, the first entry of the list that has its node
  * @elsewhere: the rank of any other memory, whose entry is the list's length
  * @open: the first rank that has not run out of room
@@ -60,8 +53,9 @@ struct placement {
 	struct request *request;
 	const struct mapping *mapping;
 	unsigned int steered;
-	struct rooms rooms;
-	struct rooms pools;
+	bool full[PMBIND_MAX_IDS];
+	bool empty_pools[PMBIND_MAX_IDS];
+	struct budget *budgets;
 	unsigned int entries[PMBIND_MAX_IDS + 1];
 	unsigned int elsewhere;
 	unsigned int open;
@@ -148,50 +142,33 @@ static size_t count_wanted(const struct placement *p)
 	return count;
 }
 
-static struct rooms *rooms_in_use(struct placement *p)
+static bool *open_rank_is_full(struct placement *p)
 {
-	return p->mapping->hugetlb_size ? &p->pools : &p->rooms;
+	return &(p->mapping->hugetlb_size ? p->empty_pools : p->full)[p->entries[p->open]];
 }
 
 static void close_rank(struct placement *p)
 {
-	rooms_in_use(p)->full[p->entries[p->open++]] = true;
+	budget_close(&p->budgets[p->entries[p->open]]);
+	*open_rank_is_full(p) = true;
+	p->open++;
 	p->request->ran_out = true;
-}
-
-/* Sets *@budget to at least @wanted pages if the open rank has that much room, and else to 0. */
-static int read_budget(const struct placement *p, size_t wanted, size_t *budget)
-{
-	struct node_memory memory = {};
-	int node = node_at(p, p->open);
-
-	if (p->mapping->hugetlb_size) {
-		*budget = hugetlb_room(node, p->mapping->hugetlb_size) < wanted ? 0 : wanted;
-		return 0;
-	}
-
-	if (read_node_memory(node, &memory))
-		return -1;
-	*budget = memory.room < wanted ? 0 :
-		  max_size(wanted, min_size(memory.room / BUDGET_SHARE, BUDGET_BYTES / page_size()));
-	return 0;
 }
 
 /* Advances to the first rank with room for what the block wants of it, and takes that. */
 static int claim_room(struct placement *p)
 {
 	for (; p->open < p->elsewhere; close_rank(p)) {
-		size_t wanted, *budget = &rooms_in_use(p)->budget[p->entries[p->open]];
+		int node = node_at(p, p->open), fits;
 
-		if (rooms_in_use(p)->full[p->entries[p->open]])
+		if (*open_rank_is_full(p))
 			continue;
-		wanted = count_wanted(p);
-		if (wanted > *budget && read_budget(p, wanted, budget))
-			return -1;
-		if (wanted <= *budget) {
-			*budget -= wanted;
-			break;
-		}
+		if (p->mapping->hugetlb_size)
+			fits = count_wanted(p) <= hugetlb_room(node, p->mapping->hugetlb_size);
+		else
+			fits = budget_spend(&p->budgets[p->entries[p->open]], node, count_wanted(p));
+		if (fits)
+			return fits < 0 ? -1 : 0;
 	}
 	return 0;
 }
@@ -214,10 +191,8 @@ static int fault_block(struct placement *p)
 			return -1;
 		p->steered = entry;
 
-		/* Any other failure leaves pages absent, and those are counted. */
-		if (madvise(p->addr + i * page_size(), run * page_size(), p->mapping->populate) &&
-		    errno == ENOMEM)
-			return fail_system("cannot populate %p", p->addr);
+		if (populate_pages(p->addr + i * page_size(), run * page_size(), p->mapping->populate))
+			return -1;
 		faulted = true;
 	}
 	return faulted ? locate(&p->locator, p->addr, p->nr) : 0;
@@ -236,6 +211,43 @@ static bool has_run_dry(const struct placement *p, size_t wanted)
 	       memory.room < wanted && memory.margin < 2 * wanted;
 }
 
+static long move_from(struct placement *p, size_t first, size_t count)
+{
+	for (size_t i = first; i < count; i++)
+		p->results[i] = NO_RESULT;
+	return move_pages(0, count - first, p->moving + first, p->targets, p->results + first,
+			  move_flag(p->request));
+}
+
+/* The kernel gives the second address of a large page a result, if the first could not move. */
+static bool is_one_stuck_page(struct placement *p, size_t first, size_t last)
+{
+	int results[] = { NO_RESULT, NO_RESULT };
+	void *pages[] = { p->moving[first], p->moving[last] };
+
+	return first < last && move_pages(0, 2, pages, p->targets, results, move_flag(p->request)) > 0 &&
+	       results[0] == NO_RESULT && (results[1] == -EBUSY || results[1] == -ENOENT);
+}
+
+/*
+ * move_pages(2) ends early, with a positive result, where a large page cannot move. The
+ * last address that has a result is as far as it got, so go on from there.
+ */
+static int move_all(struct placement *p, size_t count)
+{
+	size_t first = 0, next;
+	long ret;
+
+	while ((ret = move_from(p, first, count)) > 0) {
+		for (next = count; next > first && p->results[next - 1] == NO_RESULT; next--)
+			continue;
+		if (next == first || next == count || (!first && is_one_stuck_page(p, next, count - 1)))
+			break;
+		first = next;
+	}
+	return ret < 0 ? -1 : 0;
+}
+
 /* Returns 1 if there was something to move, 0 if there was not, or -1. */
 static int move_block(struct placement *p)
 {
@@ -245,8 +257,7 @@ static int move_block(struct placement *p)
 		if (!needs_move(p, i))
 			continue;
 		p->moving[count] = p->addr + i * page_size();
-		p->targets[count] = node_at(p, p->open);
-		p->results[count++] = 0;
+		p->targets[count++] = node_at(p, p->open);
 	}
 	if (!count)
 		return 0;
@@ -255,8 +266,9 @@ static int move_block(struct placement *p)
 		return 1;
 	}
 
-	split_straddlers(p->addr, p->nr * page_size());
-	if (move_pages(0, count, p->moving, p->targets, p->results, move_flag(p->request)) < 0) {
+	if (!split_straddlers(p->addr, p->nr * page_size()))
+		return 0;
+	if (move_all(p, count)) {
 		/* The node has less room than it seemed, went offline or left the cpuset. */
 		if (errno != ENOMEM && errno != ENODEV && errno != EACCES)
 			return fail_system("cannot move the pages at %p", p->addr);
@@ -349,7 +361,7 @@ static int place_mapping(const struct mapping *mapping, void *context)
 
 	p->mapping = mapping;
 	p->steered = NO_ENTRY;
-	p->pools = (struct rooms){};
+	memset(p->empty_pools, 0, sizeof(p->empty_pools));
 	for (p->addr = mapping->addr; p->addr < end; p->addr += p->nr * page_size()) {
 		p->nr = block_length(p->addr, (size_t)(end - p->addr)) / page_size();
 		if (place_block(p))
@@ -373,25 +385,29 @@ int place_by_syscalls(struct request *request, char *addr, size_t len)
 	p.locator.settles = request->nr_ids && (request->flags & MOVING_FLAGS);
 
 	for (unsigned int entry = 0; entry < request->nr_full; entry++)
-		p.rooms.full[entry] = true;
+		p.full[entry] = true;
 
 	p.notes = calloc(nr, sizeof(*p.notes));
 	p.moving = calloc(nr, sizeof(*p.moving));
 	p.targets = calloc(nr, sizeof(*p.targets));
 	p.results = calloc(nr, sizeof(*p.results));
-	if (p.notes && p.moving && p.targets && p.results)
+	p.budgets = calloc(request->nr_ids + 1, sizeof(*p.budgets));
+	if (p.notes && p.moving && p.targets && p.results && p.budgets)
 		err = visit_mappings(addr, len, place_mapping, &p);
 	else
 		err = fail(ENOMEM, "out of memory while placing pages");
 
 	/* An entry that has no rank, being a repeat or unusable, does not end the run. */
 	for (unsigned int entry = 0; entry < request->nr_ids; entry++) {
-		if (p.rooms.full[entry])
+		if (p.full[entry])
 			request->nr_full = entry + 1;
 		else if (request->nodes[entry] >= 0 &&
 			 p.entries[rank_of_node(&p, request->nodes[entry])] == entry)
 			break;
 	}
+	for (unsigned int entry = 0; p.budgets && entry < request->nr_ids; entry++)
+		budget_close(&p.budgets[entry]);
+	free(p.budgets);
 	free(p.notes);
 	free(p.moving);
 	free(p.targets);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "error.h"
+#include "numbering.h"
 #include "policy.h"
 #include "request.h"
 #include "util.h"
@@ -20,12 +21,14 @@ static int check_mode(unsigned int mode, size_t nr_ids)
 	return 0;
 }
 
-static int check_flags(unsigned int flags)
+static int check_flags(unsigned int flags, unsigned int mode)
 {
-	unsigned int unknown = flags & ~(PLACING_FLAGS | PMBIND_F_KEEP);
+	unsigned int unknown = flags & ~(PLACING_FLAGS | PMBIND_F_KEEP | PMBIND_F_OOM_KILL);
 
 	if (unknown)
 		return fail(EINVAL, "%#x is not a PMBIND_F_* flag of pmbind()", unknown);
+	if ((flags & PMBIND_F_OOM_KILL) && mode != PMBIND_BIND)
+		return fail(EINVAL, "PMBIND_F_OOM_KILL needs the mode PMBIND_BIND");
 	return 0;
 }
 
@@ -35,7 +38,7 @@ static int init_request(struct request *request, void *addr, size_t len, unsigne
 {
 	size_t rounded = round_up(len, page_size());
 
-	if (check_flags(flags) || check_mode(mode, nr_ids))
+	if (check_flags(flags, mode) || check_mode(mode, nr_ids))
 		return -1;
 	if ((uintptr_t)addr % page_size())
 		return fail(EINVAL, "%p is not aligned to a page of %zu bytes", addr, page_size());
@@ -71,35 +74,59 @@ long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physme
 	return bind_request(&request);
 }
 
-static int bind_policy(void *addr, size_t len, const struct memid_policy *policy,
-		       unsigned int flags, struct memid_report *report, bool resumes,
-		       unsigned int own_flags)
+/* The ways in which the library's own binds differ from a program's. */
+#define THROUGH_SIGNALS	(1U << 0)
+#define DEFERRED	(1U << 1)
+#define NO_TRACE	(1U << 2)
+
+static unsigned int flags_of(const struct memid_policy *policy)
+{
+	bool kills = (policy->flags & MEMID_POLICY_OOM_KILL) && policy->mode == PMBIND_BIND;
+
+	return (policy->flags & MEMID_POLICY_KEEP ? PMBIND_F_KEEP : 0) | (kills ? PMBIND_F_OOM_KILL : 0);
+}
+
+/* @origins is NULL, or gives the entry of the caller's list for each of the request's. */
+static void fill_report(struct memid_report *report, const struct request *request,
+			const uint8_t *origins)
+{
+	for (size_t i = 0; i < request->nr_ids; i++)
+		report->placed[origins ? origins[i] : i] = request->placed[i];
+	memcpy(report->left, request->report.left, sizeof(report->left));
+	report->off_list = request->report.off_list;
+}
+
+static int bind_policy(char *addr, size_t len, const struct memid_policy *policy,
+		       unsigned int flags, struct memid_report *report, unsigned int manner)
 {
 	static const struct memid_policy unbound;
+	size_t head = (uintptr_t)addr % page_size();
+	uint8_t origins[PMBIND_MAX_IDS];
+	struct memid_policy renumbered;
 	struct request request;
-	int err;
+	int err, is_old;
 
 	if (report)
 		*report = (struct memid_report){};
+	if (len + head < len)
+		return fail(EINVAL, "%zu bytes at %p run past the end of memory", len, addr);
 
 	policy = policy ?: &unbound;
-	if (policy->flags & MEMID_POLICY_KEEP)
-		flags |= PMBIND_F_KEEP;
-	if (policy_check(policy) ||
-	    init_request(&request, addr, len, policy->mode, policy->nr_ids, flags))
+	is_old = policy_check(policy) ?: renumber_policy(policy, &renumbered, origins);
+	policy = is_old > 0 ? &renumbered : policy;
+	if (is_old < 0 || init_request(&request, (void *)((uintptr_t)addr - head), len ? len + head : 0,
+				       policy->mode, policy->nr_ids, flags | flags_of(policy)))
 		return -1;
 
 	for (size_t i = 0; i < policy->nr_ids; i++)
 		request.ids[i] = policy->ids[i];
-	request.resumes = resumes;
-	request.flags |= own_flags;
+	request.resumes = manner & THROUGH_SIGNALS;
+	request.leaves_no_trace = manner & NO_TRACE;
+	request.flags |= manner & DEFERRED ? PMBIND_F_DEFER : 0;
 	err = bind_request(&request);
 
-	if (report) {
-		memcpy(report->placed, request.placed, request.nr_ids * sizeof(*request.placed));
-		memcpy(report->left, request.report.left, sizeof(report->left));
-		report->off_list = request.report.off_list;
-	}
+	if (report)
+		fill_report(report, &request, is_old ? origins : NULL);
 	return err;
 }
 
@@ -107,7 +134,18 @@ static int bind_policy(void *addr, size_t len, const struct memid_policy *policy
 int bind_through_signals(void *addr, size_t len, const struct memid_policy *policy,
 			 unsigned int flags, struct memid_report *report)
 {
-	return bind_policy(addr, len, policy, flags, report, true, 0);
+	return bind_policy(addr, len, policy, flags, report, THROUGH_SIGNALS);
+}
+
+/*
+ * Moves and populates the pages of another allocator's mappings. A node policy or advice
+ * would split those, and mremap() refuses a range of several.
+ */
+int place_without_trace(void *addr, size_t len, const struct memid_policy *policy,
+			struct memid_report *report)
+{
+	return bind_policy(addr, len, policy, PMBIND_F_MOVE | PMBIND_F_POPULATE, report,
+			   THROUGH_SIGNALS | NO_TRACE);
 }
 
 /* Binds address space that an allocator will commit later, and places nothing. */
@@ -115,13 +153,13 @@ int bind_reservation(void *addr, size_t len, const struct memid_policy *policy)
 {
 	bool lazy = policy && (policy->flags & MEMID_POLICY_LAZY);
 
-	return bind_policy(addr, len, policy, 0, NULL, true, lazy ? 0 : PMBIND_F_DEFER);
+	return bind_policy(addr, len, policy, 0, NULL, THROUGH_SIGNALS | (lazy ? 0 : DEFERRED));
 }
 
 int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,
 		      unsigned int flags, struct memid_report *report)
 {
-	return bind_policy(addr, len, policy, flags, report, false, 0);
+	return bind_policy(addr, len, policy, flags, report, 0);
 }
 
 int memid_bind(void *addr, size_t len, const struct memid_policy *policy, unsigned int flags)

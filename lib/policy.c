@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "error.h"
+#include "numbering.h"
 #include "policy.h"
 #include "util.h"
 
@@ -26,9 +27,10 @@ const char *mode_name(unsigned int mode)
 
 int policy_check(const struct memid_policy *policy)
 {
-	uint32_t unknown = policy->flags & ~(MEMID_POLICY_LAZY | MEMID_POLICY_KEEP);
+	uint32_t unknown = policy->flags & ~(MEMID_POLICY_LAZY | MEMID_POLICY_KEEP | MEMID_POLICY_OOM_KILL);
 
-	for (size_t i = 0; i < ARRAY_SIZE(policy->reserved); i++)
+	/* The first word is the numbering. */
+	for (size_t i = 1; i < ARRAY_SIZE(policy->reserved); i++)
 		unknown |= policy->reserved[i];
 
 	if (unknown || !mode_name(policy->mode) || policy->nr_ids > PMBIND_MAX_IDS)
@@ -43,17 +45,28 @@ struct memid_policy policy_after_rebind(const struct memid_policy *policy, unsig
 
 	if (flags & PMBIND_F_KEEP)
 		after.flags |= MEMID_POLICY_KEEP;
+	if (flags & PMBIND_F_OOM_KILL)
+		after.flags |= MEMID_POLICY_OOM_KILL;
 	return after;
+}
+
+/* Checks @policy, which may be NULL, and copies it with the ids that its memory has now. */
+int policy_get_current(struct memid_policy *current, const struct memid_policy *policy)
+{
+	uint8_t origins[PMBIND_MAX_IDS];
+
+	*current = policy ? *policy : (struct memid_policy){};
+	return policy && (policy_check(policy) || renumber_policy(policy, current, origins) < 0) ? -1 : 0;
 }
 
 int memid_policy_format(const struct memid_policy *policy, char *text, size_t size)
 {
-	static const struct memid_policy unbound;
+	struct memid_policy current;
 	size_t len;
 
-	policy = policy ?: &unbound;
-	if (policy_check(policy))
+	if (policy_get_current(&current, policy))
 		return -1;
+	policy = &current;
 
 	len = (size_t)snprintf(text, size, "%s", mode_name(policy->mode));
 	for (size_t i = 0; i < policy->nr_ids && len < size; i++)

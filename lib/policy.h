@@ -9,19 +9,24 @@
  * @ids: its ids
  * @cpu: the CPU
  * @distances: from that CPU to each entry of @ids
+ * @allowed: the nodes of the caller's cpuset, or NULL for all
  */
 struct viewpoint {
 	const struct memid_list *ids;
 	int cpu;
 	const int *distances;
+	const struct nodemask *allowed;
 };
 
 /* policy.c */
 const char *mode_name(unsigned int mode);
 int policy_check(const struct memid_policy *policy);
+int policy_get_current(struct memid_policy *current, const struct memid_policy *policy);
 struct memid_policy policy_after_rebind(const struct memid_policy *policy, unsigned int flags);
 
 /* parse.c */
 int policy_resolve(struct memid_policy *policy, const char *text, const struct viewpoint *view);
+int policy_resolve_for(struct memid_policy *policy, const char *text, const struct memid_list *ids,
+		       int cpu, int node);
 
 #endif

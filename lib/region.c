@@ -373,14 +373,6 @@ int region_rebind(struct region *region, const struct memid_policy *policy, unsi
 	return err;
 }
 
-/* Binds the pages that hold some bytes. All else on them must have @policy too. */
-int rebind_pages(char *addr, size_t len, const struct memid_policy *policy, unsigned int flags)
-{
-	size_t head = (uintptr_t)addr % page_size();
-
-	return memid_bind(addr - head, head + len, policy, flags);
-}
-
 void remnant_destroy(const struct remnant *remnant)
 {
 	unmap(remnant->base + remnant->start, remnant->end - remnant->start);

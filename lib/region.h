@@ -58,6 +58,4 @@ int region_spill(struct region *region, size_t keep, size_t size, size_t align,
 int region_absorb(struct region *region, struct remnant *left, size_t keep);
 void remnant_destroy(const struct remnant *remnant);
 
-int rebind_pages(char *addr, size_t len, const struct memid_policy *policy, unsigned int flags);
-
 #endif

@@ -15,11 +15,13 @@
  * @addr: the start of the range
  * @len: its length, in whole pages
  * @mode: a PMBIND_* mode
- * @flags: some of PLACING_FLAGS, PMBIND_F_KEEP and PMBIND_F_DEFER
+ * @flags: some of PLACING_FLAGS, PMBIND_F_KEEP, PMBIND_F_OOM_KILL and PMBIND_F_DEFER
  * @resumes: whether to go on after a signal, instead of failing with EINTR
+ * @leaves_no_trace: whether to leave the mappings without a node policy or advice
  * @nr_ids: the length of the list
  * @nr_full: the leading entries that have run out of room, and are not tried again
  * @ran_out: whether any id has run out in this call
+ * @may_have_seams: whether an earlier call may have left a block on two ids
  * @steered: 0, or one more than the entry to which faults in all of the range go for now
  * @report: the pages left behind
  * @ids: the list. From here on, only the first @nr_ids of each array are set.
@@ -33,9 +35,11 @@ struct request {
 	unsigned int mode;
 	unsigned int flags;
 	bool resumes;
+	bool leaves_no_trace;
 	unsigned int nr_ids;
 	unsigned int nr_full;
 	bool ran_out;
+	bool may_have_seams;
 	unsigned int steered;
 	struct pmbind_report report;
 	uint64_t ids[PMBIND_MAX_IDS];
@@ -68,6 +72,8 @@ static inline unsigned int first_choice(const struct request *request, const cha
 /* pmbind.c */
 int bind_through_signals(void *addr, size_t len, const struct memid_policy *policy,
 			 unsigned int flags, struct memid_report *report);
+int place_without_trace(void *addr, size_t len, const struct memid_policy *policy,
+			struct memid_report *report);
 int bind_reservation(void *addr, size_t len, const struct memid_policy *policy);
 
 /* bind.c */
@@ -75,23 +81,31 @@ int fail_no_id(uint64_t id);
 int fail_outside_cpuset(void);
 int fail_no_privilege(void);
 int check_whole_nodes(const struct request *request, int code, const char *why);
+int populate_pages(char *addr, size_t len, int advice);
 int verdict(const struct request *request);
 int bind_request(struct request *request);
 
 /* module.c */
 int call_module(struct request *request, int fd, struct pmbind_args *args);
+bool is_acceptable(struct request *request, int fd);
 int bind_by_module(struct request *request, int fd, bool syscalls);
 int hand_to_keeper(struct request *request, int fd);
 
 /* huge.c */
-void split_straddlers(char *addr, size_t len);
-void forbid_harmful_huge_pages(const struct request *request, bool by_module);
+bool huge_pages_are_always_on(void);
+void allow_huge_pages(struct request *request, int fd);
+void forbid_huge_pages(int fd, char *addr, size_t len);
+void forbid_harmful_huge_pages(const struct request *request, int fd);
+
+/* split.c */
+bool split_large_page(char *addr);
+bool split_straddlers(char *addr, size_t len);
 
 /* yield.c */
 int take_yield(struct request *request, int fd, struct pmbind_args *args, uint64_t *tried);
 
 /* blocks.c */
-void move_huge_pages(const struct request *request, char *addr, size_t len);
+void move_huge_pages(struct request *request, char *addr, size_t len);
 void fill_holes(struct request *request, char *addr, size_t len);
 
 /* exchange.c */

@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 
 #include "error.h"
 #include "lines.h"
@@ -14,23 +15,27 @@
 
 #define ZONEINFO "/proc/zoneinfo"
 
-/* The lines that make up a zone's room and its margin, and their signs in each. */
-static const struct term {
-	const char *name;
-	int room;
-	int margin;
-} terms[] = {
-	{ "pages free ",		1, 1 },
-	{ "min ",			0, -1 },
-	{ "high ",			-1, 0 },
-	{ "nr_zone_inactive_file ",	1, 0 },
-	{ "nr_zone_active_file ",	1, 0 },
-	{ "nr_zone_write_pending ",	-1, 0 },
+/* The figures of one zone. Its "min" and "high" include a boost after fragmentation. */
+struct zone {
+	int64_t free, min, low, high, protection, present;
+	int64_t inactive_file, active_file, write_pending;
+	int64_t cpu, count;
 };
 
-struct zone_sums {
-	int64_t room;
-	int64_t margin;
+static const struct field {
+	const char *name;
+	size_t offset;
+} fields[] = {
+	{ "pages free ",		offsetof(struct zone, free) },
+	{ "min ",			offsetof(struct zone, min) },
+	{ "low ",			offsetof(struct zone, low) },
+	{ "high ",			offsetof(struct zone, high) },
+	{ "present ",			offsetof(struct zone, present) },
+	{ "nr_zone_inactive_file ",	offsetof(struct zone, inactive_file) },
+	{ "nr_zone_active_file ",	offsetof(struct zone, active_file) },
+	{ "nr_zone_write_pending ",	offsetof(struct zone, write_pending) },
+	{ "cpu: ",			offsetof(struct zone, cpu) },
+	{ "count: ",			offsetof(struct zone, count) },
 };
 
 static const char *after(const char *line, const char *prefix)
@@ -54,22 +59,33 @@ static int64_t largest_protection(const char *list)
 	}
 }
 
-static void add_line(struct zone_sums *zone, const char *line)
+static void read_field(struct zone *zone, const char *line)
 {
 	const char *value = after(line, "protection: (");
 
-	if (value) {
-		zone->room -= largest_protection(value);
-		zone->margin -= largest_protection(value);
+	if (value)
+		zone->protection = largest_protection(value);
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		value = *line == *fields[i].name ? after(line, fields[i].name) : NULL;
+		if (value)
+			*(int64_t *)((char *)zone + fields[i].offset) = strtoll(value, NULL, 10);
 	}
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(terms); i++) {
-		value = after(line, terms[i].name);
-		if (value) {
-			zone->room += terms[i].room * strtoll(value, NULL, 10);
-			zone->margin += terms[i].margin * strtoll(value, NULL, 10);
-		}
-	}
+static uint64_t positive(int64_t pages)
+{
+	return pages > 0 ? (uint64_t)pages : 0;
+}
+
+static void add_zone(struct node_memory *memory, const struct zone *zone)
+{
+	int64_t free = zone->free - zone->protection;
+
+	memory->size += positive(zone->present);
+	memory->spare += positive(free - zone->high);
+	memory->room += positive(free - zone->high + zone->inactive_file + zone->active_file -
+				 zone->write_pending);
+	memory->margin += positive(free - zone->min);
 }
 
 /* The room that @node has for hugetlb pages of @size, in base pages: what is free in its pool. */
@@ -81,7 +97,8 @@ uint64_t hugetlb_room(int node, size_t size)
 
 int read_node_memory(int node, struct node_memory *memory)
 {
-	struct zone_sums zone = {};
+	struct zone zone = {};
+	int64_t longest = 0, nr_cpus = get_nprocs();
 	long current = -1;
 	struct lines lines;
 
@@ -95,17 +112,18 @@ int read_node_memory(int node, struct node_memory *memory)
 		const char *header = line ? after(line, "Node ") : NULL;
 
 		if (!line || header) {
-			memory->room += zone.room > 0 ? (uint64_t)zone.room : 0;
-			memory->margin += zone.margin > 0 ? (uint64_t)zone.margin : 0;
-			zone = (struct zone_sums){};
+			add_zone(memory, &zone);
+			zone = (struct zone){};
 			current = header ? strtol(header, NULL, 10) : node + 1L;
 		} else if (current == node) {
-			const char *present;
-
-			line += strspn(line, " ");
-			add_line(&zone, line);
-			present = after(line, "present ");
-			memory->size += present ? strtoull(present, NULL, 10) : 0;
+			zone.count = 0;
+			read_field(&zone, line + strspn(line, " "));
+			/* No list shrinks below its share of the low watermark. */
+			memory->parked += positive(zone.count - zone.low / nr_cpus);
+			if (zone.count > longest) {
+				longest = zone.count;
+				memory->parking_cpu = (int)zone.cpu;
+			}
 		}
 	}
 	lines_close(&lines);

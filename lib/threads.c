@@ -12,11 +12,6 @@
 
 #define STACK_SIZE ((size_t)256 << 10)
 
-/* Enough for any kernel configuration. */
-struct cpus {
-	cpu_set_t sets[8];
-};
-
 struct part {
 	part_function function;
 	void *job;

@@ -2,7 +2,13 @@
 #ifndef MEMID_THREADS_H
 #define MEMID_THREADS_H
 
+#include <sched.h>
 #include <stddef.h>
+
+/* Enough for any kernel configuration. */
+struct cpus {
+	cpu_set_t sets[8];
+};
 
 /* Does part @part of @nr_parts of a job. */
 typedef void (*part_function)(void *job, unsigned int part, unsigned int nr_parts);

@@ -8,7 +8,6 @@
  * over the same pages: it places what it can of the rest, and does the counting.
  */
 #include <string.h>
-#include <sys/mman.h>
 
 #include "error.h"
 #include "mempolicy.h"
@@ -50,12 +49,12 @@ static int count_by_module(struct request *request, int fd, const struct pmbind_
 
 /*
  * The module cannot move a large page that small entries map, and only the first
- * block of a yield can hold any. MADV_COLD on a part of one splits it.
+ * block of a yield can hold any.
  */
 static void split_large_pages(char *addr, size_t len)
 {
 	for (size_t offset = 0; offset < block_length(addr, len); offset += page_size())
-		madvise(addr + offset, page_size(), MADV_COLD);
+		split_large_page(addr + offset);
 }
 
 /* The long way, which takes any pages, checks them and adds to the counts. */
@@ -100,8 +99,10 @@ int take_yield(struct request *request, int fd, struct pmbind_args *args, uint64
 	int err;
 
 	if (args->yield_kind == PMBIND_YIELD_SHARED_NODE) {
+		if (request->leaves_no_trace)
+			return 0;
 		/* With the node policy, so that the range can merge with one that is bound alike. */
-		madvise(request->addr, request->len, MADV_NOHUGEPAGE);
+		forbid_huge_pages(fd, request->addr, request->len);
 		request->steered = 0;
 		return set_node_policy(request);
 	}

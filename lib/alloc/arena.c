@@ -278,7 +278,7 @@ int memid_arena_rebind(struct memid_arena *arena, const struct memid_policy *pol
 	for (size_t i = 0; i < arena->nr_remnants; i++) {
 		const struct remnant *left = &arena->remnants[i];
 
-		if (!rebind_pages(left->base + left->start, left->end - left->start, policy, flags))
+		if (!memid_bind(left->base + left->start, left->end - left->start, policy, flags))
 			continue;
 		code = errno;
 		if (!binding_stands(code))

@@ -248,14 +248,14 @@ static int rebind_slot(struct memid_buf *buf, unsigned int flags)
 	if (!flags)
 		return 0;
 	/* An empty range only has the flags checked. */
-	if (rebind_pages(NULL, 0, policy, flags))
+	if (memid_bind(NULL, 0, policy, flags))
 		return -1;
 	if (!buf->slab)
 		return 0;
 
 	if (slab_pool(buf->slab) != buf->pool && move_to_slot(buf, buf->capacity))
 		return -1;
-	return rebind_pages(buf->data, buf->capacity, policy, flags);
+	return memid_bind(buf->data, buf->capacity, policy, flags);
 }
 
 int memid_buf_rebind(struct memid_buf *buf, const struct memid_policy *policy, unsigned int flags)

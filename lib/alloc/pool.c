@@ -10,6 +10,7 @@
 #include <sys/queue.h>
 
 #include "../error.h"
+#include "../numbering.h"
 #include "../policy.h"
 #include "../region.h"
 #include "../util.h"
@@ -163,7 +164,7 @@ static void slab_retire(struct slab *slab)
 static bool same_policy(const struct memid_policy *a, const struct memid_policy *b)
 {
 	return a->mode == b->mode && a->flags == b->flags && a->nr_ids == b->nr_ids &&
-	       !memcmp(a->ids, b->ids, a->nr_ids * sizeof(*a->ids));
+	       NUMBERING_OF(a) == NUMBERING_OF(b) && !memcmp(a->ids, b->ids, a->nr_ids * sizeof(*a->ids));
 }
 
 static struct pool *find_or_add_pool(const struct memid_policy *policy)

@@ -128,6 +128,9 @@ void memid_list_free(struct memid_list *list);
 /* Every bind with the policy, an allocator's too, has PMBIND_F_KEEP. */
 #define MEMID_POLICY_KEEP	(1U << 1)
 
+/* Under PMBIND_BIND, every bind with the policy has PMBIND_F_OOM_KILL. */
+#define MEMID_POLICY_OOM_KILL	(1U << 2)
+
 /* Bytes that hold the text of any policy. */
 #define MEMID_POLICY_TEXT_MAX	2048
 
@@ -136,11 +139,16 @@ void memid_list_free(struct memid_list *list);
  * @mode: a PMBIND_* mode
  * @flags: MEMID_POLICY_* flags
  * @nr_ids: the length of the list
- * @reserved: zero
+ * @reserved: zero in a policy that you fill in, and private in one that the library does
  * @ids: the list
  *
  * A plain value, which may live on the stack and be copied. All zeroes is the
  * unbound policy.
+ *
+ * Loading or unloading the module renumbers the ids. A policy that the library has
+ * filled in still means the same memory afterwards, in this process and its children;
+ * in any other process it is then ESTALE. One that you fill in means the numbers that
+ * are in force when it is used.
  */
 struct memid_policy {
 	uint32_t mode;
@@ -154,6 +162,8 @@ struct memid_policy {
  * memid_policy_parse() - resolve policy text for the calling CPU
  * @policy: receives the result, and is untouched by a failure
  * @text: [MODE:]ITEM[,ITEM...], such as "hbm,ddr" or "bind:2,4"
+ *
+ * A class or a ranking stands only for ids that the caller's cpuset allows.
  *
  * Return: 0, or -1 with EINVAL for bad text, E2BIG for too many ids, and ENODEV
  * for a number that is no id or a list that is empty here but must not be.
@@ -181,28 +191,31 @@ int memid_policy_format(const struct memid_policy *policy, char *text, size_t si
  * @physmemids: the ids, best first
  * @maxids: how many, at most PMBIND_MAX_IDS
  * @flags: PMBIND_F_MOVE, PMBIND_F_MOVE_ALL, PMBIND_F_POPULATE, PMBIND_F_STRICT,
- *	PMBIND_F_KEEP
+ *	PMBIND_F_KEEP, PMBIND_F_OOM_KILL
  *
  * Each page that the flags ask to place goes to the first listed id that has
  * room, lower addresses first. The contents of the range never change.
  *
- * Return: 0, or -1. After ENOMEM (a PMBIND_BIND list is full), EIO (see
- * PMBIND_F_STRICT) or EINTR the binding stands and placement is partial. These
- * change nothing: EINVAL, E2BIG, ENODEV (no such id), EFAULT (a hole), EPERM,
- * EACCES, ENOSPC (too many bindings), EAGAIN (no thread for the keeper) and
- * EOPNOTSUPP.
+ * Return: 0, or -1. After ENOMEM (a PMBIND_BIND list is full, or populating would pass
+ * a cgroup's memory.max), EIO (see PMBIND_F_STRICT) or EINTR the binding stands and
+ * placement is partial. These change nothing: EINVAL, E2BIG, ENODEV (no such id),
+ * EFAULT (a hole), EPERM, EACCES, ENOSPC (too many bindings), EAGAIN (no thread for
+ * the keeper) and EOPNOTSUPP.
  */
 long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physmemids,
 	    unsigned long maxids, unsigned int flags);
 
 /**
  * memid_bind() - pmbind() with a policy
- * @addr: the start of the range, page-aligned
+ * @addr: the start of the range, at any alignment
  * @len: its length
  * @policy: the mode and the list
  * @flags: as for pmbind()
  *
- * Return: as pmbind().
+ * It binds every page that the range touches, with whatever else lies on the first
+ * and the last. So it takes a block from malloc().
+ *
+ * Return: as pmbind(), or ESTALE as struct memid_policy says.
  */
 int memid_bind(void *addr, size_t len, const struct memid_policy *policy, unsigned int flags);
 
@@ -222,7 +235,7 @@ struct memid_report {
 
 /**
  * memid_bind_report() - memid_bind(), and say what became of the pages
- * @addr: the start of the range, page-aligned
+ * @addr: the start of the range, at any alignment
  * @len: its length
  * @policy: the mode and the list
  * @flags: as for pmbind()

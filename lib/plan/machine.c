@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "../error.h"
+#include "../numbering.h"
 #include "../policy.h"
 #include "../region.h"
 #include "../util.h"
@@ -25,14 +26,14 @@ struct demand {
 
 int memid_plan_set_policy(struct memid_plan *plan, const struct memid_policy *policy)
 {
-	static const struct memid_policy unbound;
+	struct memid_policy current;
 	struct memid_plan next = *plan;
 	struct memid_list *list = NULL;
 	int err = 0;
 
-	policy = policy ?: &unbound;
-	if (policy_check(policy))
+	if (policy_get_current(&current, policy))
 		return -1;
+	policy = &current;
 	if (policy->mode == PMBIND_INTERLEAVE)
 		return fail(EINVAL, "a plan needs an order: bind or preferred, not interleave");
 	if ((policy->mode == PMBIND_DEFAULT) != !policy->nr_ids)
@@ -59,6 +60,7 @@ int memid_plan_set_policy(struct memid_plan *plan, const struct memid_policy *po
 	next.has_tiers = policy->nr_ids;
 	next.spills = policy->mode == PMBIND_PREFERRED;
 	next.policy_flags = policy->flags;
+	next.numbering = NUMBERING_OF(policy);
 	*plan = next;
 	return 0;
 }
@@ -75,6 +77,7 @@ static int make_region(const struct memid_plan *plan, uint32_t tier, const struc
 		policy.ids[policy.nr_ids++] = plan->tiers[i].id;
 	if (policy.nr_ids)
 		policy.mode = spills ? PMBIND_PREFERRED : PMBIND_BIND;
+	NUMBERING_OF(&policy) = plan->numbering;
 
 	if (demand->size > SIZE_MAX / 2 || demand->align > SIZE_MAX / 2)
 		return fail(ENOMEM, "%" PRIu64 " bytes are more than an address space holds",

@@ -61,6 +61,7 @@ struct times {
  * @has_tiers: whether they were given, and are not the default
  * @spills: whether a tier's region may use the later ones
  * @policy_flags: for those regions
+ * @numbering: that of the policy which gave the tiers, or 0
  * @threaded: whether the rule for threads applies
  * @loop: whether it also applies from the end to the start
  */
@@ -76,6 +77,7 @@ struct memid_plan {
 	bool has_tiers;
 	bool spills;
 	uint32_t policy_flags;
+	uint32_t numbering;
 	bool threaded;
 	bool loop;
 };

@@ -26,6 +26,7 @@
 #define PMBIND_F_MOVE_ALL	0x00004U	/* also shared ones; needs CAP_SYS_NICE */
 #define PMBIND_F_POPULATE	0x00100U	/* place absent pages now */
 #define PMBIND_F_KEEP		0x00200U	/* keep restoring the order */
+#define PMBIND_F_OOM_KILL	0x00400U	/* library only: a fault on a full list kills */
 #define PMBIND_F_YIELD		0x10000U	/* ioctl only: see struct pmbind_args */
 #define PMBIND_F_DEFER		0x20000U	/* likewise */
 #define PMBIND_F_THP_ALWAYS	0x40000U	/* likewise */
@@ -251,11 +252,35 @@ struct memoryids_keep_args {
 
 #define MEMORYIDS_KEEPER_NAME		"memid-keeper"
 
+/* What madvise(2) has been told of huge pages in a mapping. */
+#define MEMORYIDS_ADVICE_NONE	0
+#define MEMORYIDS_ADVICE_HUGE	1	/* MADV_HUGEPAGE */
+#define MEMORYIDS_ADVICE_NOHUGE	2	/* MADV_NOHUGEPAGE */
+
+/**
+ * struct memoryids_advice_args - the argument of MEMORYIDS_IOC_GET_ADVICE
+ * @size: sizeof(struct memoryids_advice_args)
+ * @flags: zero
+ * @addr: an address in a mapping; any other is EFAULT
+ * @len: out: the bytes from there to the end of that mapping
+ * @advice: out: its MEMORYIDS_ADVICE_*
+ *
+ * The kernel shows this only in smaps, which walks the page tables of every mapping.
+ */
+struct memoryids_advice_args {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 addr;
+	__aligned_u64 len;
+	__aligned_u64 advice;
+};
+
 /* The numbers hold no size, so they stay the same when an argument grows. */
 #define MEMORYIDS_IOC_TYPE		0xBB
 #define MEMORYIDS_IOC_PMBIND		_IO(MEMORYIDS_IOC_TYPE, 0x00)
 #define MEMORYIDS_IOC_WHERE		_IO(MEMORYIDS_IOC_TYPE, 0x01)
 #define MEMORYIDS_IOC_GET_BINDING	_IO(MEMORYIDS_IOC_TYPE, 0x02)
 #define MEMORYIDS_IOC_KEEP		_IO(MEMORYIDS_IOC_TYPE, 0x03)
+#define MEMORYIDS_IOC_GET_ADVICE	_IO(MEMORYIDS_IOC_TYPE, 0x04)
 
 #endif /* _UAPI_LINUX_MEMORYIDS_H */

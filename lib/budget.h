@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_BUDGET_H
+#define MEMID_BUDGET_H
+
+#include "claim.h"
+#include "room.h"
+
+/**
+ * struct budget - the pages that system calls may take from one node. All zeroes is none yet.
+ * @claim: as other callers see them
+ * @left: how many of those have not been spent
+ * @node: the node
+ * @wanted: what the caller needs now
+ * @overdrawn: whether the node may be below its high watermark on account of parked pages
+ */
+struct budget {
+	struct claim claim;
+	size_t left;
+	int node;
+	size_t wanted;
+	bool overdrawn;
+};
+
+int budget_spend(struct budget *budget, int node, size_t pages);
+void budget_close(struct budget *budget);
+int release_parked_pages(int node, struct node_memory *memory);
+
+#endif
