@@ -114,7 +114,7 @@ $(O)/man/made: Documentation/man/from-headers $(addprefix lib/include/,$(filter 
 	cp $(filter-out $< %.h,$^) $(@D)
 	touch $@
 
-include lib/heap/build.mk $(wildcard tools/*/build.mk tools/bench/*/build.mk)
+include lib/heap/build.mk lib/preload/build.mk $(wildcard tools/*/build.mk tools/bench/*/build.mk)
 
 install: user ## install the library, headers, tools, completions and udev rule (PREFIX=, DESTDIR=)
 	install -Dm755 -t "$(DESTDIR)$(BINDIR)" $(filter-out %/memid-run,$(TOOLS))

@@ -7,7 +7,11 @@
 #define ENV_MIN_SIZE	"MEMID_RUN_MIN_SIZE"
 #define ENV_LIMIT	"MEMID_RUN_LIMIT"
 #define ENV_LAZY	"MEMID_RUN_LAZY"
+#define ENV_OOM_KILL	"MEMID_RUN_OOM_KILL"
 #define ENV_REPORT	"MEMID_RUN_REPORT"
+
+/* memid-stat learns each listed id from an empty mapping with this name and then CLASS@NODE. */
+#define MARKER_PREFIX	"memid-run:"
 
 /* As with env(1), the status of a failure that is not the program's. */
 #define EXIT_OURS	125

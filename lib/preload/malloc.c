@@ -1,106 +1,105 @@
 // SPDX-License-Identifier: MIT
 /*
- * The malloc() family, on which C++'s new is built too. The C library's own still
- * serves what is below --min-size, and what we allocate ourselves. A block's zone
- * tells whose it is.
+ * The malloc() family, on which C++'s new is built too. Every block is the next allocator's,
+ * so any free() can free it, whether or not that call comes this way.
  */
-#include <dlfcn.h>
 #include <malloc.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "preload.h"
 
-void *libc_malloc(size_t size) __asm__("__libc_malloc");
-void *libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
-void *libc_realloc(void *ptr, size_t size) __asm__("__libc_realloc");
-void *libc_memalign(size_t align, size_t size) __asm__("__libc_memalign");
-void libc_free(void *ptr) __asm__("__libc_free");
+#define FILTER_BITS	((size_t)1 << 15)
+#define FILTER_SHIFT	12
 
-/* What we stand in front of: glibc's, or that of an allocator that the program links. */
-static struct next {
-	void *(*malloc)(size_t size);
-	void *(*calloc)(size_t count, size_t size);
-	void *(*realloc)(void *ptr, size_t size);
-	void *(*memalign)(size_t align, size_t size);
-	void (*free)(void *ptr);
-	size_t (*usable_size)(void *ptr);
-	int (*trim)(size_t pad);
-} found;
+/* A bit for the page on which a returnable block has ever started, so that most frees look no further. */
+static atomic_ulong filter[FILTER_BITS / WORD_BITS];
 
-static atomic_bool complete;
-static _Thread_local bool looking __attribute__((tls_model("initial-exec")));
-
-/* Before glibc 2.34 dlsym() itself allocates, and is served by glibc meanwhile. */
-static const struct next *next(void)
+static inline size_t filter_bit(const void *ptr)
 {
-	static const struct next early = {
-		.malloc = libc_malloc,
-		.calloc = libc_calloc,
-		.realloc = libc_realloc,
-		.memalign = libc_memalign,
-		.free = libc_free,
-	};
-
-	if (likely(complete))
-		return &found;
-	if (looking)
-		return &early;
-
-	looking = true;
-	found = (struct next){
-		.malloc = dlsym(RTLD_NEXT, "malloc"),
-		.calloc = dlsym(RTLD_NEXT, "calloc"),
-		.realloc = dlsym(RTLD_NEXT, "realloc"),
-		.memalign = dlsym(RTLD_NEXT, "memalign"),
-		.free = dlsym(RTLD_NEXT, "free"),
-		.usable_size = dlsym(RTLD_NEXT, "malloc_usable_size"),
-		.trim = dlsym(RTLD_NEXT, "malloc_trim"),
-	};
-	complete = true;
-	looking = false;
-	return &found;
+	return ((uintptr_t)ptr >> FILTER_SHIFT) % FILTER_BITS;
 }
 
-/* The heap that serves a request, or NULL. An exiting thread would get a mapping for each. */
-static struct memid_heap *heap_for(size_t size)
+static inline bool may_be_returnable(const void *ptr)
 {
-	struct memid_heap *heap;
+	return atomic_load_explicit(&filter[filter_bit(ptr) / WORD_BITS], memory_order_relaxed) >>
+	       filter_bit(ptr) % WORD_BITS & 1;
+}
 
-	if (self.inside || (self.exiting && size < DIRECT_MIN))
-		return NULL;
-	heap = settings.heap ?: start_heap();
-	return size >= settings.min_size ? heap : NULL;
+/* A budget is only ever set once the next allocator is known. */
+static inline bool is_within_budget(size_t size)
+{
+	if (!likely(size < self.budget))
+		return false;
+	self.budget -= size;
+	return true;
+}
+
+static bool get_ready(void)
+{
+	if (!settings.active)
+		start_early();
+	return likely(next_is_known) || find_next();
+}
+
+/* Returns whether the block may be handed out. */
+static bool place(void *ptr, size_t size)
+{
+	if (!is_watching()) {
+		self.budget = settings.active && !self.inside ? SIZE_MAX : 0;
+		return true;
+	}
+
+	if (size >= RETURNABLE_BLOCK && size >= settings.min_size) {
+		if (!may_be_returnable(ptr))
+			filter[filter_bit(ptr) / WORD_BITS] |= 1UL << filter_bit(ptr) % WORD_BITS;
+		/* To its very end, or a block that is a mapping would be split in two. */
+		size = max_size(size, next.malloc_usable_size(ptr));
+	}
+	return place_block(ptr, size, false);
+}
+
+static void *placed(void *ptr, size_t size)
+{
+	if (!ptr || place(ptr, size))
+		return ptr;
+	free(ptr);
+	errno = ENOMEM;
+	return NULL;
+}
+
+/* The pages of a block that is about to go, if the library may have a record of them. */
+static struct span returnable_span(void *ptr)
+{
+	size_t size = ptr && may_be_returnable(ptr) && is_watching() ? next.malloc_usable_size(ptr) : 0;
+
+	return size >= RETURNABLE_BLOCK ? span_of(ptr, size) : (struct span){};
 }
 
 static __attribute__((noinline)) void *malloc_slowly(size_t size)
 {
-	struct memid_heap *heap = heap_for(size);
-
-	return heap ? blocks_alloc(heap, size, 0, false) : next()->malloc(size);
+	return get_ready() ? placed(next.malloc(size), size) : NULL;
 }
 
 EXPORT void *malloc(size_t size)
 {
-	struct memid_heap *heap = settings.heap;
-	void *ptr = NULL;
-
-	if (likely(heap && size >= settings.min_size) && blocks_are_at_home(heap, size))
-		ptr = je_malloc(size);
-	return likely(ptr) ? ptr : malloc_slowly(size);
+	return is_within_budget(size) ? next.malloc(size) : malloc_slowly(size);
 }
 
 static __attribute__((noinline)) void free_slowly(void *ptr)
 {
-	if (owner_of(ptr) != OWNER_NONE)
-		blocks_free_elsewhere(ptr);
-	else if (ptr)
-		next()->free(ptr);
+	struct span span = returnable_span(ptr);
+	bool was_charged = span.len && release_block(span);
+
+	if (likely(next_is_known) || find_next())
+		next.free(ptr);
+	if (was_charged)
+		keep_if_resident(span);
 }
 
 EXPORT void free(void *ptr)
 {
-	if (likely(owner_of(ptr) == self.home))
-		je_free(ptr);
+	if (likely(next_is_known && !may_be_returnable(ptr)))
+		next.free(ptr);
 	else
 		free_slowly(ptr);
 }
@@ -115,102 +114,84 @@ static size_t product(size_t count, size_t size)
 
 EXPORT void *calloc(size_t count, size_t size)
 {
-	struct memid_heap *heap = heap_for(product(count, size));
-
-	return heap ? blocks_calloc(heap, product(count, size)) : next()->calloc(count, size);
+	if (is_within_budget(product(count, size)))
+		return next.calloc(count, size);
+	return get_ready() ? placed(next.calloc(count, size), product(count, size)) : NULL;
 }
 
-EXPORT size_t malloc_usable_size(void *ptr)
+/*
+ * A realloc() cannot be undone, so growth that may not fit is tried as a new block. That
+ * still fits if the allocator has freed memory for it.
+ */
+static __attribute__((noinline)) void *realloc_slowly(void *ptr, size_t size)
 {
-	if (likely(owner_of(ptr) == self.home))
-		return je_malloc_usable_size(ptr);
-	if (owner_of(ptr) != OWNER_NONE)
-		return blocks_size(ptr);
-	next();
-	return found.usable_size(ptr);
+	size_t old = ptr && is_watching() ? next.malloc_usable_size(ptr) : 0;
+	struct span span;
+	void *resized;
+
+	if (!ptr)
+		return get_ready() ? placed(next.realloc(ptr, size), size) : NULL;
+	if (old && size > old && size >= LARGE_BLOCK && !may_grow_by(size - old)) {
+		resized = malloc_slowly(size);
+		if (resized) {
+			memcpy(resized, ptr, old);
+			free(ptr);
+		}
+		return resized;
+	}
+
+	span = returnable_span(ptr);
+	if (span.len)
+		release_block(span);
+	resized = NEXT(realloc)(ptr, size);
+	if (resized || size)
+		place(resized ?: ptr, resized ? size : old);
+	return resized;
 }
 
 EXPORT void *realloc(void *ptr, size_t size)
 {
-	struct memid_heap *heap = heap_for(size);
-	bool ours = owner_of(ptr) != OWNER_NONE;
-	void *copy;
-
-	if (!ours && !heap)
-		return next()->realloc(ptr, size);
-	if (!ptr)
-		return malloc(size);
-	if (!size) {
-		free(ptr);
-		return NULL;
-	}
-	if (ours && heap)
-		return blocks_realloc(heap, ptr, size);
-
-	/* The block crosses --min-size, or is older than the heap. */
-	copy = malloc(size);
-	if (copy) {
-		memcpy(copy, ptr, min_size(size, malloc_usable_size(ptr)));
-		free(ptr);
-	}
-	return copy;
+	if (!may_be_returnable(ptr) && is_within_budget(size))
+		return next.realloc(ptr, size);
+	return realloc_slowly(ptr, size);
 }
 
-EXPORT void *reallocarray(void *ptr, size_t count, size_t size)
-{
-	return realloc(ptr, product(count, size));
-}
-
-/* As in glibc, an alignment that is no power of two counts as the next one. */
-static void *allocate_aligned(size_t align, size_t size)
-{
-	struct memid_heap *heap = heap_for(size);
-	size_t power = MEMID_DEFAULT_ALIGN;
-
-	if (!heap || align > SIZE_MAX / 2)
-		return next()->memalign(align, size);
-	while (power < align)
-		power *= 2;
-	return blocks_alloc(heap, size, power, false);
-}
+#define ALLOCATE(name, ...) \
+	(is_within_budget(size) ? next.name(__VA_ARGS__) : get_ready() ? placed(next.name(__VA_ARGS__), size) : NULL)
 
 EXPORT void *memalign(size_t align, size_t size)
 {
-	return allocate_aligned(align, size);
+	return ALLOCATE(memalign, align, size);
 }
 
 EXPORT void *aligned_alloc(size_t align, size_t size)
 {
-	return allocate_aligned(align, size);
+	return ALLOCATE(aligned_alloc, align, size);
+}
+
+EXPORT void *valloc(size_t size)
+{
+	return ALLOCATE(valloc, size);
+}
+
+/* jemalloc has none, and then the block is the C library's, of which no size can be asked. */
+EXPORT void *pvalloc(size_t size)
+{
+	return round_up(size, page_size()) < size ? NEXT(pvalloc)(size) : valloc(round_up(size, page_size()));
 }
 
 EXPORT int posix_memalign(void **result, size_t align, size_t size)
 {
 	void *ptr;
+	int code;
 
-	if (align < sizeof(void *) || (align & (align - 1)))
-		return EINVAL;
-	ptr = allocate_aligned(align, size);
-	if (!ptr)
-		return ENOMEM;
-	*result = ptr;
-	return 0;
-}
+	if (is_within_budget(size))
+		return next.posix_memalign(result, align, size);
 
-EXPORT void *valloc(size_t size)
-{
-	return allocate_aligned(page_size(), size);
-}
-
-EXPORT void *pvalloc(size_t size)
-{
-	return allocate_aligned(page_size(), max_size(size, round_up(size, page_size())));
-}
-
-EXPORT int malloc_trim(size_t pad)
-{
-	if (settings.heap)
-		blocks_trim();
-	next();
-	return found.trim(pad);
+	code = get_ready() ? next.posix_memalign(&ptr, align, size) : ENOMEM;
+	if (!code && ptr && !placed(ptr, size))
+		code = ENOMEM;
+	if (!code)
+		*result = ptr;
+	return code;
 }

@@ -1,49 +1,226 @@
 /* SPDX-License-Identifier: MIT */
+/*
+ * The preload library owns no memory of the program's. It gives each thread a node
+ * policy, so that faults place pages, and watches what the program's own allocator hands
+ * out: to refuse what a bind list cannot hold, and to populate what faults would misplace.
+ */
 #ifndef MEMID_PRELOAD_H
 #define MEMID_PRELOAD_H
 
-#include "../heap/blocks.h"
-#include "../util.h"
+#include <errno.h>
+#include <pthread.h>
+#include <time.h>
+
+#include "lists.h"
 
 #pragma GCC visibility push(hidden)
 
 #define EXPORT		__attribute__((visibility("default")))
+#define likely(x)	__builtin_expect(!!(x), 1)
+
+#define MIB		((size_t)1 << 20)
 #define NO_LIMIT	SIZE_MAX
 
+/* From this size on, each block is accounted for. Smaller ones are sampled. */
+#define LARGE_BLOCK	MIB
+
+/* From this size on, an allocator may give a block's pages back when it is freed. */
+#define RETURNABLE_BLOCK ((size_t)64 << 10)
+
 /**
- * struct settings - what memid-run has asked for. It does not change once @heap is set.
- * @heap: NULL before the start, and for good if the program has a malloc() of its own
- * @min_size: smaller requests stay with the C library
+ * struct settings - what memid-run has asked for, and what follows from it
+ * @lists: the policy
+ * @mode: its mode
+ * @min_size: smaller requests are left alone
  * @limit: the most bytes for the first id, or NO_LIMIT
+ * @lazy: whether to populate nothing and refuse nothing
  * @report: whether to report at exit
+ * @sanitized: whether the program has a sanitizer, which must not see a strange stack
+ * @starting: set while the one thread that starts the library does so
+ * @active: whether the library has started, and may still make system calls
+ * @watches: whether allocations are of any interest
  */
 struct settings {
-	struct memid_heap *_Atomic heap;
+	struct lists lists;
+	unsigned int mode;
 	size_t min_size;
 	size_t limit;
+	bool lazy;
 	bool report;
+	bool sanitized;
+	atomic_bool starting;
+	atomic_bool active;
+	atomic_bool watches;
 };
 
 extern struct settings settings;
 
+/**
+ * struct thread - what the library knows of a thread
+ * @budget: the bytes that it may allocate before the library looks again
+ * @volume: the bytes of small blocks since it last took a sample
+ * @look: the look at the room that its node policy follows
+ * @inside: whether it is in the library, whose own calls pass through
+ * @has_sampled: whether it has ever taken a sample
+ * @populates: whether its small blocks need populating
+ */
+struct thread {
+	size_t budget;
+	size_t volume;
+	unsigned int look;
+	bool inside;
+	bool has_sampled;
+	bool populates;
+};
+
+/* It is small enough for the static TLS that the loader has left when LD_AUDIT is set. */
+extern _Thread_local struct thread self __attribute__((tls_model("initial-exec")));
+
+/* What the library stands in front of: the C library, or whatever the program links. */
+struct next {
+	void *(*malloc)(size_t size);
+	void *(*calloc)(size_t count, size_t size);
+	void *(*realloc)(void *ptr, size_t size);
+	void *(*memalign)(size_t align, size_t size);
+	void *(*aligned_alloc)(size_t align, size_t size);
+	int (*posix_memalign)(void **result, size_t align, size_t size);
+	void *(*valloc)(size_t size);
+	void *(*pvalloc)(size_t size);
+	void (*free)(void *ptr);
+	size_t (*malloc_usable_size)(void *ptr);
+	void *(*mmap)(void *hint, size_t len, int prot, int flags, int fd, off_t offset);
+	void *(*mremap)(void *old, size_t len, size_t new_len, int flags, ...);
+	int (*munmap)(void *addr, size_t len);
+	int (*pthread_create)(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *), void *arg);
+	int (*pthread_setaffinity_np)(pthread_t thread, size_t size, const cpu_set_t *cpus);
+	int (*sched_setaffinity)(pid_t tid, size_t size, const cpu_set_t *cpus);
+	int (*prctl)(int option, ...);
+	long (*syscall)(long number, ...);
+	void (*_exit)(int status);
+};
+
+/* next.c */
+extern struct next next;
+extern atomic_bool next_is_known;
+bool find_next(void);
+bool has_glibcs_malloc(void);
+
+/* For the functions that nothing calls while find_next() is at work. */
+#define NEXT(name) ((likely(next_is_known) || find_next()), next.name)
+
 /* start.c */
-struct memid_heap *start_heap(void);
+void start_early(void);
+void start_now(void);
+void stand_down(void);
+
+/* Whether a call comes from the program, and the library is at work. */
+static inline bool is_active(void)
+{
+	return settings.active && !self.inside;
+}
+
+static inline bool is_watching(void)
+{
+	return settings.watches && !self.inside;
+}
+
+/* The pages that hold @size bytes at @ptr. */
+struct span {
+	char *addr;
+	size_t len;
+};
+
+static inline struct span span_of(const void *ptr, size_t size)
+{
+	size_t head = (uintptr_t)ptr % page_size();
+
+	return (struct span){ (char *)ptr - head, round_up(head + (size ?: 1), page_size()) };
+}
+
+static inline uint64_t nanoseconds(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* isolate.c */
+void isolate(void (*work)(void *context), void *context);
+void isolate_after_fork(void);
+
+/* affinity.c */
+void use_cpus(const struct cpus *cpus);
+void steer_thread(void);
+void follow_affinity(pid_t tid);
+void affinity_after_fork(void);
+
+/* mmap.c */
+void mmap_after_fork(void);
+
+/* marker.c */
+void mark_ids(const struct list *list);
+
+/* place.c */
+bool place_block(void *ptr, size_t size, bool is_mapping);
+bool may_grow_by(size_t size);
+bool release_block(struct span span);
+void keep_if_resident(struct span span);
+void place_after_fork(void);
+
+/* populate.c */
+size_t populate(const struct memid_policy *policy, struct span span);
+bool can_spare(size_t len);
+
+/* room.c */
+enum way { BY_FAULTS, BY_POPULATING, REFUSED };
+
+int room_init(void);
+enum way room_admit(struct span span);
+void room_release(struct span span);
+bool room_may_hold(size_t len);
+unsigned int room_sample(size_t volume);
+bool room_is_exhausted(void);
+bool room_is_short(void);
+void room_after_fork(void);
+
+/* seen.c */
+bool is_seen(struct span span);
+void set_seen(struct span span, bool seen);
+
+/* survey.c */
+
+/**
+ * struct tally - bytes of the process
+ * @on: on each of the machine's ids, by its index
+ * @unknown: on memory whose id cannot be told
+ * @spilled: under the policy, but not on a first id; in an interleave, not on any
+ * @off_list: under the policy, but on no listed id
+ * @incomplete: whether the kernel would not say where some lay
+ */
+struct tally {
+	size_t *on;
+	size_t unknown;
+	size_t spilled;
+	size_t off_list;
+	bool incomplete;
+};
+
+enum rank { RANK_FIRST, RANK_LISTED, RANK_OTHER };
+
+enum rank rank_in_list(const struct list *list, unsigned int id);
+enum rank rank_of_id(size_t index);
+void survey(struct tally *peak);
+
+/* report.c */
+int report_init(void);
+void report_before_release(void);
+void report_at_exit(void);
+void report_after_fork(void);
 
 /* message.c */
 void print_message(int fd, const char *format, ...) __attribute__((format(printf, 2, 3)));
 const char *program_name(void);
-
-/* spare.c */
-bool can_spare(size_t len);
-
-/* report.c */
-void report_init(void);
-void report_add_policy(const struct memid_policy *policy);
-void report_before_release(void);
-
-/* figures.c */
-bool read_lines(const char *path, void (*visit)(const char *line, void *context), void *context);
-bool number_after_key(const char *line, const char *key, uint64_t *number);
 
 #pragma GCC visibility pop
 

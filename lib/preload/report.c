@@ -1,177 +1,94 @@
 // SPDX-License-Identifier: MIT
 /*
- * --report. The figures are the kernel's: a survey asks where all private anonymous
- * pages of the process lie. Memory peaks just before some of it goes, so surveys
- * are made then, and at exit.
+ * What is said at exit: all of --report, and under bind how much lay off the list. Memory
+ * peaks just before some of it goes, so surveys are made then, and at exit.
  */
 #include <fcntl.h>
-#include <numaif.h>
-#include <pthread.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
+#include "../lines.h"
 #include "preload.h"
 
-#define MIB		((size_t)1 << 20)
-#define MAX_IDS		1024
-#define SURVEY_PAGES	16384
 #define TEXT_SIZE	900
 
 /* Above those that shell scripts name, and that programs expect open() to return. */
 #define FIRST_FD	100
 
-/**
- * struct tally - bytes of the process
- * @on: on each id
- * @unknown: on memory whose id cannot be told
- * @spilled: bound by the policy, but not on its first id; in an interleave, not on any
- */
-struct tally {
-	size_t on[MAX_IDS];
-	size_t unknown;
-	size_t spilled;
-};
+/* Without --report, releases that come closer together than this share one check. */
+#define CHECK_PAUSE_NS	10000000
 
-/* The latest heading in smaps, if it is that of anonymous memory. */
-struct mapping {
-	char *addr;
-	size_t len;
-};
+/* Its functions run in exit() before those of atexit(), with which many programs close standard error. */
+int at_thread_exit(void (*run)(void *), void *argument, void *object) __asm__("__cxa_thread_atexit_impl");
 
-static atomic_bool wanted[MAX_IDS];
-
-/* Guards what follows. Under it, only the C library's locks are taken. */
+/* Guards what follows. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct memid_extent extents[SURVEY_PAGES];
-static struct tally now, peak;
+static struct tally peak;
 static size_t most_resident, last_resident, growth;
-static bool incomplete;
 
-/* Many programs close standard error in their last moments, so this is a copy. */
-static int output = -1;
+/* The process that has yet to report, or 0. A child of vfork() is not it. */
+static _Atomic pid_t reporter;
+static _Atomic uint64_t next_check;
+
+/* Standard error as it was at the start, and with --report a copy, in case the program closes it. */
 static struct stat output_file;
+static int output = STDERR_FILENO;
 
-void report_add_policy(const struct memid_policy *policy)
+static bool lists_all_memory(void)
 {
-	for (unsigned int i = 0; i < policy->nr_ids; i++)
-		if (policy->ids[i] < MAX_IDS && (!i || policy->mode == PMBIND_INTERLEAVE))
-			wanted[policy->ids[i]] = true;
+	struct nodemask allowed = allowed_nodes();
+
+	for (size_t i = 0; i < settings.lists.ids->count; i++)
+		if (nodemask_has(&allowed, settings.lists.ids->entries[i].node) && rank_of_id(i) == RANK_OTHER)
+			return false;
+	return true;
 }
 
-static void count_extent(const struct memid_extent *extent, bool bound)
+static bool lists_only_nodes(void)
 {
-	bool known = extent->state == MEMID_RESIDENT && extent->id < MAX_IDS;
-
-	if (known)
-		now.on[extent->id] += extent->len;
-	else if (extent->state == MEMID_RESIDENT || extent->state == MEMID_UNKNOWN)
-		now.unknown += extent->len;
-	else
-		return;
-	if (bound && !(known && wanted[extent->id]))
-		now.spilled += extent->len;
-}
-
-static void count_mapping(const struct mapping *mapping)
-{
-	size_t step = SURVEY_PAGES * page_size();
-	int mode = MPOL_DEFAULT;
-
-	get_mempolicy(&mode, NULL, 0, mapping->addr, MPOL_F_ADDR);
-	for (size_t done = 0; done < mapping->len; done += step) {
-		ssize_t count = memid_where(mapping->addr + done, min_size(step, mapping->len - done),
-					    extents, SURVEY_PAGES);
-
-		/* Another thread may have unmapped it since. */
-		incomplete |= count < 0 && errno != EFAULT;
-		for (ssize_t i = 0; i < count; i++)
-			count_extent(&extents[i], mode != MPOL_DEFAULT);
-	}
-}
-
-static void read_smaps(const char *line, void *context)
-{
-	struct mapping *mapping = context;
-	uint64_t anonymous;
-	char *rest;
-	uintptr_t start = strtoul(line, &rest, 16);
-
-	if (*rest == '-') {
-		mapping->addr = (char *)start;
-		mapping->len = strtoul(rest + 1, &rest, 16) - start;
-		if (!strstr(rest, "p 00000000 00:00 0"))
-			mapping->len = 0;
-	} else if (number_after_key(line, "Anonymous:", &anonymous) && anonymous && mapping->len) {
-		count_mapping(mapping);
-	}
-}
-
-static void survey(void)
-{
-	struct mapping mapping = {};
-
-	memset(&now, 0, sizeof(now));
-	incomplete |= !read_lines("/proc/self/smaps", read_smaps, &mapping);
-	for (size_t id = 0; id < MAX_IDS; id++)
-		peak.on[id] = max_size(peak.on[id], now.on[id]);
-	peak.unknown = max_size(peak.unknown, now.unknown);
-	peak.spilled = max_size(peak.spilled, now.spilled);
-}
-
-/* The second field less the third: resident pages, less those of files and shared memory. */
-static void read_statm(const char *line, void *resident)
-{
-	char *rest = strchr(line, ' ');
-	size_t pages = rest ? strtoul(rest, &rest, 10) : 0;
-
-	*(size_t *)resident = (pages - (rest ? strtoul(rest, NULL, 10) : 0)) * page_size();
+	for (size_t i = 0; i < settings.lists.ids->count; i++)
+		if (settings.lists.ids->sources[i] != SOURCE_WHOLE_NODE && rank_of_id(i) != RANK_OTHER)
+			return false;
+	return true;
 }
 
 /* A survey takes time in proportion to the process, so it waits for a new high or much turnover. */
-void report_before_release(void)
+static void survey_if_grown(void *unused)
 {
-	size_t resident = 0;
+	size_t resident = lines_figure("/proc/thread-self/status", "VmRSS:", 0) * 1024;
 
+	(void)unused;
 	pthread_mutex_lock(&lock);
-	read_lines("/proc/self/statm", read_statm, &resident);
 	growth += resident - min_size(resident, last_resident);
 	last_resident = resident;
-	if (resident > most_resident + max_size(MIB, most_resident / 64) ||
-	    growth > max_size(MIB, resident / 2)) {
-		survey();
+	if (resident > most_resident + max_size(MIB, most_resident / 64) || growth > max_size(MIB, resident / 2)) {
+		if (settings.report || room_is_short())
+			survey(&peak);
 		most_resident = max_size(most_resident, resident);
 		growth = 0;
 	}
 	pthread_mutex_unlock(&lock);
 }
 
-/* A child reports its own peaks. */
-static void start_afresh(void)
+void report_before_release(void)
 {
-	pthread_mutex_init(&lock, NULL);
-	memset(&peak, 0, sizeof(peak));
-	most_resident = 0;
-	last_resident = 0;
-	growth = 0;
+	uint64_t now;
+
+	if (!reporter)
+		return;
+	now = nanoseconds(CLOCK_MONOTONIC_COARSE);
+	if (settings.report || now >= next_check) {
+		next_check = now + CHECK_PAUSE_NS;
+		isolate(survey_if_grown, NULL);
+	}
 }
 
-void report_init(void)
-{
-	output = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, FIRST_FD);
-	fstat(output, &output_file);
-	pthread_atfork(NULL, NULL, start_afresh);
-}
-
-/* The program may have closed the copy too, and have a file of its own under that number. */
-static int output_fd(void)
+static bool is_output(int fd)
 {
 	struct stat file;
 
-	if (!fstat(output, &file) && file.st_dev == output_file.st_dev &&
-	    file.st_ino == output_file.st_ino)
-		return output;
-	return STDERR_FILENO;
+	return !fstat(fd, &file) && file.st_dev == output_file.st_dev && file.st_ino == output_file.st_ino;
 }
 
 /* In integers, as the program's locale may have another decimal point. */
@@ -183,40 +100,92 @@ static void append(char *text, size_t bytes, const char *what)
 		 tenths % 10, what);
 }
 
-static void print_report(void)
+static void describe_peaks(char text[TEXT_SIZE])
 {
-	struct memid_list *ids = memid_list_new();
-	char text[TEXT_SIZE] = "", what[64];
+	char what[64];
 
-	for (unsigned int id = 0; id < MAX_IDS; id++) {
-		const struct memid_info *info;
+	for (size_t i = 0; i < settings.lists.ids->count; i++) {
+		const struct memid_info *info = &settings.lists.ids->entries[i];
 
-		if (!peak.on[id] && !wanted[id])
-			continue;
-		info = ids ? memid_list_find(ids, id) : NULL;
-		snprintf(what, sizeof(what), "on id %u (%s)", id, info ? info->class_name : "gone");
-		append(text, peak.on[id], what);
+		snprintf(what, sizeof(what), "on id %u (%s)", info->id, info->class_name);
+		if (peak.on[i] || rank_of_id(i) == RANK_FIRST)
+			append(text, peak.on[i], what);
 	}
 	if (peak.unknown)
 		append(text, peak.unknown, "on ids that cannot be told");
 	append(text, peak.spilled, "spilled");
-	print_message(output_fd(), "memid-run: %s[%d]: peak %s%s\n", program_name(), getpid(), text,
-		      incomplete ? "; incomplete, as the kernel would not say where some lay" : "");
-	memid_list_free(ids);
+	if (peak.off_list >= MIB / 20)
+		append(text, peak.off_list, "of that off the list");
 }
 
-__attribute__((destructor)) static void report_at_exit(void)
+/* No fault can aim at a device or a part of a node, so there a little is always off the list. */
+static void print_report(void *unused)
 {
-	struct visit visit;
+	char text[TEXT_SIZE] = "";
+	int fd;
 
-	/* From inside, this is exit() in a signal handler, and the lock may be held. */
-	if (!settings.heap || !settings.report || self.inside)
-		return;
-
-	visit = thread_enter();
+	(void)unused;
 	pthread_mutex_lock(&lock);
-	survey();
-	print_report();
+	survey(&peak);
+	if (settings.report)
+		describe_peaks(text);
+	else if (peak.off_list >= (lists_only_nodes() ? MIB / 20 : MIB))
+		append(text, peak.off_list, "off the list: page faults cannot fail, so they took other memory");
 	pthread_mutex_unlock(&lock);
-	thread_leave(visit, false);
+
+	/* The program may have a file of its own under either number by now. */
+	fd = is_output(output) ? output : STDERR_FILENO;
+	if (*text && is_output(fd))
+		print_message(fd, "memid-run: %s[%d]: peak %s%s\n", program_name(), getpid(), text,
+			      peak.incomplete ? "; incomplete, as the kernel would not say where some lay" : "");
+}
+
+/* From inside, this is an exit in a signal handler, and a lock may be held. */
+__attribute__((destructor)) void report_at_exit(void)
+{
+	pid_t self_pid = reporter && is_active() ? getpid() : 0;
+	int code = errno;
+
+	if (!self_pid || !atomic_compare_exchange_strong(&reporter, &self_pid, 0))
+		return;
+	self.inside = true;
+	isolate(print_report, NULL);
+	self.inside = false;
+	errno = code;
+}
+
+static void at_exit_of_main_thread(void *unused)
+{
+	(void)unused;
+	report_at_exit();
+}
+
+/* A copy of standard error would keep a daemon's pipe open, so only --report makes one. */
+int report_init(void)
+{
+	if (!settings.report && (settings.mode != PMBIND_BIND || lists_all_memory()))
+		return 0;
+
+	peak.on = calloc(settings.lists.ids->count + 1, sizeof(*peak.on));
+	if (!peak.on)
+		return -1;
+	if (settings.report)
+		output = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, FIRST_FD);
+	fstat(STDERR_FILENO, &output_file);
+	reporter = getpid();
+	return settings.report || gettid() != reporter ? 0 : at_thread_exit(at_exit_of_main_thread, NULL, &peak);
+}
+
+/* A child reports its own peaks. */
+void report_after_fork(void)
+{
+	if (!peak.on)
+		return;
+	pthread_mutex_init(&lock, NULL);
+	memset(peak.on, 0, settings.lists.ids->count * sizeof(*peak.on));
+	peak = (struct tally){ .on = peak.on };
+	most_resident = 0;
+	last_resident = 0;
+	growth = 0;
+	reporter = getpid();
 }

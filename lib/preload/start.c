@@ -1,17 +1,26 @@
 // SPDX-License-Identifier: MIT
 /*
- * Starts the heap at the first malloc(), which may come from another library's
- * constructor, long before ours.
+ * Starts the library, on the main thread. That may be long before its constructor, since
+ * another library's may allocate, or pin the thread as an OpenMP runtime's does.
  */
-#include <dlfcn.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "environment.h"
 #include "preload.h"
-#include "ranges.h"
 
 struct settings settings;
-static atomic_bool started;
+_Thread_local struct thread self __attribute__((tls_model("initial-exec")));
+
+/* Every sanitizer's runtime has this. */
+void sanitizer_set_report_path(const char *path) __asm__("__sanitizer_set_report_path") __attribute__((weak));
+
+EXPORT const char *asan_default_options(void) __asm__("__asan_default_options");
+
+/* AddressSanitizer refuses to start behind another library, though every call reaches it. */
+const char *asan_default_options(void)
+{
+	return "verify_asan_link_order=0";
+}
 
 static _Noreturn void die(const char *what, const char *why)
 {
@@ -30,62 +39,107 @@ static size_t size_from(const char *variable, size_t otherwise)
 	return strtoul(text, NULL, 10);
 }
 
-/*
- * Another allocator's own calls would be given our blocks. And it calls mmap() under
- * its locks, where we could not call malloc().
- */
-static bool is_next_malloc_glibcs(void)
+static void after_fork(void)
 {
-	return dlsym(RTLD_NEXT, "malloc") == dlsym(RTLD_NEXT, "__libc_malloc");
+	isolate_after_fork();
+	affinity_after_fork();
+	mmap_after_fork();
+	place_after_fork();
+	room_after_fork();
+	report_after_fork();
 }
 
-static void start(const char *policy)
+static bool has_anything_to_watch(void)
 {
-	struct memid_heap *heap;
+	bool by_faults_alone = true, plain = true;
+
+	if (settings.sanitized || !next.malloc_usable_size)
+		return false;
+	for_each_list(list, &settings.lists) {
+		by_faults_alone &= list->policy.mode == PMBIND_INTERLEAVE && list->entries->span;
+		plain &= is_what_faults_do(list);
+	}
+	return settings.report || settings.min_size || settings.limit != NO_LIMIT ||
+	       settings.mode == PMBIND_BIND || !(settings.lazy || plain || by_faults_alone);
+}
+
+/* A child may have lost the right to the device. Only bind must not go on without. */
+static void check_access(const struct list *list)
+{
+	if (settings.mode == PMBIND_BIND && !settings.lazy && list->entries->span < list->policy.nr_ids &&
+	    memid_bind(NULL, 0, &list->whole, PMBIND_F_POPULATE))
+		die("", memid_last_error());
+}
+
+static void start_with(const char *policy)
+{
+	struct cpus cpus;
 
 	settings.min_size = size_from(ENV_MIN_SIZE, 0);
 	settings.limit = size_from(ENV_LIMIT, NO_LIMIT);
+	settings.lazy = getenv(ENV_LAZY);
 	settings.report = getenv(ENV_REPORT);
 
-	/*
-	 * Starting a thread would take the loader's locks under ours, while dlopen() calls
-	 * malloc() under those. This is our own copy of the library, not the program's.
-	 */
+	/* Starting a thread would take the loader's locks, under which dlopen() calls malloc(). */
 	memid_set_threads(1);
 
-	ranges_init();
-	heap = heap_find(policy, getenv(ENV_LAZY) ? MEMID_POLICY_LAZY : 0);
-	if (!heap)
-		die("", self.error);
-	if (settings.report)
-		report_init();
-	settings.heap = heap;
+	/* A child in a sandbox may see no machine. It still has the node policy of its parent. */
+	if (lists_resolve(&settings.lists, policy, settings.limit != NO_LIMIT, getenv(ENV_OOM_KILL)) ||
+	    sched_getaffinity(0, sizeof(cpus), cpus.sets) || room_init()) {
+		print_message(STDERR_FILENO, "memid-run: warning: %s: %s; only the node policy applies\n",
+			      program_name(), memid_last_error());
+		return;
+	}
+	settings.mode = settings.lists.all->whole.mode;
+	check_access(list_of_cpu(&settings.lists, sched_getcpu()));
+	use_cpus(&cpus);
+	if (report_init() || pthread_atfork(NULL, NULL, after_fork))
+		die("", "out of memory");
+
+	steer_thread();
+	settings.watches = has_anything_to_watch();
+	settings.active = true;
 }
 
-/* Returns the heap, or NULL while the C library is to serve. */
-struct memid_heap *start_heap(void)
+static void start(bool early)
 {
-	struct visit visit;
+	static atomic_bool started;
+	int code = errno;
+	bool is_glibcs;
 
 	/* The loader may allocate before the C library has an environment. */
-	if (started || !environ || atomic_exchange(&started, true))
-		return settings.heap;
+	if (started || self.inside || !environ || !find_next())
+		return;
 
-	visit = thread_enter();
-	if (getenv(ENV_POLICY) && is_next_malloc_glibcs())
-		start(getenv(ENV_POLICY));
-	thread_leave(visit, false);
-	return settings.heap;
+	self.inside = true;
+	settings.sanitized = sanitizer_set_report_path;
+	is_glibcs = !settings.sanitized && has_glibcs_malloc();
+
+	/* Another allocator may be in the middle of its own start. */
+	if ((is_glibcs || !early) && !atomic_exchange(&started, true) && getenv(ENV_POLICY)) {
+		settings.starting = true;
+		start_with(getenv(ENV_POLICY));
+		settings.starting = false;
+	}
+	self.inside = false;
+	self.budget = 0;
+	errno = code;
 }
 
-/* Ahead of jemalloc's constructor. The call goes to whichever malloc() the program has. */
-__attribute__((constructor(101))) static void start_at_the_latest(void)
+/* From an allocation. */
+void start_early(void)
 {
-	void *block = malloc(1);
+	start(true);
+}
 
-	__asm__ volatile("" : : "r"(block) : "memory");
-	free(block);
-	if (!settings.heap && getenv(ENV_POLICY))
-		print_message(STDERR_FILENO, "memid-run: warning: %s has a malloc() of its own, %s\n",
-			      program_name(), "so only the node policy applies");
+__attribute__((constructor(101))) void start_now(void)
+{
+	start(false);
+}
+
+/* A seccomp filter may kill the program for any system call that it does not make itself. */
+void stand_down(void)
+{
+	settings.active = false;
+	settings.watches = false;
 }

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "../../lib/preload/environment.h"
+#include "../../lib/preload/lists.h"
 #include "../common/escape.h"
 #include "../common/parse.h"
 #include "run.h"
@@ -27,6 +28,7 @@ struct options {
 	size_t min_size;
 	size_t limit;
 	bool lazy;
+	bool oom_kill;
 	bool report;
 	const char *policy;
 	char **command;
@@ -40,7 +42,8 @@ static void print_help(void)
 	     "\n"
 	     "  -m, --min-size=SIZE  place only allocations of at least SIZE\n"
 	     "  -l, --limit=SIZE     give each process at most SIZE of the first id\n"
-	     "  -z, --lazy           populate nothing; pages follow a node policy when touched\n"
+	     "  -z, --lazy           never populate, and never refuse an allocation\n"
+	     "  -k, --oom-kill       under bind, kill rather than let a fault leave the list\n"
 	     "  -r, --report         at exit, print the peak on each id and what spilled\n"
 	     "  -h, --help           print this help\n"
 	     "  -V, --version        print the version\n"
@@ -73,6 +76,7 @@ static void parse_options(struct options *options, int argc, char **argv)
 		{ "min-size",	required_argument,	NULL, 'm' },
 		{ "limit",	required_argument,	NULL, 'l' },
 		{ "lazy",	no_argument,		NULL, 'z' },
+		{ "oom-kill",	no_argument,		NULL, 'k' },
 		{ "report",	no_argument,		NULL, 'r' },
 		{ "help",	no_argument,		NULL, 'h' },
 		{ "version",	no_argument,		NULL, 'V' },
@@ -80,7 +84,7 @@ static void parse_options(struct options *options, int argc, char **argv)
 	};
 	int option;
 
-	for (int at = 1; (option = getopt_long(argc, argv, "+:m:l:zrhV", known, NULL)) != -1;
+	for (int at = 1; (option = getopt_long(argc, argv, "+:m:l:zkrhV", known, NULL)) != -1;
 	     at = optind) {
 		switch (option) {
 		case 'm':
@@ -91,6 +95,9 @@ static void parse_options(struct options *options, int argc, char **argv)
 			break;
 		case 'z':
 			options->lazy = true;
+			break;
+		case 'k':
+			options->oom_kill = true;
 			break;
 		case 'r':
 			options->report = true;
@@ -133,6 +140,28 @@ static void check_policy(const struct options *options, struct memid_policy *pol
 		     errno == EOPNOTSUPP && options->lazy ? " by leaving out --lazy" : "");
 	if (options->limit != NO_SIZE && policy->mode == PMBIND_INTERLEAVE)
 		errx(EXIT_OURS, "an interleave has no first id for --limit; use weights, as in hbm*3");
+	if (options->oom_kill && policy->mode != PMBIND_BIND)
+		errx(EXIT_OURS, "--oom-kill needs a strict list, such as bind:hbm");
+}
+
+/* It holds from the first instruction, and for a program into which nothing can be preloaded. */
+static void set_node_policy_for(const struct options *options, unsigned int mode)
+{
+	static struct lists lists;
+	struct node_policy policy;
+	struct cpus cpus;
+
+	if (lists_resolve(&lists, options->policy, options->limit != NO_SIZE, options->oom_kill))
+		errx(EXIT_OURS, "%s", memid_last_error());
+	if (sched_getaffinity(0, sizeof(cpus), cpus.sets))
+		err(EXIT_OURS, "cannot tell which CPUs the program may use");
+
+	policy = node_policy_for(&lists, &cpus);
+	if (!set_thread_policy(&policy))
+		return;
+	if (mode == PMBIND_BIND)
+		err(EXIT_OURS, "bind needs set_mempolicy(2), and preferred does not");
+	warn("warning: page faults are not placed: set_mempolicy(2)");
 }
 
 /* With NULL, removes what an outer memid-run has set. */
@@ -205,11 +234,12 @@ int main(int argc, char **argv)
 	set_size(ENV_MIN_SIZE, options.min_size);
 	set_size(ENV_LIMIT, options.limit);
 	set_variable(ENV_LAZY, options.lazy ? "1" : NULL);
+	set_variable(ENV_OOM_KILL, options.oom_kill ? "1" : NULL);
 	set_variable(ENV_REPORT, options.report ? "1" : NULL);
 
-	/* The node policy would take small allocations along, and go round the limit. */
-	if (options.min_size == NO_SIZE || !options.min_size)
-		set_process_policy(&policy, options.limit == NO_SIZE ? 0 : 1);
+	/* The node policy would take small allocations along. */
+	if ((options.min_size == NO_SIZE || !options.min_size) && policy.mode != PMBIND_DEFAULT)
+		set_node_policy_for(&options, policy.mode);
 
 	warn_if_not_preloadable(*options.command);
 	execvp(*options.command, options.command);

@@ -7,7 +7,4 @@
 /* program.c */
 void warn_if_not_preloadable(const char *command);
 
-/* process.c */
-void set_process_policy(const struct memid_policy *policy, unsigned int first);
-
 #endif

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+/* A policy's list as each node's CPUs see it. memid-run shares this with the preload library. */
+#ifndef MEMID_PRELOAD_LISTS_H
+#define MEMID_PRELOAD_LISTS_H
+
+#include <stdatomic.h>
+
+#include "../ids.h"
+#include "../nodemask.h"
+#include "../threads.h"
+
+/**
+ * struct entry - one id of a list
+ * @index: its place among the machine's ids
+ * @node: its node
+ * @source: where its pages come from
+ * @span: how many entries from this one on are whole nodes that faults may fill
+ * @reach: how many of those the kernel fills in the list's order, if a thread prefers this one
+ * @leads: whether it is the nearest to the list's CPUs, of the entries from here on
+ */
+struct entry {
+	size_t index;
+	int node;
+	enum source source;
+	unsigned int span;
+	unsigned int reach;
+	bool leads;
+};
+
+/**
+ * struct list - the policy, resolved for the CPUs of one node
+ * @node: that node
+ * @whole: the policy
+ * @policy: what holds for memory past --limit: @whole without its first id. With no limit, @whole.
+ * @entries: one for each id of @policy
+ * @open: the first of those that had room when it was last looked at
+ * @in_use: whether the process has been allowed to run on these CPUs
+ */
+struct list {
+	int node;
+	struct memid_policy whole;
+	struct memid_policy policy;
+	struct entry *entries;
+	atomic_uint open;
+	atomic_bool in_use;
+};
+
+/**
+ * struct lists - all of them, which last as long as the process
+ * @ids: the machine's ids
+ * @all: a list for each node with CPUs
+ * @count: how many
+ * @of_cpu: the index in @all for each CPU
+ * @nr_cpus: the length of that
+ * @differ: whether they do not all start with the same id
+ * @oom_kill: whether faults are held to the list by MPOL_BIND
+ */
+struct lists {
+	struct memid_list *ids;
+	struct list *all;
+	size_t count;
+	uint16_t *of_cpu;
+	size_t nr_cpus;
+	bool differ;
+	bool oom_kill;
+};
+
+/* The arguments of set_mempolicy(2) or mbind(2). */
+struct node_policy {
+	int mode;
+	struct nodemask nodes;
+};
+
+#define for_each_list(list, lists) \
+	for (struct list *list = (lists)->all; (list) < (lists)->all + (lists)->count; (list)++)
+
+/* lists.c */
+int lists_resolve(struct lists *lists, const char *text, bool limited, bool oom_kill);
+struct list *list_of_cpu(const struct lists *lists, int cpu);
+bool list_has_cpu_in(const struct lists *lists, const struct list *list, const struct cpus *cpus);
+
+/* faults.c */
+bool is_what_faults_do(const struct list *list);
+struct node_policy node_policy_for(const struct lists *lists, const struct cpus *cpus);
+int set_thread_policy(const struct node_policy *policy);
+
+#endif

@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: MIT
+/* Decides what becomes of each block that the program is about to be given. */
+#include <sys/mman.h>
+
+#include "../ranges.h"
+#include "../resident.h"
+#include "preload.h"
+
+/* A bind costs as much as many faults, so small blocks are populated a window at a time. */
+#define WINDOW		((size_t)256 << 10)
+
+/* glibc's heaps are this large, and the most of which it gives back at once. */
+#define HEAP_SIZE	(64 * MIB)
+
+/* A program can start, and say what is wrong, though a bind list is full. */
+#define GRACE		MIB
+
+/* What counts against --limit. */
+static struct ranges charged = RANGES_INIT;
+
+static const struct list *own_list(void)
+{
+	return list_of_cpu(&settings.lists, sched_getcpu());
+}
+
+static struct span part_from(struct span span, size_t offset)
+{
+	return (struct span){ span.addr + offset, span.len - offset };
+}
+
+/* Returns how much of the start of @span may be offered the first id. */
+static size_t charge(struct span span)
+{
+	if (settings.limit == NO_LIMIT)
+		return 0;
+	return ranges_add(&charged, span.addr, span.len, settings.limit & ~(page_size() - 1));
+}
+
+static bool faults_have_a_place(const struct list *list)
+{
+	unsigned int open = list->open;
+
+	return open == list->policy.nr_ids || list->entries[open].span;
+}
+
+/**
+ * struct steering - a node policy for a range, where the thread's would not do
+ * @span: the range
+ * @first_node: the node to prefer, or -1 for the policy that the process's CPUs call for
+ * @done: whether the kernel has taken it
+ */
+struct steering {
+	struct span span;
+	int first_node;
+	bool done;
+};
+
+/* The allocator may be reusing pages, and those have to move. A fresh block has at most two. */
+static void steer_range(void *context)
+{
+	struct steering *steering = context;
+	struct span span = steering->span;
+	struct node_policy policy = { .mode = MPOL_PREFERRED };
+	bool reused = absent_bytes(span.addr, span.len) + 2 * page_size() < span.len;
+	struct cpus cpus = {};
+
+	for (size_t cpu = 0; cpu < settings.lists.nr_cpus; cpu++)
+		if (list_of_cpu(&settings.lists, (int)cpu)->in_use)
+			CPU_SET_S(cpu, sizeof(cpus), cpus.sets);
+	if (steering->first_node < 0)
+		policy = node_policy_for(&settings.lists, &cpus);
+	else
+		nodemask_add(&policy.nodes, steering->first_node);
+
+	/* The parts of a mapping can merge again only if it had a page before it was split. */
+	madvise(span.addr, page_size(), MADV_POPULATE_WRITE);
+	steering->done = !mbind(span.addr, span.len, policy.mode, policy.nodes.words, MASK_BITS,
+				reused && !is_seen(span) ? MPOL_MF_MOVE : 0);
+}
+
+static bool steer(struct span span, int first_node)
+{
+	struct steering steering = { span, first_node, false };
+
+	isolate(steer_range, &steering);
+	return steering.done;
+}
+
+/* Returns false if a bind list is full. Under any other, memory that is not placed is still memory. */
+static bool populate_large(const struct memid_policy *policy, struct span span)
+{
+	size_t done = populate(policy, span);
+
+	set_seen((struct span){ span.addr, done }, true);
+	return done == span.len || settings.mode != PMBIND_BIND;
+}
+
+/* What comes after the ids that fill up, if that is a whole node or any memory, is left to faults. */
+static bool populate_head(const struct list *list, struct span span)
+{
+	struct memid_policy head = list->policy;
+
+	if (settings.mode != PMBIND_BIND && !can_spare(span.len))
+		return true;
+	if (settings.mode == PMBIND_PREFERRED && head.nr_ids > 1 && list->entries[head.nr_ids - 1].span) {
+		head.mode = PMBIND_BIND;
+		head.nr_ids--;
+	}
+	if (!populate_large(&head, span))
+		return false;
+	room_sample(span.len);
+	return true;
+}
+
+static bool place_within_limit(const struct list *list, struct span span)
+{
+	if (!settings.lazy && (settings.mode == PMBIND_BIND || can_spare(span.len)))
+		return populate_large(&list->whole, span);
+	steer(span, memid_list_find(settings.lists.ids, list->whole.ids[0])->node);
+	return true;
+}
+
+static bool place_large(struct span span)
+{
+	const struct list *list = own_list();
+	size_t within = list->whole.nr_ids ? charge(span) : 0;
+	enum way way = BY_FAULTS;
+
+	if (within && !place_within_limit(list, (struct span){ span.addr, within }))
+		return false;
+	span = part_from(span, within);
+	if (!span.len || !list->policy.nr_ids)
+		return !span.len || settings.mode != PMBIND_BIND;
+
+	if (!settings.lazy)
+		way = room_admit(span);
+	if (way == REFUSED || (way == BY_POPULATING && !populate_head(list, span)))
+		return false;
+
+	/* A seccomp filter can leave the module as the only way. */
+	if (settings.min_size && !steer(span, -1) && way == BY_FAULTS && !settings.lazy)
+		return populate_large(&list->policy, span);
+	return true;
+}
+
+/* Up to the end of the window, or of the heap. */
+static struct span with_pages_ahead(struct span span)
+{
+	uintptr_t end = (uintptr_t)span.addr + span.len, heap_end = round_up((uintptr_t)sbrk(0), page_size());
+	uintptr_t window_end = round_up(end, WINDOW);
+	struct span more = { span.addr, (end <= heap_end ? min_size(heap_end, window_end) : window_end) -
+					(uintptr_t)span.addr };
+
+	return msync(more.addr, more.len, MS_ASYNC) ? span : more;
+}
+
+/* Returns false if a bind list has no room for @needed, which is the start of @span. */
+static bool populate_small(struct span span, size_t needed)
+{
+	static atomic_size_t forgiven;
+	const struct list *list = own_list();
+	size_t within = charge(span);
+	size_t done = populate(&list->whole, (struct span){ span.addr, within });
+
+	if (done < within)
+		ranges_remove(&charged, span.addr + done, within - done);
+	else if (settings.min_size || !faults_have_a_place(list))
+		done += populate(&list->policy, part_from(span, within));
+	else if (list->policy.nr_ids)
+		done = max_size(done, needed);
+
+	if (done < needed && settings.mode == PMBIND_BIND && atomic_fetch_add(&forgiven, needed) >= GRACE)
+		return false;
+	set_seen((struct span){ span.addr, max_size(done, needed) }, true);
+	return true;
+}
+
+static void check_page_ahead(void *context)
+{
+	struct span block = *(struct span *)context, ahead = { block.addr + block.len, page_size() };
+	struct span behind = { block.addr, 0 };
+
+	if (!is_seen(ahead) || (!msync(ahead.addr, ahead.len, MS_ASYNC) && !absent_bytes(ahead.addr, ahead.len)))
+		return;
+
+	while (behind.len < 2 * WINDOW && is_seen((struct span){ behind.addr - page_size(), page_size() }))
+		behind = (struct span){ behind.addr - page_size(), behind.len + page_size() };
+	set_seen((struct span){ block.addr, HEAP_SIZE }, false);
+	if (behind.len)
+		populate_small(behind, 0);
+}
+
+/*
+ * An allocator may give pages back unseen, and later fault them in again. A page that was
+ * populated and is absent shows that, and then the heap is placed anew from just below.
+ */
+static void notice_returned_pages(struct span block)
+{
+	isolate(check_page_ahead, &block);
+}
+
+/* Absent counts as off the list, since the list is full. */
+static bool lies_off_list(const char *addr)
+{
+	void *page = span_of(addr, 1).addr;
+	int node = -1;
+
+	if (move_pages(0, 1, &page, NULL, &node, 0))
+		return false;
+	for (size_t i = 0; i < settings.lists.ids->count; i++)
+		if (settings.lists.ids->entries[i].node == node && rank_of_id(i) != RANK_OTHER)
+			return false;
+	return true;
+}
+
+static void steer_isolated(void *unused)
+{
+	(void)unused;
+	steer_thread();
+}
+
+/* Follows the room as it changes. */
+static void take_sample(size_t volume)
+{
+	unsigned int look = room_sample(volume);
+
+	if (look != self.look)
+		isolate(steer_isolated, NULL);
+	self.look = look;
+	self.populates = settings.min_size || settings.limit != NO_LIMIT || !faults_have_a_place(own_list());
+}
+
+static bool place_small(char *ptr, size_t size, bool is_mapping)
+{
+	struct span span = span_of(ptr, size);
+	bool is_first = !self.has_sampled;
+
+	/* A mapping has not been counted against the budget, as a block of malloc()'s has. */
+	if (is_mapping && !self.populates && size < self.budget) {
+		self.budget -= size;
+		return true;
+	}
+
+	self.volume += size;
+	if (!self.populates || self.volume >= WINDOW) {
+		take_sample(self.populates ? self.volume : LARGE_BLOCK);
+		self.volume = 0;
+		self.has_sampled = true;
+		if (self.populates && !is_first && !is_mapping)
+			notice_returned_pages(span);
+	}
+
+	self.budget = self.populates ? 0 : LARGE_BLOCK;
+	if (!self.populates)
+		return settings.mode != PMBIND_BIND || is_first || !room_is_exhausted() ||
+		       !lies_off_list(ptr + size / 2);
+	if (is_seen(span))
+		return true;
+	return populate_small(is_mapping || size >= RETURNABLE_BLOCK || settings.min_size ? span :
+			      with_pages_ahead(span), span.len);
+}
+
+/* Returns false if the block is to be refused, and then the caller releases it. Keeps errno. */
+bool place_block(void *ptr, size_t size, bool is_mapping)
+{
+	int code = errno;
+	bool placed = true;
+
+	self.inside = true;
+	if (size < settings.min_size || (settings.lazy && size < LARGE_BLOCK)) {
+		self.budget = settings.lazy ? max_size(settings.min_size, LARGE_BLOCK) : settings.min_size;
+	} else if (size < LARGE_BLOCK) {
+		placed = place_small(ptr, size, is_mapping);
+	} else {
+		placed = place_large(span_of(ptr, size));
+		if (!settings.lazy)
+			take_sample(0);
+		if (self.populates)
+			self.budget = 0;
+	}
+	self.inside = false;
+	errno = code;
+	return placed;
+}
+
+bool may_grow_by(size_t size)
+{
+	int code = errno;
+	bool may;
+
+	if (settings.mode != PMBIND_BIND || settings.lazy || size > SIZE_MAX / 2)
+		return true;
+	if (settings.limit != NO_LIMIT)
+		size -= min_size(size, settings.limit - min_size(settings.limit, charged.bytes));
+
+	self.inside = true;
+	may = !size || room_may_hold(size);
+	self.inside = false;
+	errno = code;
+	return may;
+}
+
+/* Comes just before the pages may go. Returns whether they counted against --limit. Keeps errno. */
+bool release_block(struct span span)
+{
+	bool has_policy = span.len >= LARGE_BLOCK && (settings.min_size || settings.limit != NO_LIMIT);
+	int code = errno, mode = MPOL_DEFAULT;
+	bool was_charged;
+
+	self.inside = true;
+	report_before_release();
+	room_release(span);
+	set_seen(span, false);
+	was_charged = ranges_remove(&charged, span.addr, span.len);
+
+	/* The allocator may use the pages for small blocks next, or call mremap(). */
+	if (has_policy && !get_mempolicy(&mode, NULL, 0, span.addr, MPOL_F_ADDR) &&
+	    (was_charged || mode == MPOL_LOCAL || (mode & MPOL_F_STATIC_NODES)))
+		mbind(span.addr, span.len, MPOL_DEFAULT, NULL, 0, 0);
+	self.inside = false;
+	errno = code;
+	return was_charged;
+}
+
+/* A freed block that its allocator keeps for reuse still takes room on the first id. */
+void keep_if_resident(struct span span)
+{
+	unsigned char in_core = 0;
+	int code = errno;
+
+	self.inside = true;
+	if (!mincore(span_of(span.addr + span.len / 2, 1).addr, page_size(), &in_core) && (in_core & 1))
+		charge(span);
+	self.inside = false;
+	errno = code;
+}
+
+void place_after_fork(void)
+{
+	ranges_after_fork(&charged);
+}
