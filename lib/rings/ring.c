@@ -2,10 +2,16 @@
 /*
  * One ring of memory. Its blocks are described outside it, so all of it can be
  * handed out, and their count tells a full ring from an empty one.
+ *
+ * Where a scope begins depends on which tasks had completed by then, and whether
+ * it fits must not. So that is decided by its total alone. If the wrap then leaves
+ * no piece large enough for a block, the ring overflows: it gives back its free
+ * pages, and the scope goes on in addresses past its end.
  */
 #include <stdlib.h>
 
 #include "../error.h"
+#include "../mapping.h"
 #include "../util.h"
 #include "pool.h"
 #include "ring.h"
@@ -31,13 +37,15 @@ int ring_init(struct ring *ring, const struct memid_policy *policy, size_t size)
 	while (align <= size / 2)
 		align *= 2;
 	ring->size = size;
+	/* From an offset that suits every alignment, a whole scope has space once more. */
+	ring->span = round_up(size, align) + size;
 	return region_init(&ring->region, policy, align);
 }
 
 /* Gives the ring its addresses for good, and no memory yet. */
 int ring_open(struct ring *ring)
 {
-	return region_pin(&ring->region, ring->size);
+	return region_pin(&ring->region, ring->span);
 }
 
 void ring_destroy(struct ring *ring)
@@ -75,18 +83,16 @@ static __attribute__((cold)) int commit(struct ring *ring, size_t end)
 	return region_commit(&ring->region, end);
 }
 
-/* Where a new block would go if @oldest were the oldest, or NO_SPACE. */
-static inline size_t place(const struct ring *ring, size_t oldest, size_t size, size_t align)
+/* Where a new block goes in a ring that has not overflowed, or NO_SPACE. */
+static inline size_t place(const struct ring *ring, size_t size, size_t align)
 {
 	size_t tail, start;
 
-	if (size > ring->size)
-		return NO_SPACE;
 	/* An empty ring starts over, wherever it had got to. */
-	if (oldest == ring->next)
+	if (ring->oldest == ring->next)
 		return 0;
 
-	tail = ring_block(ring, oldest)->start;
+	tail = ring_block(ring, ring->oldest)->start;
 	start = round_up(ring->head, align);
 	if (ring->head <= tail)
 		return start + size <= tail ? start : NO_SPACE;
@@ -108,67 +114,137 @@ static inline size_t used_if_not_empty(const struct ring *ring)
 
 size_t ring_used(const struct ring *ring)
 {
-	return ring->oldest == ring->next ? 0 : used_if_not_empty(ring);
+	if (ring->oldest == ring->next)
+		return 0;
+	return ring->overflowed ? ring->size : used_if_not_empty(ring);
 }
 
-/* Allocates @size bytes, not 0, for the scope at @depth. Returns NULL with @full or an error. */
-void *ring_alloc(struct ring *ring, size_t size, size_t align, uint64_t depth, bool *full)
+/* The least size of a ring that has space for the held blocks and this one. */
+size_t ring_size_needed(const struct ring *ring, size_t size, size_t align)
 {
-	size_t start = place(ring, ring->oldest, size, align);
+	size_t start = round_up(ring->hold.total, align);
 
-	*full = start == NO_SPACE;
+	return start + min_size(size, SIZE_MAX - start);
+}
+
+/* Gives back the whole pages between two offsets. */
+static void release(struct ring *ring, size_t start, size_t end)
+{
+	start = round_up(start, page_size());
+	end -= end % page_size();
+	if (start < end && !drop_pages(ring->region.base + start, end - start))
+		ring->released += end - start;
+}
+
+/* Gives back what no block uses, so that an overflow takes no more memory than the ring has. */
+static void release_gaps(struct ring *ring)
+{
+	size_t end = ring->head;
+
+	for (size_t number = ring->oldest; number != ring->next; number++) {
+		const struct block *block = ring_block(ring, number);
+
+		if (block->start < end) {
+			release(ring, end, ring->size);
+			end = 0;
+		}
+		release(ring, end, block->start);
+		end = block->end;
+	}
+}
+
+/* Where a block goes that place() cannot serve. NO_SPACE comes with @full or an error. */
+static size_t place_overflow(struct ring *ring, size_t align, bool *full)
+{
+	if (ring->oldest == ring->next) {
+		/* Its pages have gaps, and a region commits only at its end. */
+		region_shrink(&ring->region, 0);
+		ring->overflowed = false;
+		ring->released = 0;
+		return 0;
+	}
+
+	*full = ring->oldest != ring_first_held(ring);
 	if (*full)
-		return NULL;
-	if (ring->next - ring->oldest >= ring->mask && grow_blocks(ring))
-		return NULL;
-	if (start + size > ring->region.committed && commit(ring, start + size))
-		return NULL;
+		return NO_SPACE;
 
-	if (!ring->hold.depth)
-		ring->hold = (struct hold){ depth, ring->next, ring->next == ring->oldest };
+	if (!ring->overflowed) {
+		if (region_commit(&ring->region, ring->size))
+			return NO_SPACE;
+		release_gaps(ring);
+		ring->overflowed = true;
+		ring->peak = ring->size;
+	}
+	return round_up(max_size(ring->head, ring->size), align);
+}
+
+static inline void *add_block(struct ring *ring, size_t start, size_t size, size_t total,
+			      uint64_t depth)
+{
+	if (!ring->hold.depth) {
+		ring->hold.depth = depth;
+		ring->hold.first = ring->next;
+	}
+	ring->hold.total = total;
 	ring->head = start + size;
 	*ring_hint(ring, start) = ring->next;
 	*ring_block(ring, ring->next++) = (struct block){ .start = start, .end = start + size,
-							  .writer = NO_TASK,
-							  .align_shift = __builtin_ctzl(align) };
-	ring->peak = max_size(ring->peak, used_if_not_empty(ring));
+							  .writer = NO_TASK };
+	if (!ring->overflowed)
+		ring->peak = max_size(ring->peak, used_if_not_empty(ring));
 	return ring->region.base + start;
 }
 
-/* Whether a block would fit once every task has completed. */
-bool ring_can_ever_fit(const struct ring *ring, size_t size, size_t align)
+static inline bool has_spare_block(const struct ring *ring)
 {
-	return place(ring, ring_first_held(ring), size, align) != NO_SPACE;
+	return ring->next - ring->oldest < ring->mask;
 }
 
-static size_t add_or_saturate(size_t a, size_t b)
+/* ring_alloc() for every case. Its calls would take registers from the common one. */
+static __attribute__((cold, noinline)) void *alloc_slowly(struct ring *ring, size_t size,
+							  size_t align, uint64_t depth, bool *full)
 {
-	return a + min_size(b, SIZE_MAX - a);
+	size_t total = ring_size_needed(ring, size, align), start;
+
+	*full = total > ring->size;
+	if (*full)
+		return NULL;
+
+	start = ring->overflowed ? NO_SPACE : place(ring, size, align);
+	if (start == NO_SPACE)
+		start = place_overflow(ring, align, full);
+	if (start == NO_SPACE)
+		return NULL;
+	if (!has_spare_block(ring) && grow_blocks(ring))
+		return NULL;
+	if (start + size > ring->region.committed && commit(ring, start + size))
+		return NULL;
+	return add_block(ring, start, size, total, depth);
 }
 
-/* A size of ring in which the held blocks and this one would have fitted; and their @total. */
-size_t ring_size_needed(const struct ring *ring, size_t size, size_t align, size_t *total)
+/*
+ * Allocates @size bytes, not 0, for the scope at @depth. Returns NULL with @full or an
+ * error. If ring_size_needed() is within its size, completions will end its being full.
+ */
+void *ring_alloc(struct ring *ring, size_t size, size_t align, uint64_t depth, bool *full)
 {
-	size_t packed = 0, largest = size, max_align = align;
+	size_t total = round_up(ring->hold.total, align) + size, start;
 
-	for (size_t number = ring_first_held(ring); number != ring->next; number++) {
-		const struct block *block = ring_block(ring, number);
-		size_t block_align = (size_t)1 << block->align_shift;
+	if (size > ring->size || total > ring->size || ring->overflowed || !has_spare_block(ring))
+		return alloc_slowly(ring, size, align, depth, full);
 
-		packed = round_up(packed, block_align) + block->end - block->start;
-		largest = max_size(largest, block->end - block->start);
-		max_align = max_size(max_align, block_align);
-	}
-	packed = add_or_saturate(round_up(packed, align), size);
-	*total = packed;
-	if (!ring->hold.depth || ring->hold.from_empty)
-		return packed;
+	start = place(ring, size, align);
+	if (start == NO_SPACE || start + size > ring->region.committed)
+		return alloc_slowly(ring, size, align, depth, full);
 
-	/*
-	 * In a ring of another size they could begin anywhere. A wrap wastes less
-	 * than a block and its padding, and shifts the padding on either side.
-	 */
-	return add_or_saturate(add_or_saturate(packed, largest), 3 * max_align);
+	*full = false;
+	return add_block(ring, start, size, total, depth);
+}
+
+/* A number that rises from the oldest block to the newest. Those of an overflow come last. */
+static size_t rank(const struct ring *ring, size_t tail, size_t offset)
+{
+	return offset >= ring->size && tail < ring->size ? offset : distance(ring, tail, offset);
 }
 
 /*
@@ -179,7 +255,7 @@ size_t ring_size_needed(const struct ring *ring, size_t size, size_t align, size
 size_t ring_search(const struct ring *ring, size_t offset)
 {
 	size_t tail = ring_block(ring, ring->oldest)->start, count = ring->next - ring->oldest;
-	size_t wanted = distance(ring, tail, offset), low = 0, high = count;
+	size_t wanted = rank(ring, tail, offset), low = 0, high = count;
 	double share = (double)wanted * (double)count / (double)used_if_not_empty(ring);
 	size_t probe = share < (double)count ? (size_t)share : count - 1;
 
@@ -188,7 +264,7 @@ size_t ring_search(const struct ring *ring, size_t offset)
 
 		if (offset >= block->start && offset < block->end)
 			return ring->oldest + probe;
-		if (distance(ring, tail, block->start) <= wanted) {
+		if (rank(ring, tail, block->start) <= wanted) {
 			low = probe;
 			probe += min_size(step, (high - low) / 2);
 		} else {

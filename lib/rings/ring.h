@@ -16,7 +16,6 @@
  * @end: the offset just past it
  * @writer: the latest task of its own depth to write all of it, or NO_TASK
  * @pins: the number of the newest pin, of which every other task that uses it has one
- * @align_shift: it was asked to be aligned to 2^this
  * @own_modes: the modes of the accesses to it in its ring's map
  * @foreign_modes: the same for the fallback map
  *
@@ -27,7 +26,6 @@ struct block {
 	size_t end;
 	int64_t writer;
 	uint32_t pins;
-	uint8_t align_shift;
 	uint8_t own_modes;
 	uint8_t foreign_modes;
 };
@@ -36,12 +34,12 @@ struct block {
  * struct hold - the blocks that no completion can free
  * @depth: that of the open scope that made the first of them; 0 if there are none
  * @first: its number. In a shared ring, deeper scopes' blocks are held behind it.
- * @from_empty: whether the ring was empty before it
+ * @total: where they would end if the first began at offset 0; 0 if there are none
  */
 struct hold {
 	uint64_t depth;
 	size_t first;
-	bool from_empty;
+	size_t total;
 };
 
 /**
@@ -52,8 +50,11 @@ struct hold {
  * @next: the number of the next; the same as @oldest in an empty ring
  * @head: the end of the newest block
  * @size: the bytes that it holds
+ * @span: the bytes of its addresses. Those from @size on are for an overflow.
  * @peak: the most that have been in use
  * @hold: what open scopes keep
+ * @overflowed: whether it has overflowed, and not started over since
+ * @released: the bytes below @size that it gave back for that
  * @region: the memory, which has no address until ring_open()
  * @hints: by a hash of an offset, the low bits of the number of its block when last seen
  */
@@ -64,8 +65,11 @@ struct ring {
 	size_t next;
 	size_t head;
 	size_t size;
+	size_t span;
 	size_t peak;
 	struct hold hold;
+	bool overflowed;
+	size_t released;
 	struct region region;
 	uint32_t hints[1 << HINT_BITS];
 };
@@ -74,8 +78,7 @@ int ring_init(struct ring *ring, const struct memid_policy *policy, size_t size)
 int ring_open(struct ring *ring);
 void ring_destroy(struct ring *ring);
 void *ring_alloc(struct ring *ring, size_t size, size_t align, uint64_t depth, bool *full);
-bool ring_can_ever_fit(const struct ring *ring, size_t size, size_t align);
-size_t ring_size_needed(const struct ring *ring, size_t size, size_t align, size_t *total);
+size_t ring_size_needed(const struct ring *ring, size_t size, size_t align);
 size_t ring_used(const struct ring *ring);
 size_t ring_search(const struct ring *ring, size_t offset);
 
@@ -95,7 +98,7 @@ static inline bool ring_meets(const struct ring *ring, uint64_t first, uint64_t 
 {
 	uint64_t base = (uintptr_t)ring->region.base;
 
-	return base && last >= base && first < base + ring->size;
+	return base && last >= base && first < base + ring->span;
 }
 
 static inline uint32_t *ring_hint(struct ring *ring, uint64_t offset)
@@ -115,7 +118,7 @@ static inline struct block *ring_find(struct ring *ring, uint64_t offset, uint32
 		if (offset >= block->start && offset < block->end)
 			return block;
 	}
-	if (offset >= ring->size || ring->oldest == ring->next)
+	if (offset >= ring->span || ring->oldest == ring->next)
 		return NULL;
 
 	*number = ring_search(ring, offset);

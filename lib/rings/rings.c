@@ -99,7 +99,7 @@ int memid_rings_stats(struct memid_rings *rings, size_t ring, struct memid_ring_
 		.size = level->ring.size,
 		.used = ring_used(&level->ring),
 		.peak = level->ring.peak,
-		.committed = level->ring.region.committed,
+		.committed = level->ring.region.committed - level->ring.released,
 		.needed = level->needed,
 		.stalls = level->stalls,
 	};

@@ -40,7 +40,7 @@ int memid_scope_end(struct memid_rings *rings)
 	/* Whatever followed this scope's first block came from it, or from within it. */
 	ring = &rings->current->ring;
 	if (ring->hold.depth == rings->depth)
-		ring->hold.depth = 0;
+		ring->hold = (struct hold){};
 	set_depth(rings, rings->depth - 1);
 	return 0;
 }
@@ -89,29 +89,19 @@ static struct timespec deadline_after(uint64_t ns)
 	return time;
 }
 
-static void report_deadlock(struct memid_rings *rings, size_t size, size_t align)
-{
-	struct level *level = rings->current;
-	size_t total;
-
-	level->needed = ring_size_needed(&level->ring, size, align, &total);
-	set_error(EDEADLK, "%zu bytes can never fit in ring %zu %s; it has %zu bytes, and %zu would serve",
-		  size, current_number(rings),
-		  total > level->ring.size ? "with what open scopes hold there" :
-					     "because the wrap cuts in two what open scopes leave free",
-		  level->ring.size, level->needed);
-}
-
 static __attribute__((cold)) void *allocate_when_full(struct memid_rings *rings, size_t size,
 						      size_t align, enum patience patience,
 						      uint64_t timeout_ns)
 {
 	struct timespec deadline = deadline_after(timeout_ns);
 	struct level *level = rings->current;
+	size_t needed = ring_size_needed(&level->ring, size, align);
 	bool in_time = patience != WAIT_NEVER;
 
-	if (!ring_can_ever_fit(&level->ring, size, align)) {
-		report_deadlock(rings, size, align);
+	if (needed > level->ring.size) {
+		level->needed = needed;
+		set_error(EDEADLK, "%zu bytes can never fit in ring %zu with what open scopes hold there; it has %zu bytes, and %zu would serve",
+			  size, current_number(rings), level->ring.size, needed);
 		return NULL;
 	}
 

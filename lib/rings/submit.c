@@ -76,7 +76,7 @@ static inline bool check_whole(struct ring *ring, const struct memid_access *acc
 	uint64_t offset = (uintptr_t)access->addr - (uintptr_t)ring->region.base;
 	struct block *block;
 
-	if (offset >= ring->size || !is_mode(access->mode) || access->flags || access->reserved ||
+	if (offset >= ring->span || !is_mode(access->mode) || access->flags || access->reserved ||
 	    has_dims(access))
 		return false;
 

@@ -5,6 +5,8 @@
 
 #define NR_RINGS	3
 #define SIZE		512
+/* The addresses of a ring, with those past its end. */
+#define SPAN		1024
 #define MAX_DEPTH	5
 #define MAX_TASKS	64
 #define MAX_ACCESSES	4
@@ -39,17 +41,20 @@ static struct {
 	int depth;
 	int64_t tasks[MAX_TASKS];
 	uint64_t unfinished;
-	struct byte bytes[NR_RINGS + 1][SIZE];
+	struct byte bytes[NR_RINGS + 1][SPAN];
 	/* Oldest first. */
 	struct area areas[NR_RINGS][SIZE];
 	size_t nr_areas[NR_RINGS];
+	/* The outermost open scope with memory in each ring, and the total from there on. */
+	int holder[NR_RINGS];
+	size_t total[NR_RINGS];
 	struct area external;
 	/* If SCATTERED, external "byte" i stands for the addresses from edges[i] to the next. */
 	uintptr_t edges[SIZE + 1];
 	ptrdiff_t strides[MEMID_ACCESS_DIMS];
 } model;
 
-static size_t nr_reported, nr_full, nr_deadlocks;
+static size_t nr_reported, nr_full, nr_deadlocks, nr_overflows;
 
 static void reclaim(void)
 {
@@ -63,6 +68,8 @@ static void reclaim(void)
 		if (model.nr_areas[ring]) {
 			newest = &areas[model.nr_areas[ring] - 1];
 			used = (newest->addr + newest->size - 1 - areas->addr + SIZE) % SIZE + 1;
+			if ((uintptr_t)newest->addr % PAGE >= SIZE)
+				used = SIZE;
 		}
 		/* Asking also reclaims, so mostly leave that to the calls under test. */
 		if (!pick(8) && stats_of(model.rings, ring).used != used)
@@ -73,7 +80,7 @@ static void reclaim(void)
 static void forget(uint64_t tasks)
 {
 	for (int ring = 0; ring <= NR_RINGS; ring++)
-		for (struct byte *byte = model.bytes[ring]; byte < model.bytes[ring] + SIZE; byte++)
+		for (struct byte *byte = model.bytes[ring]; byte < model.bytes[ring] + SPAN; byte++)
 			*byte = (struct byte){ byte->writer & ~tasks, byte->readers & ~tasks,
 					       byte->ever_wrote & ~tasks, byte->ever_read & ~tasks };
 }
@@ -95,10 +102,15 @@ static void finish(uint64_t tasks)
 static void end_scope(void)
 {
 	end(model.rings);
-	for (int ring = 0; ring < NR_RINGS; ring++)
+	for (int ring = 0; ring < NR_RINGS; ring++) {
 		for (size_t i = 0; i < model.nr_areas[ring]; i++)
 			if (model.areas[ring][i].depth == model.depth)
 				model.areas[ring][i].depth = 0;
+		if (model.holder[ring] == model.depth) {
+			model.holder[ring] = 0;
+			model.total[ring] = 0;
+		}
+	}
 	model.depth--;
 	reclaim();
 }
@@ -113,8 +125,11 @@ static void allocate(void)
 	int ring = current_ring();
 	size_t size = 1 + pick(pick(4) ? 40 : SIZE / 2), align = (size_t)1 << pick(6);
 	char *addr = memid_scope_try_alloc(model.rings, size, align);
+	size_t total = (model.total[ring] + align - 1) / align * align + size;
 	int error = ERRNO_OF_NULL(addr);
 
+	if ((error == EDEADLK) != (total > SIZE))
+		die("a scope of %zu bytes got error %d", total, error);
 	if (error) {
 		nr_full += error == EAGAIN;
 		nr_deadlocks += error == EDEADLK;
@@ -128,8 +143,13 @@ static void allocate(void)
 			return;
 	}
 
-	if ((uintptr_t)addr % align || (uintptr_t)addr % PAGE + size > SIZE)
+	if ((uintptr_t)addr % align || (uintptr_t)addr % PAGE + size > SPAN)
 		die("an allocation is misplaced");
+	if ((uintptr_t)addr % PAGE < SIZE && (uintptr_t)addr % PAGE + size > SIZE)
+		die("an allocation straddles the end of its ring");
+	nr_overflows += (uintptr_t)addr % PAGE >= SIZE;
+	model.holder[ring] = model.holder[ring] ?: model.depth;
+	model.total[ring] = total;
 	for (size_t i = 0; i < model.nr_areas[ring]; i++)
 		if (addr < model.areas[ring][i].addr + model.areas[ring][i].size &&
 		    model.areas[ring][i].addr < addr + size)
@@ -316,6 +336,7 @@ TEST_F(model, agrees_byte_by_byte)
 	EXPECT_GT(nr_reported, STEPS);
 	EXPECT_GT(nr_full, SEEDS);
 	EXPECT_GT(nr_deadlocks, SEEDS);
+	EXPECT_GT(nr_overflows, SEEDS);
 }
 
 TEST_HARNESS_MAIN

@@ -284,49 +284,108 @@ TEST_F(ring, ended_scopes_behind_an_open_one_in_the_shared_ring_are_edeadlk)
 	EXPECT_EQ(1100, stats_of(RINGS, 2).needed);
 }
 
-TEST_F(ring, edeadlk_for_a_scope_smaller_than_its_ring_names_the_wrap)
+TEST(a_scope_of_70_kib_fits_in_100_behind_an_unfinished_task)
 {
-	occupy(RINGS, 400, NULL);
-	begin(RINGS);
-	alloc(RINGS, 300);
-	EXPECT_EQ(EDEADLK, TRY(500));
-	EXPECT_NE(NULL, strstr(memid_last_error(), "wrap"));
-	EXPECT_GT(stats_of(RINGS, 0).needed, SIZE);
+	const size_t kib = 1024;
+	struct memid_rings *rings = new_rings(1, 100 * kib);
+	int64_t earlier = occupy(rings, 35 * kib, NULL), writer, reader;
+	char *first, *second;
 
-	EXPECT_EQ(EDEADLK, TRY(701));
-	EXPECT_EQ(NULL, strstr(memid_last_error(), "wrap"));
+	begin(rings);
+	first = alloc(rings, 30 * kib);
+	memset(first, 1, 30 * kib);
+	ASSERT_EQ(EAGAIN, ERRNO_OF_NULL(memid_scope_try_alloc(rings, 40 * kib, 1)));
+	complete(rings, earlier);
+	second = alloc(rings, 40 * kib);
+	memset(second, 2, 40 * kib);
+	EXPECT_TRUE(first[0] == 1 && !memcmp(first, first + 1, 30 * kib - 1));
+	EXPECT_EQ(0, memid_rings_find(rings, second + 40 * kib - 1));
+
+	writer = SUBMIT(rings, WRITES(second, 40 * kib));
+	reader = SUBMIT(rings, READS(second + 100, 1), READS(first + 100, 1));
+	EXPECT_TRUE(WAITED_FOR(writer));
+	end(rings);
+
+	begin(rings);
+	complete(rings, writer);
+	EXPECT_EQ(EAGAIN, ERRNO_OF_NULL(memid_scope_try_alloc(rings, 1, 1)));
+	complete(rings, reader);
+	EXPECT_EQ(first - 35 * kib, alloc(rings, 100 * kib));
+	memid_rings_free(rings);
 }
 
-/* Runs a scope that begins at @offset in a ring of @size. Returns 0, or the size that it needs. */
-static size_t run_scope_at(size_t offset, size_t size)
+TEST(a_scope_that_overflows_takes_no_more_memory_than_its_ring)
+{
+	struct memid_rings *rings = new_rings(1, 100 * PAGE);
+	char *base, *blocks[3];
+	int64_t earlier = occupy(rings, 50 * PAGE, &base);
+
+	begin(rings);
+	blocks[0] = alloc(rings, 30 * PAGE);
+	complete(rings, earlier);
+	blocks[1] = alloc(rings, 30 * PAGE);
+	ASSERT_EQ(base, blocks[1]);
+	fill(blocks[0], 30 * PAGE);
+	fill(blocks[1], 30 * PAGE);
+
+	/* What is free is in two pieces of 20 pages. */
+	blocks[2] = alloc(rings, 40 * PAGE);
+	EXPECT_EQ(100 * PAGE, bytes_present(base, 200 * PAGE));
+	EXPECT_EQ(100 * PAGE, stats_of(rings, 0).committed);
+	EXPECT_EQ(100 * PAGE, stats_of(rings, 0).used);
+	fill(blocks[2], 40 * PAGE);
+	EXPECT_TRUE(intact(blocks[0], 30 * PAGE) && intact(blocks[1], 30 * PAGE));
+	end(rings);
+
+	begin(rings);
+	EXPECT_EQ(base, alloc(rings, 100 * PAGE));
+	EXPECT_EQ(100 * PAGE, bytes_present(base, 100 * PAGE));
+	EXPECT_EQ(100 * PAGE, bytes_present(base, 200 * PAGE));
+	memid_rings_free(rings);
+}
+
+/*
+ * Runs a scope while a task keeps the first @offset bytes of a ring of @size. If @nested,
+ * each block is from a scope within that of the last. Returns 0, or the size that it needs.
+ */
+static size_t run_scope_at(size_t offset, size_t size, bool nested)
 {
 	static const size_t blocks[][2] = { { 30, 1 }, { 101, 32 }, { 64, 4 } };
 	struct memid_rings *rings = new_rings(1, size);
 	int64_t earlier = occupy(rings, offset, NULL);
 	size_t needed;
 
-	begin(rings);
 	for (size_t i = 0; i < ARRAY_SIZE(blocks); i++) {
+		if (!i || nested)
+			begin(rings);
 		while (!memid_scope_try_alloc(rings, blocks[i][0], blocks[i][1]) && errno == EAGAIN)
 			complete(rings, earlier);
-		if (stats_of(rings, 0).needed)
-			break;
 	}
 	needed = stats_of(rings, 0).needed;
 	memid_rings_free(rings);
 	return needed;
 }
 
-TEST(the_size_that_serves_does_so_wherever_the_scope_begins)
+TEST(whether_a_scope_fits_does_not_depend_on_where_it_begins)
 {
-	size_t needed = run_scope_at(40, 210);
+	/* With their padding, the blocks end at 30, 133 and 200. */
+	for (int nested = 0; nested < 2; nested++) {
+		for (size_t offset = 0; offset < 200; offset++) {
+			ASSERT_EQ(0, run_scope_at(offset, 200, nested));
+			ASSERT_EQ(200, run_scope_at(offset, 199, nested));
+		}
+	}
+}
 
-	/* The blocks would fit in that ring if they were not cut by the wrap. */
-	ASSERT_EQ(0, run_scope_at(0, 210));
-	ASSERT_GT(needed, 210);
-	ASSERT_LT(needed, 420);
-	for (size_t offset = 0; offset <= needed; offset++)
-		ASSERT_EQ(0, run_scope_at(offset, needed));
+TEST_F(ring, a_scope_too_large_is_edeadlk_also_where_the_wrap_would_save_its_padding)
+{
+	int64_t earlier = occupy(RINGS, 900, NULL);
+
+	begin(RINGS);
+	alloc(RINGS, 100);
+	complete(RINGS, earlier);
+	EXPECT_EQ(EDEADLK, ERRNO_OF_NULL(memid_scope_try_alloc(RINGS, 900, 64)));
+	EXPECT_EQ(128 + 900, stats_of(RINGS, 0).needed);
 }
 
 TEST(rings_differ_in_size_and_policy_and_are_populated_in_steps)

@@ -74,7 +74,8 @@ struct memid_ring_config {
 /**
  * struct memid_ring_stats - the state of one ring
  * @size: the bytes that it holds
- * @used: the bytes from its oldest allocation to its newest, padding included
+ * @used: the bytes from its oldest allocation to its newest, padding included.
+ *	A ring that has overflowed is all in use until it drains.
  * @peak: the most that @used has been
  * @committed: the bytes that have been made usable, in whole pages
  * @needed: the size that would have served its latest EDEADLK; 0 before one
@@ -170,11 +171,16 @@ int memid_scope_end(struct memid_rings *rings);
  * its ring has been reclaimed. If the ring is full, this waits for other
  * threads to complete tasks.
  *
- * Return: the memory, or NULL with nothing changed. EDEADLK: no completion can
- * make it fit; memid_last_error() and memid_rings_stats() give the size that
- * would have served. That can also befall a scope that is smaller than its ring,
- * if it began in the middle: a ring needs the total of a scope, plus its largest
- * allocation and padding. ENOMEM: a PMBIND_BIND list is full. EINVAL: a bad
+ * A scope fits if its allocations, laid end to end with the padding that aligns
+ * them, are no larger than its ring, whenever tasks complete. If the wrap leaves
+ * no piece large enough, the ring overflows: it trades its free pages for others
+ * past its end, and serves no later scope until it has drained. That is slow,
+ * and a ring avoids it if it also has space for the scope's largest allocation
+ * and padding.
+ *
+ * Return: the memory, or NULL with no allocation changed. EDEADLK: the scope
+ * does not fit; memid_last_error() and memid_rings_stats() give the size that
+ * would have served. ENOMEM: a PMBIND_BIND list is full. EINVAL: a bad
  * alignment, or no open scope.
  */
 void *memid_scope_alloc(struct memid_rings *rings, size_t size, size_t align);
