@@ -58,8 +58,66 @@ test_an_exponent_that_hides_no_digit_is_read() {
 	same $'lower,upper,size,offset\n0,100000,256,0' "$(plan 'lower,upper,size\n0E+00,1e+05,2.560E+02')"
 }
 
-test_a_row_of_totals_is_pointed_out() {
-	{ cat small.csv; echo Total,3,9,20; } | memid-plan - 2>&1 | grep 'line 5 looks like a row of totals'
+test_a_row_of_totals_is_left_out() {
+	local row top='id,lower,upper,size\n'
+
+	for row in Total,3,9,20 TOTAL:,,,20 'Grand total,-,-,20' Sum,,,20.00 ,,,20; do
+		same "$PLANNED" "$(plan "$(<small.csv)\n$row\n")"
+		same "$PLANNED" "$(plan "$top$row\n$(tail -n 3 small.csv)")"
+	done
+	same "$PLANNED" "$(plan "${top}a,0,2,8\nb,1,3,4\nSubtotal,,,12\nc,2,4,8\nSubtotal,,,8\nTotal,3,9,20")"
+	same $'lower,upper,size,offset\n0,1,4,0' "$(plan 'lower,upper,size\n0,1,4\nTotal,,4')"
+	[[ $(outcome memid-plan - <<<"$(<small.csv)"$'\nTotal,3,9,20') = \
+		$'0 memid-plan: line 5 is a row of totals, and is left out\n3 buffers: peak 12,'* ]]
+	same '3 buffers: peak 12, verified' "$(memid-plan --verify - <<<"$PLANNED"$'\nTotal,,,20,8' 2>/dev/null)"
+}
+
+test_a_row_that_may_be_totals_or_a_buffer_is_refused() {
+	local row cause="looks like a row of totals; delete it, or give it times and 'buffer' in a column named record"
+
+	for row in Total,0,4,20 total,3,5,20 Total,,,21 Total,3,9,21 Summe,3,9,20 Summe,,,20; do
+		refused "line 5: '${row%%,*}' $cause" "$(<small.csv)\n$row"
+	done
+}
+
+test_totals_under_a_stored_plan_are_pointed_out() {
+	local note='looks like a row of totals, but has times and an offset, so it is read as a buffer'
+
+	[[ $(outcome memid-plan - <<<"$PLANNED"$'\nTotal,3,9,20,8') = "0 memid-plan: line 5 $note"$'\n4 buffers'* ]]
+	[[ $({ cat "$STORED"; echo Total,7,15,7272,200,30010,2,3,12,40,,,256,20; } | outcome memid-plan -) = \
+		"1 memid-plan: line 14 $note"* ]]
+	# A spreadsheet adds up the rows that are not buffers too.
+	[[ $({ cat "$STORED"; echo Total,7,15,7272; } | outcome memid-plan -) = \
+		'0 memid-plan: line 14 is a row of totals, and is left out'*$'\n6 buffers: '* ]]
+}
+
+test_a_buffer_may_be_called_total() {
+	[[ $(plan "$(<small.csv)\ntotal,3,5,8") = *$'\ntotal,3,5,8,'[0-9]* ]]
+	[[ $(plan 'id,lower,upper,size\na,0,1,4\nb,0,1,4\nsum,1,2,8\nc,2,3,4') = *$'\nsum,1,2,8,0\n'* ]]
+	plan "$(sed '1s/$/,record/' small.csv)\ntotal,3,9,20,buffer" >total.csv
+	same '0 4 buffers: peak 28, verified' "$(outcome memid-plan --verify total.csv)"
+
+	# An offset says as much, so every stored plan opens whole.
+	printf '%s\n' "$PLANNED" total,3,9,20,12 >total.csv
+	same '0 4 buffers: peak 32, verified' "$(outcome memid-plan --verify total.csv)"
+	[[ $(outcome memid-plan total.csv) = '0 4 buffers: peak 28,'* ]]
+}
+
+test_reads_a_table_from_markdown() {
+	local fence=$'\x60\x60\x60' bars='| id | lower | upper | size |\n|:--|--:|---|:-:|\n'
+
+	bars+=$(sed '1d; s/,/ | /g; s/.*/| & |/' small.csv)
+	same "$PLANNED" "$(plan "${fence}csv\n$(<small.csv)\n$fence\n")"
+	same "$PLANNED" "$(plan "~~~\r\n$(<small.csv)\nTotal,,,20\n~~~\r\nThat is all, for now.\n")"
+	same "$PLANNED" "$(plan "$bars")"
+	same "$PLANNED" "$(plan "$fence\n$bars\n| **Total** | | | 20 |\n$fence")"
+	refused 'line 7: more of a table after the Markdown fence of line 6; keep one table, in one fence' \
+		"$fence\n$(<small.csv)\n$fence\nd,0,1,4"
+	refused 'line 7: more of a table after the Markdown fence of line 6; keep one table, in one fence' \
+		"$fence\n$(<small.csv)\n$fence\n$fence\nd;0;1;4\n$fence"
+	# In a stored plan a fence can be a title or an id.
+	same '0 4 buffers: peak 12, verified' \
+		"$(printf '%s\n' "$fence" "$PLANNED" "$fence,4,5,4,0" | outcome memid-plan --verify -)"
 }
 
 test_end_is_inclusive_as_in_minimalloc() {

@@ -11,7 +11,6 @@
 #include "../common/cli.h"
 #include "../common/clock.h"
 #include "../common/escape.h"
-#include "../common/parse.h"
 #include "options.h"
 #include "problem.h"
 #include "save.h"
@@ -131,6 +130,18 @@ static int check_pins(const struct sheet *sheet)
 	return 0;
 }
 
+static void tell_of_totals(const struct sheet *sheet)
+{
+	if (sheet->nr_totals == 1)
+		warnx("line %u is a row of totals, and is left out", sheet->totals_line);
+	else if (sheet->nr_totals)
+		warnx("line %u and %zu more are rows of totals, and are left out",
+		      sheet->totals_line, sheet->nr_totals - 1);
+	if (sheet->placed_totals_line)
+		warnx("line %u looks like a row of totals, but has times and an offset, so it is read as a buffer",
+		      sheet->placed_totals_line);
+}
+
 static int load(struct tool *tool)
 {
 	const struct options *options = &tool->options;
@@ -141,6 +152,8 @@ static int load(struct tool *tool)
 		return refuse("cannot open it: %m");
 	failed = sheet_read(&tool->sheet, file, &options->sheet);
 	fclose(file);
+	if (!options->quiet || failed)
+		tell_of_totals(&tool->sheet);
 	if (failed || set_tiers(options, tool->sheet.plan) ||
 	    set_barriers(options, &tool->sheet))
 		return -1;
@@ -286,22 +299,6 @@ static int explain(const struct tool *tool, int code, const struct memid_plan_re
 	return EXIT_UNDECIDED;
 }
 
-/* A spreadsheet's line of sums reads as a buffer, and might be one. */
-static void warn_of_total(const struct sheet *sheet)
-{
-	size_t last = sheet->count - 1;
-	uint64_t sum = 0;
-
-	if (sheet->count < 3)
-		return;
-	for (size_t i = 0; i < last; i++)
-		sum += sheet->entries[i].size;
-	if (sum == sheet->entries[last].size &&
-	    (is_word(name_of(sheet, last), "total") || is_word(name_of(sheet, last), "sum")))
-		warnx("line %u looks like a row of totals, but is planned as a buffer",
-		      line_of(sheet, last));
-}
-
 /* These return an exit status, or -1 with a problem. */
 static int make_plan(struct tool *tool)
 {
@@ -312,8 +309,6 @@ static int make_plan(struct tool *tool)
 
 	if (sheet->has_offsets && options->output && !options->quiet)
 		warnx("replacing the input's offsets; --verify without --output checks them");
-	if (!options->quiet)
-		warn_of_total(sheet);
 	code = solve(tool, &result);
 	if (code) {
 		options->verify = false;

@@ -5,6 +5,7 @@
 
 #include "../common/escape.h"
 #include "../common/parse.h"
+#include "markdown.h"
 #include "problem.h"
 #include "sheet.h"
 
@@ -326,7 +327,8 @@ int sheet_read(struct sheet *sheet, FILE *file, const struct sheet_options *opti
 	const struct table *table = &sheet->table;
 
 	*sheet = (struct sheet){ .loop = options->loop };
-	if (table_read(&sheet->table, file, score_heading) || find_columns(sheet))
+	if (table_read(&sheet->table, file, score_heading) || markdown_unwrap(&sheet->table) ||
+	    find_columns(sheet) || sheet_drop_totals(sheet))
 		return -1;
 
 	sheet->records = calloc(table->nr_rows, sizeof(*sheet->records));

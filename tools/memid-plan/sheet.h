@@ -66,6 +66,9 @@ struct sheet_options {
  * @loop: whether it is a loop
  * @threaded: whether it states owners or barriers
  * @has_offsets: whether any buffer came with one
+ * @nr_totals: how many rows of totals were taken out of @table
+ * @totals_line: the line of the first
+ * @placed_totals_line: that of a buffer with an offset that looks like one, or 0
  */
 struct sheet {
 	struct table table;
@@ -82,6 +85,9 @@ struct sheet {
 	bool loop;
 	bool threaded;
 	bool has_offsets;
+	size_t nr_totals;
+	uint32_t totals_line;
+	uint32_t placed_totals_line;
 };
 
 /* read.c */
@@ -90,6 +96,9 @@ int sheet_read(struct sheet *sheet, FILE *file, const struct sheet_options *opti
 int sheet_add_barrier(struct sheet *sheet, struct barrier barrier);
 const char *sheet_cell(const struct sheet *sheet, size_t row, enum column_id column);
 void sheet_free(struct sheet *sheet);
+
+/* totals.c */
+int sheet_drop_totals(struct sheet *sheet);
 
 /* write.c */
 void sheet_write(const struct sheet *sheet, FILE *file);
