@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-VERSION := 0.1.0
+VERSION := 0.2.0
 SONAME := libmemoryids.so.0
 
 PREFIX ?= /usr/local

@@ -32,9 +32,6 @@ static struct memid_heap *find_heap(void)
 {
 	choose(HBW_POLICY_PREFERRED);
 	chosen_heap = memid_heap_get(policy_texts[chosen], 0);
-	/* The cpuset has none of the HBM. */
-	if (!chosen_heap && errno == EINVAL && chosen == HBW_POLICY_PREFERRED)
-		chosen_heap = memid_heap_get("unbound", 0);
 	if (!chosen_heap)
 		errno = ENOMEM;
 	return chosen_heap;

@@ -18,8 +18,8 @@ static void *refuse_no_heap(void)
 
 static int check_flags(unsigned int flags)
 {
-	if (flags & ~(MEMID_POLICY_LAZY | MEMID_POLICY_KEEP))
-		return fail_with(EINVAL, "a heap's flags are MEMID_POLICY_LAZY and MEMID_POLICY_KEEP");
+	if (flags & ~(MEMID_POLICY_LAZY | MEMID_POLICY_KEEP | MEMID_POLICY_OOM_KILL))
+		return fail_with(EINVAL, "a heap's flags are those named MEMID_POLICY_*");
 	return 0;
 }
 

@@ -17,11 +17,18 @@
 /* Keeps a sum of a size, an alignment and a segment clear of overflow. */
 #define MAX_SIZE (SIZE_MAX / 4)
 
-static int give_pages(const struct arena *arena, char *addr, size_t len)
+/* The keeper would take every page to the list of one CPU. */
+static int give_pages(const struct huge *huge, char *addr, size_t len)
 {
-	if (arena->lazy)
-		return pages_bind(addr, len, &arena->policy);
-	return pages_populate(addr, len, &arena->policy);
+	const struct memid_policy *policy = &huge->arena->policy;
+	bool by_touch = policy->mode == PMBIND_PREFERRED && !(policy->flags & MEMID_POLICY_KEEP) &&
+			huge->end >= HUGE_MIN;
+
+	if (by_touch && pages_leave_to_first_touch(addr, len, heap_text_by_class(huge->heap), policy))
+		return 0;
+	if (huge->arena->lazy)
+		return pages_bind(addr, len, policy);
+	return pages_populate(addr, len, policy);
 }
 
 static void close_pages(char *addr, size_t len)
@@ -41,7 +48,7 @@ static int open_pages(const struct huge *huge, size_t from)
 	/* The bind goes by this advice, and overrules it where a huge page would do harm. */
 	if (huge->wants_thp)
 		madvise(addr, len, MADV_HUGEPAGE);
-	if (!give_pages(huge->arena, addr, len))
+	if (!give_pages(huge, addr, len))
 		return 0;
 	close_pages(addr, len);
 	return -1;

@@ -56,6 +56,21 @@ int pages_bind(char *addr, size_t len, const struct memid_policy *policy)
 	return policy->mode == PMBIND_DEFAULT ? 0 : bind_range(addr, len, policy, 0, NULL);
 }
 
+/* Returns whether it could. Without @text, @policy holds for every CPU. */
+bool pages_leave_to_first_touch(char *addr, size_t len, const char *text,
+				const struct memid_policy *policy)
+{
+	char numbers[MEMID_POLICY_TEXT_MAX];
+	int cancel_state;
+	bool done;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	done = (text || !memid_policy_format(policy, numbers, sizeof(numbers))) &&
+	       !memid_bind_first_touch(addr, len, text ?: numbers);
+	pthread_setcancelstate(cancel_state, NULL);
+	return done;
+}
+
 /* A signal would end the bind, and a profiler's would do so at every try. */
 static int populate_step(char *addr, size_t len, const struct memid_policy *policy)
 {
@@ -73,8 +88,7 @@ static int populate_step(char *addr, size_t len, const struct memid_policy *poli
 	if (err)
 		return -1;
 
-	/* Under another numbering than the policy's, the list may be longer. */
-	for (size_t i = 0; i < ARRAY_SIZE(report.placed); i++)
+	for (size_t i = 0; i < policy->nr_ids; i++)
 		placed += report.placed[i] * page_size();
 	if (policy->mode == PMBIND_BIND && placed < len)
 		return fail_with(ENOMEM, "some new pages could not be placed on the listed ids");

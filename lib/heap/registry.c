@@ -75,6 +75,12 @@ static bool names_id_by_number(const char *text)
 	}
 }
 
+/* The text of @heap, unless it has none that means the same memory under any numbering. */
+const char *heap_text_by_class(const struct memid_heap *heap)
+{
+	return heap->text && !names_id_by_number(heap->text) ? heap->text : NULL;
+}
+
 /* Resolves @text for one CPU, which it stores in @cpu even if it fails. */
 static int resolve(struct memid_policy *policy, unsigned int *cpu, const char *text,
 		   unsigned int flags)

@@ -27,6 +27,7 @@ struct memid_heap {
 
 struct memid_heap *heap_of_text(const char *text, unsigned int flags);
 struct memid_heap *heap_of_policy(const struct memid_policy *policy);
+const char *heap_text_by_class(const struct memid_heap *heap);
 struct arena *heap_arena(struct memid_heap *heap);
 
 #endif

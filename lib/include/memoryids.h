@@ -247,6 +247,24 @@ int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,
 		      unsigned int flags, struct memid_report *report);
 
 /**
+ * memid_bind_first_touch() - let the thread that first touches each page decide its place
+ * @addr: the start of the range, at any alignment
+ * @len: its length
+ * @text: a preferred policy, such as "hbm,ddr"
+ *
+ * The text is resolved for all CPUs of the process: those of its threads, and of
+ * its OpenMP places. Each page that is faulted in later goes to the first id of
+ * the CPU that faults. Where CPUs have different first ids, a full one spills to
+ * the others, and then to the nearest memory.
+ *
+ * Return: 0; or -1, as from memid_policy_parse() and memid_bind(); or 1 if nothing
+ * was bound because only populating can keep the list. That is so if it is not
+ * preferred, if its first id is not a whole node, or if all CPUs have the same first
+ * id and what is free there cannot hold this range and the untouched earlier ones.
+ */
+int memid_bind_first_touch(void *addr, size_t len, const char *text);
+
+/**
  * memid_set_threads() - limit the CPUs that one bind of this process may use
  * @threads: the limit, of which PMBIND_MAX_THREADS is the most that counts. With
  *	1, no bind starts a thread. 0 restores the default: the positive number in

@@ -106,7 +106,7 @@ bool find_next(void);
 bool has_glibcs_malloc(void);
 
 /* For the functions that nothing calls while find_next() is at work. */
-#define NEXT(name) ((likely(next_is_known) || find_next()), next.name)
+#define NEXT(name) ((void)(likely(next_is_known) || find_next()), next.name)
 
 /* start.c */
 void start_early(void);

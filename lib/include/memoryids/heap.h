@@ -23,7 +23,7 @@ struct memid_heap;
  * memid_heap_get() - the heap of a policy
  * @policy: text as for memid_policy_parse(), or NULL for unbound. It is resolved for
  *	the CPU of each allocation, so "hbm" is the HBM nearest to the allocating thread.
- * @flags: MEMID_POLICY_LAZY, MEMID_POLICY_KEEP, or 0
+ * @flags: MEMID_POLICY_LAZY, MEMID_POLICY_KEEP, MEMID_POLICY_OOM_KILL, or 0
  *
  * The same text and flags give the same heap, which lasts as long as the process.
  * A heap stays on its memory when the module is loaded or unloaded. Text that has an
@@ -48,7 +48,9 @@ struct memid_heap *memid_heap_of(const struct memid_policy *policy);
  * @heap: the heap
  * @size: in bytes, which may be 0
  *
- * Unless the heap is lazy or unbound, the block has its pages on return.
+ * Unless the heap is lazy or unbound, the block has its pages on return. The
+ * exception is one of 32 MiB or more in a preferred heap, whose pages follow the
+ * threads that first touch them where memid_bind_first_touch() allows.
  *
  * Return: unspecified bytes, aligned for any type that fits in them, or NULL.
  * Outgrowing a PMBIND_BIND list is ENOMEM.
