@@ -101,7 +101,9 @@ endef
 $(TOOLS) $(BENCHMARKS): $(O)/%: $$(call objects_of,tools/$$*/*.c) $(STATIC)
 	$(link_program)
 
+$(O)/obj/Documentation/examples/triad.o: OWN_FLAGS := -fopenmp
 $(EXAMPLES): OWN_LIBS := -lm
+$(O)/examples/triad: OWN_LIBS := -fopenmp
 $(EXAMPLES): $(O)/%: $(O)/obj/Documentation/%.o $(STATIC)
 	$(link_program)
 
@@ -157,7 +159,7 @@ deb: ## build Debian packages in the build folder, and run lintian on them
 arm64: ## cross-compile for arm64, the modules for pages of 64 KiB
 	selftests/vm/arm64
 
-demo: ## boot a VM with mixed memory, and watch an ordered bind
+demo: ## boot a VM with mixed memory, and watch an ordered bind and memid-run
 	selftests/vm/run demo
 
 shell: ## a prompt in that VM, with the module loaded (KERNELS=, MACHINES=)

@@ -8,7 +8,7 @@ RAW_TESTS := ioctl_test binding_test guard_test module_test
 LIBRARY_TESTS := $(filter-out $(RAW_TESTS),$(basename $(wildcard *_test.c)))
 
 TEST_GEN_PROGS := $(RAW_TESTS) $(LIBRARY_TESTS)
-TEST_GEN_FILES := readme_example caller32 keep_plugin.so run_subject mpi_rank
+TEST_GEN_FILES := readme_example caller32 keep_plugin.so run_subject touch_subject mpi_rank
 TEST_PROGS := $(wildcard *_test.sh)
 TEST_FILES := tap.sh
 EXTRA_CLEAN = $(OUTPUT)/kernel.o
@@ -44,9 +44,9 @@ $(OUTPUT)/readme_example.c: $(PROJECT)/README.md
 $(OUTPUT)/readme_example: $(OUTPUT)/readme_example.c $(BUILD)/libmemoryids.a
 	$(LINK.c) -Werror $^ $(LDLIBS) -o $@
 
-$(OUTPUT)/heap_test: $(BUILD)/libmemoryids-heap.so
-$(OUTPUT)/heap_test: LDLIBS += -Wl,-rpath,$(abspath $(BUILD))
-$(OUTPUT)/run_subject: $(OUTPUT)/kernel.o
+$(OUTPUT)/heap_test $(OUTPUT)/touch_subject: $(BUILD)/libmemoryids-heap.so
+$(OUTPUT)/heap_test $(OUTPUT)/touch_subject: LDLIBS += -Wl,-rpath,$(abspath $(BUILD))
+$(OUTPUT)/run_subject $(OUTPUT)/touch_subject: $(OUTPUT)/kernel.o
 
 # It loads MPI when it runs, so that the library stays out of the guest's initramfs.
 $(OUTPUT)/mpi_rank: CFLAGS += $(shell pkg-config --cflags mpich)

@@ -119,20 +119,23 @@ TEST_F(confined, of_two_that_race_for_the_hbm_one_gets_enomem_and_neither_dies)
 	}
 }
 
-TEST_F(confined, a_memory_limit_acts_as_for_any_fault)
+TEST_F(confined, a_memory_limit_is_enomem_and_acts_on_the_bare_ioctl_as_on_any_fault)
 {
+	bool kills = variant->path == RAW;
 	pid_t child;
 
-	write_text("<4>guest: expecting an OOM kill\n", "/dev/kmsg");
+	if (kills)
+		write_text("<4>guest: expecting an OOM kill\n", "/dev/kmsg");
 	child = fork();
 	if (!child) {
 		enter_cgroup("memory.max", "16M");
 		_exit(bind_nodes(map(64 * MIB, MADV_NORMAL), 64 * MIB, PMBIND_BIND, PLACE, NULL,
 				 LIST(HBM_NODE)));
 	}
-	EXPECT_EQ(-SIGKILL, exit_status(child));
-	write_text("<4>guest: the OOM kill is over\n", "/dev/kmsg");
-	EXPECT_LE(1, field(read_text(CGROUP "/memory.events"), "\noom_kill "));
+	EXPECT_EQ(kills ? -SIGKILL : ENOMEM, exit_status(child));
+	if (kills)
+		write_text("<4>guest: the OOM kill is over\n", "/dev/kmsg");
+	EXPECT_EQ(kills, field(read_text(CGROUP "/memory.events"), "\noom_kill ") > 0);
 }
 
 TEST_F(confined, a_member_of_the_group_can_bind_but_not_move_all)

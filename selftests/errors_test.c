@@ -57,7 +57,8 @@ TEST_F(errors, every_unknown_flag_is_einval)
 {
 	unsigned int known = PLACE | PMBIND_F_STRICT | PMBIND_F_MOVE_ALL | PMBIND_F_KEEP;
 
-	known |= variant->path == RAW ? PMBIND_F_YIELD | PMBIND_F_DEFER | PMBIND_F_THP_ALWAYS : 0;
+	known |= variant->path == RAW ? PMBIND_F_YIELD | PMBIND_F_DEFER | PMBIND_F_THP_ALWAYS :
+					PMBIND_F_OOM_KILL;
 	for (unsigned int flag = 1; flag; flag <<= 1)
 		if (!(flag & known))
 			EXPECT_REFUSAL(EINVAL, self->addr, LEN, PMBIND_BIND, PLACE | flag, 1);
@@ -145,7 +146,7 @@ TEST_F(errors, strict_is_eio_and_the_binding_stands)
 	if (variant->path != NO_MODULE)
 		EXPECT_STREQ("0-4:2:2", bindings(self->addr, LEN));
 	if (variant->path != RAW)
-		EXPECT_EQ(MPOL_BIND, node_policy_of(self->addr));
+		EXPECT_EQ(MPOL_PREFERRED, node_policy_of(self->addr));
 
 	EXPECT_EQ(0, bind_ids(self->addr, LEN, PMBIND_BIND, PMBIND_F_STRICT | PMBIND_F_MOVE,
 			      self->ids, 1));

@@ -19,6 +19,9 @@ static struct {
 	int times;
 } mishap;
 
+/* How often the kernel has had no memory for a move. */
+static int nr_refusals;
+
 /*
  * Stands in for libnuma's. khugepaged gathers a block on the node that has most of
  * it, and meanwhile holds a huge page there. It cannot be made to strike on cue.
@@ -35,6 +38,7 @@ long move_pages(int pid, unsigned long count, void **pages, const int *nodes, in
 		return -1;
 	}
 	ret = syscall(SYS_move_pages, pid, count, pages, nodes, status, flags);
+	nr_refusals += ret < 0 && errno == ENOMEM;
 	if (strikes) {
 		char *block = (char *)pages[0] - mishap.offset;
 		unsigned long mask = 1UL << node_of(block + HUGE_PAGE - PAGE);
@@ -136,6 +140,24 @@ TEST_F(exchange, repeats_earlier_slices_that_are_taken_back)
 TEST_F(exchange, outlasts_a_brief_lack_of_memory)
 {
 	expect_swap_despite(_metadata, self, NO_MEMORY, 0);
+}
+
+/* Whatever else borrows the margin, such as compaction, looks like this to an exchange. */
+TEST_F(exchange, moves_nothing_to_a_node_at_its_min_watermark)
+{
+	char *addr = map_on_both(LEN / 2, MADV_NOHUGEPAGE), *ballast = map(32 * MIB, MADV_NOHUGEPAGE);
+	unsigned long mask = 1UL << SMALL_NODE;
+
+	fill_both_nodes();
+	ASSERT_EQ(0, mbind(ballast, 32 * MIB, MPOL_PREFERRED_MANY, &mask, 64, 0));
+	fill(ballast, 32 * MIB);
+	ASSERT_LT(bytes_on(ballast, 32 * MIB, SMALL_NODE), 32 * MIB);
+
+	EXPECT_EQ(0, bind_nodes(addr, LEN, PMBIND_BIND, PMBIND_F_MOVE, &self->outcome,
+				LIST(SMALL_NODE, HBM_NODE)));
+	EXPECT_EQ(0, nr_refusals);
+	EXPECT_EQ(PAGES(bytes_on(addr, LEN, SMALL_NODE)), self->outcome.placed[0]);
+	EXPECT_TRUE(intact(addr, LEN));
 }
 
 TEST_F(exchange, keeps_huge_pages_whole_on_nodes_with_the_margin_of_big_ones)

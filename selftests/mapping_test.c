@@ -406,8 +406,10 @@ TEST_F(mappings, a_binding_reads_back_where_there_is_a_module)
 	struct memid_policy policy = policy_of(PMBIND_PREFERRED, LIST(SMALL_NODE, HBM_NODE)), found;
 	char *addr = map(LEN, MADV_NORMAL);
 	void *start;
+	char text[32];
 	size_t len;
 
+	ASSERT_EQ(0, memid_policy_format(&policy, text, sizeof(text)) ?: memid_policy_parse(&policy, text));
 	ASSERT_EQ(0, memid_bind(addr + MIB, MIB, &policy, 0));
 	if (variant->path == NO_MODULE) {
 		EXPECT_EQ(EOPNOTSUPP, ERRNO_OF(memid_get_binding(addr + MIB, &found, NULL, NULL)));

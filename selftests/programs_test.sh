@@ -54,8 +54,8 @@ test_sqlite_gives_the_same_answer() {
 }
 
 test_sort_gives_the_same_output_and_reports_though_it_closes_stderr() {
-	seq 20000 -1 1 >/tmp/numbers
-	same "$(seq 20000 | md5sum)" "$(placed /usr/bin/sort -n /tmp/numbers | md5sum)"
+	seq 60000 -1 1 >/tmp/numbers
+	same "$(seq 60000 | md5sum)" "$(placed /usr/bin/sort -n /tmp/numbers | md5sum)"
 	[ "$(reported 'on id 2')" -ge 2 ]
 }
 
@@ -63,13 +63,29 @@ test_a_forking_threaded_program_runs_and_spills_in_order() {
 	placed ./run_subject f r280 | grep -Ex '108 2:[0-9]{3} 0:[0-9]+ '
 }
 
+# The kernel would fall back to node 0. Debian's server is redis-check-rdb by another name.
+test_redis_with_its_own_jemalloc_follows_the_whole_list() {
+	local cli='/usr/bin/redis-cli -s /tmp/socket'
+
+	ln -s /usr/bin/redis-check-rdb /tmp/redis-server
+	taskset 1 memid-run hbm,ddr@1 /tmp/redis-server --port 0 --unixsocket /tmp/socket --save '' \
+		--enable-debug-command yes >/tmp/log &
+	until $cli ping; do
+		kill -0 $!
+		sleep 1
+	done
+	$cli debug populate 15000 key 20000
+	# shellcheck disable=SC2046
+	set -- $(awk '!/file=/ { for (i = 1; i <= NF; i++) if (split($i, n, /^N|=/) == 3) on[n[2]] += n[3] }
+		END { print int(on[2] / 256), int(on[1] / 256), int((on[0] + on[3]) / 256) }' /proc/$!/numa_maps)
+	$cli shutdown
+	wait
+	[ $(($1 > 180 && $2 > 50 && $3 < 8)) = 1 ] || same 'a full HBM, and then node 1' "$*"
+}
+
 test_each_mpi_rank_gets_the_hbm_of_its_own_socket() {
 	same '3 2' "$(PATH=/bin:/usr/bin UCX_TLS=self,posix timeout 60 mpiexec.mpich -launcher fork \
 		-hosts 127.0.0.1 -iface lo -n 2 -bind-to user:1,0 memid-run hbm,ddr ./mpi_rank </dev/null)"
-}
-
-test_small_blocks_follow_their_thread_to_the_other_socket() {
-	same '2 3 2 ' "$(memid-run hbm,ddr ./run_subject c0 c1 c0)"
 }
 
 run_tests "$0"

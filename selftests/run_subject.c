@@ -25,9 +25,8 @@ static char *grown_mapping(size_t len)
 {
 	char *addr = page_of(mmap(NULL, len / 4, RW, PLAIN, -1, 0));
 
-	/* As two mappings, which the kernel's own mremap() refuses. */
+	/* mremap() refuses it if placing has split it. */
 	fill(addr, len / 4);
-	madvise(addr, PAGE, MADV_DONTDUMP);
 	addr = page_of(mremap(addr, len / 4, len, MREMAP_MAYMOVE));
 	if (!intact(addr, len / 4))
 		die("mremap lost the contents");
@@ -112,21 +111,140 @@ static void too_much(size_t len)
 	printf("%s ", block != MAP_FAILED ? "granted" : strerrorname_np(errno));
 }
 
-/* Prints the node of a small block on another CPU, and leaves the block in the cache. */
-static void on_cpu(size_t cpu)
+static void move_to_cpu(size_t cpu)
 {
 	cpu_set_t set = {};
-	char *block;
 
 	CPU_SET(cpu, &set);
 	sched_setaffinity(0, sizeof(set), &set);
-	block = malloc(100);
-	*block = 1;
-	printf("%d ", node_of(page_of(block)));
-	free(block);
 }
 
-/* Each argument is a step: a letter, and a size in MiB or a CPU. */
+static void touch(char *addr, size_t len)
+{
+	for (size_t at = 0; at < len; at += PAGE)
+		((volatile char *)addr)[at] = 1;
+}
+
+static void *fill_stack(void *len)
+{
+	touch(alloca(*(size_t *)len), *(size_t *)len);
+	return NULL;
+}
+
+static void deep_stack(size_t len)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, len + MIB);
+	if (pthread_create(&thread, &attributes, fill_stack, &len) || pthread_join(thread, NULL))
+		die("cannot start a thread");
+}
+
+/* Takes @len bytes by faults, in a way that no call could refuse. @last is a block that large. */
+static void fault(size_t len, const char *how, char *last)
+{
+	static char table[300 << 20];
+	int fd = memfd_create("tmpfs", 0);
+	pid_t child;
+
+	if (!strcmp(how, "static")) {
+		touch(table, len);
+	} else if (!strcmp(how, "stack")) {
+		deep_stack(len);
+	} else if (!strcmp(how, "tmpfs") && !ftruncate(fd, (off_t)len)) {
+		touch(page_of(mmap(NULL, len, RW, MAP_SHARED, fd, 0)), len);
+	} else if (!strcmp(how, "dontneed")) {
+		madvise(page_of(last) + PAGE, len - PAGE, MADV_DONTNEED);
+		touch(table, len);
+		touch(page_of(last) + PAGE, len - PAGE);
+	} else {
+		child = fork();
+		if (!child)
+			touch(page_of(last) + PAGE, len - PAGE);
+		if (!child || exit_status(child))
+			_exit(!!child);
+	}
+}
+
+/* Prints the MiB of small blocks that there is room for, up to @len, and NODE:MIB of those. */
+static void small_blocks(size_t len)
+{
+	size_t size = 4000, count = 0, on[4] = {};
+	char *block;
+
+	while (count * size < len && (block = malloc(size))) {
+		block[size / 2] = 1;
+		if (count++ % 64 == 0)
+			on[node_of(page_of(block + size / 2)) & 3] += 64 * size;
+	}
+	printf("%zu", count * size / MIB);
+	for (int node = 0; node < 4; node++)
+		printf(" %d:%zu", node, on[node] / MIB);
+	putchar(' ');
+}
+
+/* The heap grows, shrinks and grows again. Prints the percentage that lies in a resource then. */
+static void *regrow(void *resource)
+{
+	enum { COUNT = 2000, SIZE = 8000 };
+	struct frames frames = frames_named(resource);
+	static char *blocks[COUNT];
+	size_t inside = 0;
+
+	for (int round = 0; round < 2; round++) {
+		for (int i = 0; round && i < COUNT; i++)
+			free(blocks[COUNT - 1 - i]);
+		for (int i = 0; i < COUNT; i++) {
+			blocks[i] = malloc(SIZE);
+			touch(blocks[i], SIZE);
+		}
+	}
+	for (int i = 0; i < COUNT; i += 10)
+		inside += bytes_in(page_of(blocks[i]), PAGE, frames) / PAGE;
+	printf("%zu ", inside * 1000 / COUNT);
+	return NULL;
+}
+
+static void regrow_heaps(char *resource)
+{
+	pthread_t thread;
+
+	regrow(resource);
+	if (pthread_create(&thread, NULL, regrow, resource) || pthread_join(thread, NULL))
+		die("cannot start a thread");
+}
+
+/* Prints the whole MiB that an untouched block takes. It is never freed. */
+static void untouched(size_t len)
+{
+	char *block = malloc(len);
+
+	if (block)
+		printf("%zu ", bytes_present(page_of(block) + 4 * MIB, len - 8 * MIB) / MIB);
+	else
+		printf("%s ", strerrorname_np(errno));
+}
+
+static void grow(char *last, size_t len)
+{
+	char *grown = realloc(last, len);
+
+	printf("%s ", grown ? "granted" : strerrorname_np(errno));
+}
+
+/* As numa_alloc_onnode() does. Prints the MiB that lie on node 2. */
+static void bound_by_itself(size_t len)
+{
+	char *addr = page_of(mmap(NULL, len, RW, PLAIN, -1, 0));
+
+	set_node(addr, len, BIG_NODE);
+	touch(addr, len);
+	printf("%zu ", bytes_on(addr, len, BIG_NODE) / MIB);
+}
+
+/* Each argument is a step: a letter, a size in MiB or a CPU, and for some a colon and a word. */
 int main(int argc, char **argv)
 {
 	void *last = NULL;
@@ -142,8 +260,31 @@ int main(int argc, char **argv)
 		case 'r':
 			last = runs(len);
 			break;
+		case 'b':
+			small_blocks(len);
+			break;
+		case 'g':
+			grow(last, len);
+			break;
+		case 'h':
+			regrow_heaps(rest + 1);
+			break;
+		case 'm':
+			bound_by_itself(len);
+			break;
+		case 'p':
+			fault(len, rest + 1, last);
+			break;
+		case 'u':
+			untouched(len);
+			break;
+		case 'x':
+			fflush(stdout);
+			if (shell("%s %d", rest + 1, getpid()))
+				die("the command failed");
+			break;
 		case 'c':
-			on_cpu(len / MIB);
+			move_to_cpu(len / MIB);
 			break;
 		case 'd':
 			free(last);

@@ -9,18 +9,39 @@ under() {
 	memid-run "$@" 2>&1
 }
 
+CGROUP=/sys/fs/cgroup/memid-run
+
+# Makes CGROUP with the limit $1, for the rest of the test.
+in_cgroup() {
+	mkdir $CGROUP
+	trap 'rmdir $CGROUP' EXIT
+	echo "$1" >$CGROUP/memory.max
+}
+
 matches() {
 	echo "$2" | grep -Eqx "$1" || same "$1" "$2"
 }
 
 test_every_kind_of_allocation_lies_wholly_in_the_pmem_of_a_shared_node() {
-	same '16 16 16 16 16 16 16 16 ' "$(under bind:pmem ./run_subject a16:dax0.0)"
+	same '16 16 16 16 16 16 16 16 ' "$(under pmem ./run_subject a16:dax0.0)"
 }
 
 test_every_kind_of_allocation_lies_wholly_on_a_device() {
 	modprobe memoryids_ivshmem
 	trap 'rmmod memoryids_ivshmem' EXIT
-	same '2 2 2 2 2 2 2 2 ' "$(under bind:device ./run_subject a2:memoryids_ivshmem)"
+	same '2 2 2 2 2 2 2 2 ' "$(under bind:device ./run_subject a2:memoryids_ivshmem | sed 's/memid-run: .*//' | tr -d '\n')"
+}
+
+test_small_blocks_lie_there_too_after_their_heap_has_shrunk() {
+	matches '((9[7-9]|100) ){2}' "$(under pmem ./run_subject h0:dax0.0)"
+}
+
+test_a_mapping_that_the_program_binds_itself_goes_where_that_says() {
+	same '8 8 ' "$(under hbm ./run_subject m8)$(under pmem ./run_subject m8)"
+}
+
+test_small_blocks_spill_in_the_order_of_the_list() {
+	matches '2[78][0-9] 0:0 1:2[0-9]{2} 2:0 3:[4-7][0-9] ' "$(under hbm,ddr@3 ./run_subject b280)"
 }
 
 test_an_array_spills_in_the_order_of_the_list() {
@@ -31,12 +52,66 @@ test_a_full_bind_list_is_enomem_and_the_program_goes_on() {
 	same 'ENOMEM ENOMEM 1:8 ' "$(under bind:hbm ./run_subject t300 r8)"
 }
 
+test_untouched_blocks_take_no_hbm_and_yet_count_against_a_bind_list() {
+	same '0 ENOMEM ' "$(under bind:hbm ./run_subject u150 u150)"
+	same '0 ' "$(under hbm,ddr ./run_subject u150)"
+}
+
+test_growth_and_small_blocks_are_refused_too() {
+	same '1:8 ENOMEM ' "$(under bind:hbm ./run_subject r8 g300)"
+	under bind:hbm ./run_subject b300 | grep -E '^2[1-3][0-9] 0:'
+}
+
+test_an_allocation_past_the_memory_limit_is_enomem() {
+	in_cgroup 64M
+	same 'ENOMEM ENOMEM ' "$(echo 0 >$CGROUP/cgroup.procs && under bind:hbm ./run_subject t100)"
+	same 'ENOMEM ENOMEM ' "$(echo 0 >$CGROUP/cgroup.procs && under bind:pmem ./run_subject t100)"
+}
+
+# Fails unless the steps $@ run under bind:hbm, kill nobody, and say that tens of MiB lay off the list.
+spills() {
+	local kills output
+
+	kills=$(grep oom_kill /proc/vmstat)
+	output=$(memid-run bind:hbm ./run_subject "$@" 2>&1)
+	same "$kills" "$(grep oom_kill /proc/vmstat)"
+	echo "$output" | grep -E 'run_subject\[[0-9]+\]: peak [1-9][0-9]+\.. MiB off the list' ||
+		same 'a line about the spill' "$output"
+}
+
+test_faults_on_a_full_bind_list_kill_nobody_and_are_never_silent() {
+	modprobe memoryids
+	spills r150 p150:fork
+	spills r150 p150:dontneed d
+	spills p280:stack
+	rmmod memoryids
+	spills p280:static
+	spills p280:tmpfs
+}
+
+test_the_report_and_memid_stat_count_what_lies_off_the_list() {
+	under --report bind:hbm ./run_subject p300:static 'x0:env -u LD_PRELOAD memid-stat' | tee /tmp/out
+	grep -E '^[5-8][0-9.]+M of it lies off the list' /tmp/out
+	grep -E ', ([5-8][0-9]\..) MiB spilled, \1 MiB of that off the list$' /tmp/out
+}
+
+test_a_program_starts_though_the_list_is_full() {
+	under hbm ./run_subject p260:static 'x0:memid-run bind:hbm ./run_subject c0 && echo ran #' | grep ran
+}
+
+test_the_kill_comes_when_it_is_asked_for() {
+	echo '<4>guest: expecting an OOM kill' >/dev/kmsg
+	outcome memid-run --oom-kill bind:hbm ./run_subject p280:static >/tmp/out
+	echo '<4>guest: the OOM kill is over' >/dev/kmsg
+	grep ^137 /tmp/out
+}
+
 test_min_size_leaves_small_allocations_alone() {
 	same '0:2 1:4 ' "$(under --min-size 3M hbm ./run_subject r2 r4)"
 }
 
 test_the_limit_holds_and_a_free_gives_its_share_back() {
-	matches '(1:1[5-8] 2:2[2-5] ){2}' "$(under --limit 20M hbm,ddr@2 ./run_subject r40 d r40)"
+	matches '(1:20 2:20 ){2}' "$(under --limit 20M hbm,ddr@2 ./run_subject r40 d r40)"
 }
 
 test_what_may_never_be_touched_is_not_populated() {
@@ -44,13 +119,8 @@ test_what_may_never_be_touched_is_not_populated() {
 }
 
 test_populating_stays_within_a_cgroup() {
-	local cgroup=/sys/fs/cgroup/memid-run
-
-	mkdir $cgroup
-	# shellcheck disable=SC2064
-	trap "rmdir $cgroup" EXIT
-	echo 64M >$cgroup/memory.max
-	same '0 ' "$(echo 0 >$cgroup/cgroup.procs && under hbm,ddr ./run_subject s100)"
+	in_cgroup 64M
+	same '0 ' "$(echo 0 >$CGROUP/cgroup.procs && under pmem ./run_subject s100)"
 }
 
 test_preferred_is_still_placed_where_seccomp_denies_mbind() {

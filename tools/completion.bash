@@ -107,7 +107,7 @@ _memid_run() {
 	-[ml] | --min-size | --limit) return ;;
 	esac
 	if [[ $cur = -* ]]; then
-		_memid_offer '--min-size= --limit= --lazy --report --help --version'
+		_memid_offer '--min-size= --limit= --lazy --oom-kill --report --help --version'
 	else
 		_memid_policy
 	fi

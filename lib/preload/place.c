@@ -47,21 +47,22 @@ static bool faults_have_a_place(const struct list *list)
  * struct steering - a node policy for a range, where the thread's would not do
  * @span: the range
  * @first_node: the node to prefer, or -1 for the policy that the process's CPUs call for
+ * @moves: whether resident pages are to follow
  * @done: whether the kernel has taken it
  */
 struct steering {
 	struct span span;
 	int first_node;
+	bool moves;
 	bool done;
 };
 
-/* The allocator may be reusing pages, and those have to move. A fresh block has at most two. */
+/* The allocator has written to the block or is reusing its pages, so those have to move. */
 static void steer_range(void *context)
 {
 	struct steering *steering = context;
 	struct span span = steering->span;
 	struct node_policy policy = { .mode = MPOL_PREFERRED };
-	bool reused = absent_bytes(span.addr, span.len) + 2 * page_size() < span.len;
 	struct cpus cpus = {};
 
 	for (size_t cpu = 0; cpu < settings.lists.nr_cpus; cpu++)
@@ -75,12 +76,12 @@ static void steer_range(void *context)
 	/* The parts of a mapping can merge again only if it had a page before it was split. */
 	madvise(span.addr, page_size(), MADV_POPULATE_WRITE);
 	steering->done = !mbind(span.addr, span.len, policy.mode, policy.nodes.words, MASK_BITS,
-				reused && !is_seen(span) ? MPOL_MF_MOVE : 0);
+				steering->moves ? MPOL_MF_MOVE : 0);
 }
 
-static bool steer(struct span span, int first_node)
+static bool steer(struct span span, int first_node, bool moves)
 {
-	struct steering steering = { span, first_node, false };
+	struct steering steering = { span, first_node, moves, false };
 
 	isolate(steer_range, &steering);
 	return steering.done;
@@ -116,7 +117,7 @@ static bool place_within_limit(const struct list *list, struct span span)
 {
 	if (!settings.lazy && (settings.mode == PMBIND_BIND || can_spare(span.len)))
 		return populate_large(&list->whole, span);
-	steer(span, memid_list_find(settings.lists.ids, list->whole.ids[0])->node);
+	steer(span, memid_list_find(settings.lists.ids, list->whole.ids[0])->node, true);
 	return true;
 }
 
@@ -138,7 +139,7 @@ static bool place_large(struct span span)
 		return false;
 
 	/* A seccomp filter can leave the module as the only way. */
-	if (settings.min_size && !steer(span, -1) && way == BY_FAULTS && !settings.lazy)
+	if (settings.min_size && !steer(span, -1, way == BY_FAULTS) && way == BY_FAULTS && !settings.lazy)
 		return populate_large(&list->policy, span);
 	return true;
 }

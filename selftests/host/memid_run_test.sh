@@ -21,6 +21,7 @@ test_bad_arguments_are_named() {
 	[[ $(outcome "$RUN" -m 8192P ddr true) = "125 memid-run: --min-size: '8192P' is more than"* ]]
 	[[ $(outcome "$RUN" ddr --report true) = 125*'options go before it' ]]
 	[[ $(outcome "$RUN" -l 1G interleave:ddr true) = 125*'no first id'* ]]
+	[[ $(outcome "$RUN" --oom-kill ddr true) = 125*'needs a strict list'* ]]
 	[[ $(outcome "$RUN" ddr $'\e[2J') != *$'\e'* ]]
 }
 
@@ -33,14 +34,18 @@ test_children_inherit_it_and_an_inner_run_replaces_it() {
 test_it_warns_of_what_cannot_be_preloaded() {
 	cc -static -x c - -o "$WORK/static" <<<'int main(void) { return 0; }'
 	[[ $(outcome "$RUN" ddr "$WORK/static") = '0 memid-run: warning: '*'linked statically'* ]]
-	[[ $(LD_PRELOAD=libjemalloc.so.2 outcome "$RUN" ddr ls /) = '0 '*'a malloc() of its own'* ]]
 }
 
-test_the_report_has_the_peak_of_new_and_lazy_populates_nothing() {
+test_the_report_has_the_peak_of_what_was_touched() {
 	c++ -x c++ - -o "$WORK/new" <<<'struct alignas(64) line { char bytes[64]; };
-		int main() { line *volatile lines = new line[1 << 20]; delete[] lines; }'
-	"$RUN" -r bind:ddr "$WORK/new" 2>&1 | grep -E 'peak (6[4-9]|7.)\.. MiB on id'
-	"$RUN" -r --lazy bind:ddr "$WORK/new" 2>&1 | grep -E 'peak .\.. MiB on id'
+		int main(int argc, char **) {
+			line *volatile lines = argc > 1 ? new line[1 << 20]() : new line[1 << 20];
+			delete[] lines;
+		}'
+	"$RUN" -r bind:ddr "$WORK/new" touch 2>&1 | grep -E 'peak (6[4-9]|7.)\.. MiB on id'
+	"$RUN" -r bind:ddr "$WORK/new" 2>&1 | grep -E 'peak .\.. MiB on id'
+	"$RUN" -r --limit 1G bind:ddr "$WORK/new" 2>&1 | grep -E 'peak (6[4-9]|7.)\.. MiB on id'
+	"$RUN" -r --limit 1G --lazy bind:ddr "$WORK/new" 2>&1 | grep -E 'peak .\.. MiB on id'
 }
 
 test_past_the_limit_a_bind_list_of_one_id_is_enomem() {

@@ -22,9 +22,9 @@ static struct memid_info entries[] = {
 	ID(8, 0, "device", 999, 9999, 1, "0-3,8"),
 };
 
-static const struct memid_list machine = { sizeof(entries) / sizeof(*entries), entries, NULL };
-static const struct viewpoint socket0 = { &machine, 8, (int[]){ 10, 10, 21, 13, 23, 13, 20, 10 } };
-static const struct viewpoint socket1 = { &machine, 5, (int[]){ 21, 21, 10, 23, 13, 22, 30, 21 } };
+static const struct memid_list machine = { sizeof(entries) / sizeof(*entries), entries, NULL, 0 };
+static const struct viewpoint socket0 = { &machine, 8, (int[]){ 10, 10, 21, 13, 23, 13, 20, 10 }, NULL };
+static const struct viewpoint socket1 = { &machine, 5, (int[]){ 21, 21, 10, 23, 13, 22, 30, 21 }, NULL };
 
 /* policy_fuzz.c */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

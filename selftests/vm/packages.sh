@@ -15,6 +15,9 @@ declare -A PROOF=(
 	[python3-numpy]=/usr/lib/python3/dist-packages/numpy [sqlite3]=/usr/bin/sqlite3
 	[mpich]=mpiexec.mpich [libmpich-dev]=/usr/lib/x86_64-linux-gnu/pkgconfig/mpich.pc
 	[clang]=clang [libclang-rt-14-dev]=/usr/lib/llvm-14/lib/clang/14.0.6/lib/linux
+	[php-cli]=php [php-xml]=/etc/php/8.2/mods-available/dom.ini
+	[php-mbstring]=/etc/php/8.2/mods-available/mbstring.ini
+	[redis-tools]=redis-check-rdb [valgrind]=valgrind [gdb]=gdb [time]=/usr/bin/time
 	[git]=git [bash-completion]=/usr/share/bash-completion/bash_completion
 	[build-essential]=/usr/share/build-essential [debhelper]=dh [dh-dkms]=dh_dkms [lintian]=lintian
 	[e2fsprogs]=mke2fs [libssl-dev]=openssl/opensslv.h [gcc-aarch64-linux-gnu]=aarch64-linux-gnu-gcc
@@ -23,7 +26,8 @@ declare -A PROOF=(
 BUILD_PACKAGES=(gcc libc6-dev binutils pkg-config libnuma-dev libsmartcols-dev libcsv-dev libelf-dev
 	xz-utils)
 # shellcheck disable=SC2034
-PROGRAM_PACKAGES=(python3-numpy sqlite3 mpich libmpich-dev git bash-completion libjemalloc-dev)
+PROGRAM_PACKAGES=(python3-numpy sqlite3 mpich libmpich-dev git bash-completion libjemalloc-dev
+	php-cli php-xml php-mbstring redis-tools valgrind gdb time)
 # shellcheck disable=SC2034
 BENCH_PACKAGES=(g++ sqlite3 libjemalloc-dev libmimalloc-dev libmemkind-dev libhwloc-dev)
 

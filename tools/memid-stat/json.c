@@ -61,7 +61,8 @@ static void print_shared_node(const struct places *places, int node, uint64_t by
 }
 
 /* The keys that the totals and each mapping have in common. */
-static void print_counts(const struct sample *sample, const uint64_t *bytes, uint64_t huge)
+static void print_counts(const struct sample *sample, const uint64_t *bytes, uint64_t huge,
+			 uint64_t off_list)
 {
 	const struct places *places = &sample->places;
 	size_t printed = 0;
@@ -77,6 +78,7 @@ static void print_counts(const struct sample *sample, const uint64_t *bytes, uin
 	printf("],\"unknown\":%" PRIu64 ",\"resident\":%" PRIu64, bytes[places->unknown],
 	       resident_bytes(places, bytes));
 	printf(",\"huge\":%" PRIu64 ",\"swapped\":%" PRIu64, huge, bytes[places->swap]);
+	printf(",\"off_list\":%" PRIu64, off_list);
 }
 
 static void print_classes(const struct sample *sample)
@@ -112,7 +114,7 @@ static void print_mappings(const struct sample *sample)
 		printf(",\"size\":%" PRIu64 ",\"permissions\":\"%s\",\"name\":",
 		       mapping->end - mapping->start, mapping->permissions);
 		print_json_string(stdout, mapping->name);
-		print_counts(sample, mapping->bytes, mapping->huge);
+		print_counts(sample, mapping->bytes, mapping->huge, mapping->off_list);
 		putchar('}');
 	}
 	putchar(']');
@@ -126,7 +128,7 @@ void print_json(const struct sample *sample)
 	       state_names[sample->process->state], (long long)sample->time.tv_sec,
 	       sample->time.tv_nsec / 1000000, boolean(sample->has_module));
 
-	print_counts(sample, sample->bytes, sample->huge);
+	print_counts(sample, sample->bytes, sample->huge, sample->off_list);
 	print_classes(sample);
 	print_notes(sample);
 	if (sample->flags & SAMPLE_MAPPINGS)

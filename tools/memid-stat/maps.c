@@ -102,6 +102,8 @@ static void parse_sum(struct mapping *mapping, char *line, const struct places *
 		mapping->resident += bytes;
 	if (hugetlb || !strcmp(key, "AnonHugePages") || has_suffix(key, "PmdMapped"))
 		mapping->huge += bytes;
+	if (!strcmp(key, "Anonymous"))
+		mapping->anonymous = bytes;
 	if (!strcmp(key, "Swap"))
 		mapping->bytes[places->swap] = bytes;
 }
@@ -123,6 +125,18 @@ static uint64_t add_nodes(struct mapping *mapping, char *line, const struct plac
 	return sum;
 }
 
+/* ADDRESS MODE[=FLAGS][:NODES] file=... A mode may have a space in it. */
+static void note_policy(struct mapping *mapping, const char *line)
+{
+	const char *nodes = strchr(line, ':'), *file = strstr(line, " file=");
+
+	if (mapping->policy_nodes || !nodes || (file && file < nodes))
+		return;
+	mapping->policy_nodes = strndup(nodes + 1, strcspn(nodes + 1, " \n"));
+	if (!mapping->policy_nodes)
+		err(EXIT_FAILURE, "cannot list the mappings");
+}
+
 /*
  * The files are read in step, yet a mapping may grow, split or merge in between.
  * So it takes every line that starts below its end, and no page is lost or counted
@@ -140,6 +154,7 @@ static bool count_by_node(struct maps *maps, struct mapping *mapping)
 	}
 
 	while (numa_maps->has_line && strtoull(numa_maps->line, NULL, 16) < mapping->end) {
+		note_policy(mapping, numa_maps->line);
 		sum += add_nodes(mapping, numa_maps->line, maps->places);
 		found = true;
 		advance(maps, numa_maps);
@@ -176,5 +191,6 @@ bool maps_next(struct maps *maps, struct mapping *mapping)
 void mapping_free(struct mapping *mapping)
 {
 	free(mapping->name);
+	free(mapping->policy_nodes);
 	free(mapping->bytes);
 }

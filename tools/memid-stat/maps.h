@@ -13,6 +13,9 @@
  * @name: its file, a name such as "[heap]", or empty
  * @resident: the bytes that the kernel counts as resident, hugetlb included
  * @huge: those of them that are mapped as huge pages
+ * @anonymous: those of them that are anonymous
+ * @policy_nodes: the nodes of its node policy, as in "0-3,8", or NULL
+ * @off_list: the bytes of its own that lie on memory which it was not told to use
  * @bytes: the bytes on each place
  */
 struct mapping {
@@ -22,6 +25,9 @@ struct mapping {
 	char *name;
 	uint64_t resident;
 	uint64_t huge;
+	uint64_t anonymous;
+	char *policy_nodes;
+	uint64_t off_list;
 	uint64_t *bytes;
 };
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "frames.h"
+#include "listed.h"
 #include "sample.h"
 
 #define MAX_PASSES 20
@@ -52,6 +53,7 @@ static void add_mapping(struct sample *sample, struct mapping *mapping)
 	bool empty = true;
 
 	sample->huge += mapping->huge;
+	sample->off_list += mapping->off_list;
 	for (size_t i = 0; i < sample->places.count; i++) {
 		sample->bytes[i] += mapping->bytes[i];
 		empty &= !mapping->bytes[i];
@@ -74,16 +76,20 @@ static int add_mappings(struct sample *sample)
 	struct mapping mapping;
 	struct frames *frames;
 	struct maps maps;
+	bool *listed;
 
 	maps_open(&maps, sample->process, &sample->places);
+	listed = listed_by_memid_run(sample->process, &sample->places);
 	frames = frames_open(sample->process, &sample->places, sample->flags & SAMPLE_EXHAUSTIVE);
 	sample->has_frames = frames;
 
 	while (maps_next(&maps, &mapping)) {
 		if (frames && needs_frames(&sample->places, &mapping))
 			sample->too_sparse |= !frames_count(frames, &mapping);
+		mapping.off_list = bytes_off_list(&mapping, &sample->places, listed);
 		add_mapping(sample, &mapping);
 	}
+	free(listed);
 	frames_close(frames);
 	return maps_close(&maps);
 }

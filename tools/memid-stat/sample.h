@@ -23,6 +23,7 @@ struct class_total {
  * @places: what was counted on
  * @bytes: the bytes on each place
  * @huge: how many of them are mapped as huge pages
+ * @off_list: how many lie on memory that the process was not told to use
  * @classes: the bytes of each class that the machine has
  * @nr_classes: how many
  * @mappings: with SAMPLE_MAPPINGS, those that hold anything
@@ -40,6 +41,7 @@ struct sample {
 	struct places places;
 	uint64_t *bytes;
 	uint64_t huge;
+	uint64_t off_list;
 	struct class_total *classes;
 	size_t nr_classes;
 	struct mapping *mappings;

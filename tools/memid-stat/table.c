@@ -198,6 +198,9 @@ void print_tables(const struct sample *sample, bool in_bytes)
 	       table.format_bytes(resident, resident_bytes(&sample->places, sample->bytes)),
 	       table.format_bytes(huge, sample->huge));
 	free(name);
+	if (sample->off_list)
+		printf("%s of it lies off the list of its policy\n",
+		       table.format_bytes(resident, sample->off_list));
 
 	/* The totals come last, where they stay on the screen. */
 	print_mappings(&table);

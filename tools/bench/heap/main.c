@@ -19,7 +19,7 @@
 #include "../../common/clock.h"
 #include "../spread.h"
 
-#define ROUNDS	7
+#define ROUNDS	15
 #define BLOCKS	1000
 #define PASSES	10000
 #define QUERY	("create table t as select value v, hex(value * 2654435761 % 1000003) h " \
@@ -73,6 +73,22 @@ static void work(const char *name, int count)
 		pthread_join(threads[i], NULL);
 }
 
+/* Blocks of 1 to 64 MiB, of which the C library keeps the smaller for reuse. */
+static void churn(void)
+{
+	for (size_t i = 0; i < 140; i++) {
+		size_t size = (size_t)1 << (20 + i % 7);
+		char *block = malloc(size);
+
+		if (!block)
+			err(1, "cannot allocate %zu bytes", size);
+		for (size_t at = 0; at < size; at += 4096)
+			block[at] = 1;
+		__asm__ volatile("" : : "r"(block) : "memory");
+		free(block);
+	}
+}
+
 static double milliseconds(char **command)
 {
 	double start = seconds_on(CLOCK_MONOTONIC);
@@ -120,6 +136,8 @@ static void compare_programs(char *policy)
 	printf("memid-run %s\n", policy);
 	compare("sqlite3's time over plain", WORDS(memid_run, policy, "sqlite3", ":memory:", QUERY),
 		WORDS("sqlite3", ":memory:", QUERY), 1.03, false);
+	compare("large blocks' time over plain", WORDS(memid_run, policy, self, "churn"),
+		WORDS(self, "churn"), 1.03, false);
 	compare("ms added to the start of true", WORDS(memid_run, policy, "true"), WORDS("true"), 5,
 		true);
 }
@@ -128,6 +146,10 @@ int main(int argc, char **argv)
 {
 	if (argc == 3) {
 		work(argv[1], *argv[2] == '2' ? 2 : 1);
+		return 0;
+	}
+	if (argc == 2 && !strcmp(argv[1], "churn")) {
+		churn();
 		return 0;
 	}
 	if (argc != 1 || !realpath("/proc/self/exe", self))

@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What happens when a list or a cgroup is full: calls fail, faults spill, and nobody is killed. */
+#include <fcntl.h>
+#include <sched.h>
+
+#include "harness.h"
+#include "paths.h"
+
+#define LEN	(24 * MIB)
+#define RACERS	8
+
+FIXTURE(full) {
+	uint64_t kills;
+	struct outcome outcome;
+};
+
+LIBRARY_PATHS(full);
+
+FIXTURE_SETUP(full)
+{
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+	use_path(variant->path);
+	self->kills = vmstat("oom_kill");
+}
+
+FIXTURE_TEARDOWN_PARENT(full)
+{
+	rmdir(CGROUP);
+}
+
+static int populate_hbm(char *addr, size_t len)
+{
+	return bind_nodes(addr, len, PMBIND_BIND, PMBIND_F_POPULATE, NULL, LIST(HBM_NODE));
+}
+
+static void fill_hbm(void)
+{
+	char *addr = map(256 * MIB, MADV_HUGEPAGE);
+
+	if (madvise(addr, 256 * MIB, MADV_DONTFORK) || populate_hbm(addr, 256 * MIB) != ENOMEM)
+		die("the HBM did not fill");
+}
+
+/* Whether faults fill the range, and some of them have had to leave the HBM. */
+static bool spills(char *addr)
+{
+	fill(addr, LEN);
+	return intact(addr, LEN) && bytes_on(addr, LEN, HBM_NODE) < LEN;
+}
+
+TEST_F(full, faults_take_other_memory_and_kill_nobody)
+{
+	char *copied = map(LEN, MADV_NOHUGEPAGE), *dropped = map(LEN, MADV_NORMAL);
+	char *shared = mmap(NULL, LEN, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct memid_policy policy = policy_of(PMBIND_BIND, LIST(HBM_NODE));
+	struct memid_buf *buf;
+	pid_t child;
+
+	policy.flags = MEMID_POLICY_LAZY;
+	buf = memid_buf_new(&policy, PAGE);
+	ASSERT_EQ(0, memid_buf_resize(buf, LEN));
+	ASSERT_EQ(0, populate_hbm(copied, LEN) ?: populate_hbm(dropped, LEN));
+	ASSERT_EQ(0, bind_nodes(shared, LEN, PMBIND_BIND, 0, NULL, LIST(HBM_NODE)));
+	ASSERT_EQ(0, madvise(dropped, LEN, MADV_DONTNEED));
+	fill_hbm();
+
+	child = fork();
+	if (!child)
+		_exit(!spills(copied));
+	EXPECT_EQ(0, exit_status(child));
+	EXPECT_TRUE(spills(dropped));
+	EXPECT_TRUE(spills(shared));
+	EXPECT_TRUE(spills(memid_buf_data(buf)));
+	EXPECT_EQ(self->kills, vmstat("oom_kill"));
+}
+
+TEST_F(full, the_kill_comes_only_when_it_is_asked_for)
+{
+	char *addr = map(256 * MIB, MADV_HUGEPAGE);
+	pid_t child;
+
+	EXPECT_EQ(EINVAL, bind_nodes(addr, PAGE, PMBIND_PREFERRED, PMBIND_F_OOM_KILL, NULL, LIST(HBM_NODE)));
+	ASSERT_EQ(0, bind_nodes(addr, 256 * MIB, PMBIND_BIND, PMBIND_F_OOM_KILL, NULL, LIST(HBM_NODE)));
+
+	write_text("<4>guest: expecting an OOM kill\n", "/dev/kmsg");
+	child = fork();
+	if (!child)
+		_exit(!madvise(addr, 256 * MIB, MADV_POPULATE_WRITE));
+	EXPECT_EQ(-SIGKILL, exit_status(child));
+	write_text("<4>guest: the OOM kill is over\n", "/dev/kmsg");
+}
+
+/* All populate @len bytes at once, and hold them until all are done. Returns how many were refused. */
+static int race(size_t len, int advice, void (*when_done)(void))
+{
+	int results[2], refused = 0, err;
+	pid_t racers[RACERS];
+
+	if (pipe(results))
+		die("pipe");
+	for (size_t i = 0; i < RACERS; i++) {
+		racers[i] = fork_until_stopped();
+		if (racers[i])
+			continue;
+		err = populate_hbm(map(len, advice), len);
+		if (write(results[1], &err, sizeof(err)) > 0 && !close(results[1]))
+			pause();
+		_exit(1);
+	}
+	close(results[1]);
+
+	for (size_t i = 0; i < RACERS; i++) {
+		if (read(results[0], &err, sizeof(err)) != sizeof(err) || (err && err != ENOMEM))
+			die("a racer was killed, or failed");
+		refused += !!err;
+	}
+	when_done();
+	for (size_t i = 0; i < RACERS; i++)
+		stop(racers[i]);
+	close(results[0]);
+	return refused;
+}
+
+/* The neighbour and a last block may each take a huge page's worth past the high watermark. */
+static void check_reserve(void)
+{
+	struct levels levels = node_levels(HBM_NODE);
+
+	if (levels.spare + levels.boost + levels.with_cpus < -(int64_t)HUGE_PAGE)
+		die("the HBM is %ld KiB below its high watermark", -levels.spare / 1024);
+}
+
+TEST_F(full, racing_calls_leave_the_node_its_reserve)
+{
+	pid_t neighbour = fork_until_stopped();
+
+	while (!neighbour)
+		munmap(map_on(HBM_NODE, MIB, MADV_NOHUGEPAGE), MIB);
+	for (int round = 0; round < 4; round++)
+		EXPECT_GE(race(64 * MIB, MADV_HUGEPAGE, check_reserve), 5);
+	stop(neighbour);
+	EXPECT_EQ(self->kills, vmstat("oom_kill"));
+}
+
+TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
+{
+	static const int advice[] = { MADV_NOHUGEPAGE, MADV_HUGEPAGE };
+
+	for (int turn = 0; turn < 4; turn++) {
+		size_t len = (turn ? 216 : 220) * MIB;
+		char *addr = map(len, advice[turn / 2]);
+		cpu_set_t one = {};
+
+		CPU_SET(turn % 2, &one);
+		ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
+		/* An earlier test may have left less than the first turn asks, and that only sets the scene. */
+		EXPECT_TRUE(!populate_hbm(addr, len) || !turn);
+		EXPECT_TRUE(bytes_on(addr, len, HBM_NODE) == len || !turn);
+		munmap(addr, len);
+	}
+}
+
+TEST_F(full, a_populate_past_the_memory_limit_is_enomem_in_every_mode)
+{
+	char *addr = map(64 * MIB, MADV_NORMAL);
+
+	enter_cgroup("memory.max", "32M");
+	fill(addr, 4 * MIB);
+	for (int mode = PMBIND_PREFERRED; mode <= PMBIND_INTERLEAVE; mode++) {
+		EXPECT_EQ(ENOMEM, bind_nodes(addr, 64 * MIB, mode, PMBIND_F_POPULATE | PMBIND_F_MOVE,
+					     &self->outcome, LIST(HBM_NODE)));
+		EXPECT_NE(NULL, strstr(memid_last_error(), "memory.max"));
+		EXPECT_EQ(PAGES(4 * MIB), self->outcome.placed[0]);
+		EXPECT_EQ(PAGES(60 * MIB), self->outcome.report.left[PMBIND_LEFT_NO_ROOM]);
+	}
+	EXPECT_EQ(ENOMEM, ERRNO_OF(memid_bind(addr, 64 * MIB, NULL, PMBIND_F_POPULATE)));
+	EXPECT_EQ(NULL, memid_block_alloc(NULL, 64, MIB, 0));
+
+	/* What is resident is not counted twice. */
+	EXPECT_EQ(0, populate_hbm(addr, 20 * MIB));
+	EXPECT_EQ(0, populate_hbm(addr, 24 * MIB));
+	EXPECT_EQ(24 * MIB, bytes_on(addr, 64 * MIB, HBM_NODE));
+	EXPECT_EQ(self->kills, vmstat("oom_kill"));
+}
+
+TEST_F(full, page_cache_does_not_count_against_the_memory_limit)
+{
+	int fd = open_or_die(getenv("MEMORYIDS_CACHE_DEVICE"), O_RDONLY);
+	static char buffer[1 << 18];
+
+	enter_cgroup("memory.max", "48M");
+	for (size_t done = 0; done < 64 * MIB; done += sizeof(buffer))
+		ASSERT_EQ(sizeof(buffer), read(fd, buffer, sizeof(buffer)));
+	ASSERT_GT(field(read_text(CGROUP "/memory.current"), ""), 40 * MIB);
+	EXPECT_EQ(0, populate_hbm(map(LEN, MADV_NORMAL), LEN));
+}
+
+static void check_nothing(void)
+{
+}
+
+TEST_F(full, racing_calls_share_the_memory_limit)
+{
+	enter_cgroup("memory.max", "96M");
+	EXPECT_EQ(RACERS - 3, race(LEN, MADV_NOHUGEPAGE, check_nothing));
+	EXPECT_EQ(self->kills, vmstat("oom_kill"));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,97 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=dash
+# First touch on xeon-max. CPU 0 has DDR on node 0 and HBM on node 2, and CPU 1 on nodes 1 and 3.
+. ./tap.sh
+
+export OMP_NUM_THREADS=2 OMP_PROC_BIND=true
+modprobe memoryids
+
+# Fails unless each of the two threads has at least $1 MiB in its own HBM, by the lines in $2.
+in_own_hbm() {
+	local thread mib
+
+	for thread in 0 1; do
+		mib=$(echo "$2" | sed -n "s/^thread $thread .* \([0-9]*\) MiB on node $((thread + 2)).*/\1/p")
+		[ "${mib:-0}" -ge "$1" ] || same "$1 MiB of each thread in its own HBM" "$2"
+	done
+}
+
+test_each_openmp_thread_gets_its_own_hbm() {
+	in_own_hbm 57 "$(memid-run hbm,ddr triad 60)"
+}
+
+test_so_it_does_under_bind_where_only_both_together_hold_the_arrays() {
+	in_own_hbm 143 "$(memid-run bind:hbm triad 150)"
+}
+
+test_what_all_the_hbm_cannot_hold_is_enomem() {
+	same '3 triad: cannot allocate array 2: Cannot allocate memory' "$(outcome memid-run bind:hbm triad 270)"
+	same '3 triad: cannot allocate array 2: Cannot allocate memory' \
+		"$(OMP_NUM_THREADS=1 outcome taskset 1 memid-run bind:hbm triad 270)"
+}
+
+test_a_thread_spills_to_its_own_ddr_and_leaves_the_other_hbm_alone() {
+	local cpu
+
+	for cpu in 0 1; do
+		memid-run hbm,ddr ./touch_subject attributes $((280 - 272 * cpu)) $((8 + 272 * cpu)) | tee /tmp/out
+		grep -Ex "thread $cpu : [0-9]+ MiB on node $cpu 2[0-9]{2} MiB on node $((cpu + 2))" /tmp/out
+	done
+}
+
+test_any_way_of_pinning_a_thread_will_do() {
+	local way
+
+	for way in attributes itself syscall maker tid; do
+		echo $way
+		in_own_hbm 95 "$(memid-run hbm,ddr ./touch_subject $way 100 100)"
+	done
+}
+
+test_new_pages_follow_their_thread_to_the_other_socket() {
+	same '2:8 3:8 2:8 ' "$(memid-run hbm,ddr ./run_subject c0 r8 c1 r8 c0 r8)"
+}
+
+test_pinning_a_sleeping_thread_does_not_wake_it() {
+	in_own_hbm 95 "$(memid-run hbm,ddr ./touch_subject asleep 100 100)"
+}
+
+test_threads_that_something_else_pins_get_their_hbm_too() {
+	in_own_hbm 57 "$(memid-run hbm,ddr ./touch_subject unseen 60 60)"
+}
+
+test_min_size_follows_first_touch() {
+	in_own_hbm 57 "$(memid-run --min-size 1M hbm,ddr triad 60)"
+}
+
+test_a_huge_block_of_a_preferred_heap_follows_first_touch() {
+	in_own_hbm 143 "$(./touch_subject heap 150 150)"
+}
+
+test_page_cache_makes_way() {
+	exec 3<"$MEMORYIDS_CACHE_DEVICE"
+	taskset 2 memid-run hbm dd of=/dev/null bs=256K count=900 <&3
+	in_own_hbm 95 "$(memid-run hbm,ddr ./touch_subject attributes 100 100)"
+}
+
+test_a_class_means_what_the_cpuset_allows() {
+	local cgroup=/sys/fs/cgroup/touch
+
+	mkdir $cgroup
+	# shellcheck disable=SC2064
+	trap "rmdir $cgroup" EXIT
+	echo 1 >$cgroup/cpuset.cpus
+	echo 0,2 >$cgroup/cpuset.mems
+	same '2:8 ' "$(echo 0 >$cgroup/cgroup.procs && memid-run hbm,ddr ./run_subject r8 2>&1)"
+	echo 0 >$cgroup/cpuset.mems
+	same '125 memid-run: bind:hbm: the cpuset allows no hbm; see cpuset.mems' \
+		"$(echo 0 >$cgroup/cgroup.procs && outcome memid-run bind:hbm true)"
+}
+
+test_it_needs_no_module() {
+	rmmod memoryids
+	in_own_hbm 57 "$(memid-run bind:hbm triad 60)"
+}
+
+run_tests "$0"
