@@ -222,7 +222,9 @@ static void drain_zone(struct zone *zone)
 
 		down_read(&memid_frames_lock);
 		__free_pages(page, order);
-		if (memid_of_pfn(pfn, &(struct memid_span){}) && memid_zone_of_block(pfn) == zone)
+		/* An older kernel that finds the block isolated would end that isolation. */
+		if (memid_of_pfn(pfn, &(struct memid_span){}) && memid_zone_of_block(pfn) == zone &&
+		    !READ_ONCE(zone->nr_isolate_pageblock))
 			err = alloc_contig_range(pfn, pfn + 1, ACR_FLAGS_NONE,
 						 GFP_KERNEL | __GFP_NOWARN);
 		if (!err)

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include "budget.h"
@@ -17,6 +18,15 @@
 #define MAX_BUDGET	((size_t)64 << 20)
 #define NUDGE_PAGES	64
 
+static bool is_isolated(int cpu)
+{
+	char *isolated = sysfs_line(SYSFS_CPUS "/isolated");
+	bool is = numbers_contain(isolated, cpu);
+
+	free(isolated);
+	return is;
+}
+
 /*
  * The kernel parks up to an eighth of a zone on per-CPU lists, and only root can ask it
  * to drain them. But while the zone is below its high watermark, each page that a CPU
@@ -25,8 +35,8 @@
 static void nudge_cpu(int node, int cpu)
 {
 	size_t len = NUDGE_PAGES * page_size();
-	char *addr = mmap(NULL, len, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct cpus before, only = {};
+	char *addr = is_isolated(cpu) ? MAP_FAILED : mmap(NULL, len, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct cpus before, only = {}, now;
 	struct nodemask mask = {};
 	bool moved;
 
@@ -41,7 +51,9 @@ static void nudge_cpu(int node, int cpu)
 	    !mprotect(addr, len, PROT_READ | PROT_WRITE))
 		madvise(addr, len, MADV_POPULATE_WRITE);
 	munmap(addr, len);
-	if (moved)
+
+	/* Another thread may have pinned this one meanwhile. */
+	if (moved && !sched_getaffinity(0, sizeof(now), now.sets) && CPU_EQUAL_S(sizeof(now), now.sets, only.sets))
 		sched_setaffinity(0, sizeof(before), before.sets);
 }
 

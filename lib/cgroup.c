@@ -79,7 +79,7 @@ static uint64_t swap_headroom(const char *cgroup)
 	return headroom;
 }
 
-/* At its limit, a cgroup drops page cache and swaps before it kills. */
+/* At its limit, a cgroup drops its caches and swaps before it kills. */
 static void read_limits(struct limits *limits)
 {
 	char folder[PATH_SIZE / 2], own[PATH_SIZE / 2];
@@ -95,7 +95,8 @@ static void read_limits(struct limits *limits)
 		if (headroom == CGROUP_UNLIMITED)
 			continue;
 		headroom += figure(folder, "memory.stat", "inactive_file ", 0) +
-			    figure(folder, "memory.stat", "active_file ", 0) + swap_headroom(own);
+			    figure(folder, "memory.stat", "active_file ", 0) +
+			    figure(folder, "memory.stat", "slab_reclaimable ", 0) + swap_headroom(own);
 		limits->headroom = min_size(limits->headroom, headroom - min_size(headroom, RESERVE));
 		snprintf(limits->path, sizeof(limits->path), "%s/memory.max", folder);
 	}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Sets of addresses, as sorted arrays. */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,33 +81,51 @@ static bool cut(struct ranges *set, struct run hole)
 	return splice(set, first, last, rest, count);
 }
 
+/* A garbage collector may stop this thread with a signal, and then map memory itself. */
+static void lock(struct ranges *set, sigset_t *before)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, before);
+	pthread_mutex_lock(&set->lock);
+}
+
+static void unlock(struct ranges *set, const sigset_t *before)
+{
+	pthread_mutex_unlock(&set->lock);
+	pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
 /* Adds as much of the start of a range as keeps the set within @max_bytes, and returns that. */
 size_t ranges_add(struct ranges *set, const char *addr, size_t len, size_t max_bytes)
 {
 	struct run run = { (uintptr_t)addr, (uintptr_t)addr + len };
+	sigset_t signals;
 
-	pthread_mutex_lock(&set->lock);
+	lock(set, &signals);
 	if (len && max_bytes != SIZE_MAX)
 		cut(set, run);
 	len = min_size(len, max_bytes - min_size(max_bytes, set->bytes));
 	if (len && !add(set, (struct run){ run.start, run.start + len }))
 		len = 0;
-	pthread_mutex_unlock(&set->lock);
+	unlock(set, &signals);
 	return len;
 }
 
 /* Returns the bytes that the set has lost. */
 size_t ranges_remove(struct ranges *set, const char *addr, size_t len)
 {
+	sigset_t signals;
 	size_t lost;
 
 	if (!len || !set->bytes)
 		return 0;
-	pthread_mutex_lock(&set->lock);
+	lock(set, &signals);
 	lost = set->bytes;
 	cut(set, (struct run){ (uintptr_t)addr, (uintptr_t)addr + len });
 	lost -= set->bytes;
-	pthread_mutex_unlock(&set->lock);
+	unlock(set, &signals);
 	return lost;
 }
 
@@ -114,14 +133,15 @@ size_t ranges_remove(struct ranges *set, const char *addr, size_t len)
 size_t ranges_next(struct ranges *set, char **addr, const char *end)
 {
 	size_t len = 0, i;
+	sigset_t signals;
 
-	pthread_mutex_lock(&set->lock);
+	lock(set, &signals);
 	i = first_above(set, (uintptr_t)*addr);
 	if (*addr < end && i < set->count && set->runs[i].start < (uintptr_t)end) {
 		*addr = (char *)max_size((uintptr_t)*addr, set->runs[i].start);
 		len = min_size(set->runs[i].end, (uintptr_t)end) - (uintptr_t)*addr;
 	}
-	pthread_mutex_unlock(&set->lock);
+	unlock(set, &signals);
 	return len;
 }
 

@@ -9,7 +9,7 @@
 #define STEP_BYTES		4096
 #define PAGEMAP_EXCLUSIVE	(1ULL << 56)
 
-/* The count ends at a hole. */
+/* Holes do not count, nor does what shares a step with one. */
 size_t absent_bytes(char *addr, size_t len)
 {
 	unsigned char in_core[STEP_BYTES];
@@ -18,7 +18,7 @@ size_t absent_bytes(char *addr, size_t len)
 	for (char *end = addr + len; addr < end; addr += nr * page_size()) {
 		nr = min_size((size_t)(end - addr) / page_size(), sizeof(in_core));
 		if (mincore(addr, nr * page_size(), in_core))
-			break;
+			continue;
 		for (size_t i = 0; i < nr; i++)
 			absent += !(in_core[i] & 1);
 	}

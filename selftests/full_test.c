@@ -154,9 +154,13 @@ TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
 
 		CPU_SET(turn % 2, &one);
 		ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
-		/* An earlier test may have left less than the first turn asks, and that only sets the scene. */
-		EXPECT_TRUE(!populate_hbm(addr, len) || !turn);
-		EXPECT_TRUE(bytes_on(addr, len, HBM_NODE) == len || !turn);
+		EXPECT_EQ(0, populate_hbm(addr, len)) {
+			struct levels levels = node_levels(HBM_NODE);
+
+			TH_LOG("turn %d left %ld KiB spare, %ld parked and a boost of %ld", turn,
+			       levels.spare / 1024, levels.with_cpus / 1024, levels.boost / 1024);
+		}
+		EXPECT_EQ(len, bytes_on(addr, len, HBM_NODE));
 		munmap(addr, len);
 	}
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A program that knows nothing of memoryids, and asks the kernel where its memory lies. */
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -234,6 +235,18 @@ static void grow(char *last, size_t len)
 	printf("%s ", grown ? "granted" : strerrorname_np(errno));
 }
 
+/* Reads a disk into a new array, and prints the MiB of that on node 1. */
+static void load(size_t len)
+{
+	int fd = open_or_die(getenv("MEMORYIDS_CACHE_DEVICE"), O_RDONLY);
+	char *block = malloc(len);
+
+	for (size_t done = 0; done < len; done += 4 * MIB)
+		if (read(fd, block + done, 4 * MIB) != (ssize_t)(4 * MIB))
+			die("cannot read the disk");
+	printf("%zu ", bytes_on(page_of(block), len, HBM_NODE) / MIB);
+}
+
 /* As numa_alloc_onnode() does. Prints the MiB that lie on node 2. */
 static void bound_by_itself(size_t len)
 {
@@ -269,6 +282,9 @@ int main(int argc, char **argv)
 		case 'h':
 			regrow_heaps(rest + 1);
 			break;
+		case 'l':
+			load(len);
+			break;
 		case 'm':
 			bound_by_itself(len);
 			break;
@@ -291,9 +307,8 @@ int main(int argc, char **argv)
 			break;
 		case 'e':
 			deny(SYS_mbind);
-			argv[i] = argv[0];
-			execv(argv[0], argv + i);
-			die("cannot start again");
+			execvp(argv[i + 1], argv + i + 1);
+			die("cannot run %s", argv[i + 1]);
 		case 'f':
 			forks();
 			break;

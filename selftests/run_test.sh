@@ -57,9 +57,13 @@ test_untouched_blocks_take_no_hbm_and_yet_count_against_a_bind_list() {
 	same '0 ' "$(under hbm,ddr ./run_subject u150)"
 }
 
+test_an_array_that_is_read_from_a_file_is_not_crowded_out_by_its_cache() {
+	matches '(17[6-9]|180) ' "$(under hbm,ddr ./run_subject l180)"
+}
+
 test_growth_and_small_blocks_are_refused_too() {
 	same '1:8 ENOMEM ' "$(under bind:hbm ./run_subject r8 g300)"
-	under bind:hbm ./run_subject b300 | grep -E '^2[1-3][0-9] 0:'
+	matches '2[1-3][0-9] 0:[0-4] 1:2[1-3][0-9] 2:[0-4] 3:0 ' "$(under bind:hbm ./run_subject b300 | grep -v ^memid-run)"
 }
 
 test_an_allocation_past_the_memory_limit_is_enomem() {
@@ -124,7 +128,8 @@ test_populating_stays_within_a_cgroup() {
 }
 
 test_preferred_is_still_placed_where_seccomp_denies_mbind() {
-	same '1:8 ' "$(under --min-size 1M hbm,ddr ./run_subject e r8)"
+	modprobe memoryids
+	same '1:8 ' "$(./run_subject e memid-run --min-size 1M hbm,ddr ./run_subject r8 2>&1)"
 }
 
 test_whole_nodes_need_no_module() {

@@ -7,7 +7,8 @@
 export OMP_NUM_THREADS=2 OMP_PROC_BIND=true
 modprobe memoryids
 
-# Fails unless each of the two threads has at least $1 MiB in its own HBM, by the lines in $2.
+# Fails unless each of the two threads has at least $1 MiB in its own HBM, by the lines in $2. The tests ask
+# for 95%. A huge page where two parts meet goes to whichever thread comes first.
 in_own_hbm() {
 	local thread mib
 
@@ -18,7 +19,7 @@ in_own_hbm() {
 }
 
 test_each_openmp_thread_gets_its_own_hbm() {
-	in_own_hbm 57 "$(memid-run hbm,ddr triad 60)"
+	in_own_hbm 143 "$(memid-run hbm,ddr triad 150)"
 }
 
 test_so_it_does_under_bind_where_only_both_together_hold_the_arrays() {
@@ -62,7 +63,7 @@ test_threads_that_something_else_pins_get_their_hbm_too() {
 }
 
 test_min_size_follows_first_touch() {
-	in_own_hbm 57 "$(memid-run --min-size 1M hbm,ddr triad 60)"
+	in_own_hbm 95 "$(memid-run --min-size 1M hbm,ddr ./touch_subject itself 100 100)"
 }
 
 test_a_huge_block_of_a_preferred_heap_follows_first_touch() {
@@ -91,7 +92,7 @@ test_a_class_means_what_the_cpuset_allows() {
 
 test_it_needs_no_module() {
 	rmmod memoryids
-	in_own_hbm 57 "$(memid-run bind:hbm triad 60)"
+	in_own_hbm 95 "$(memid-run bind:hbm ./touch_subject attributes 100 100)"
 }
 
 run_tests "$0"

@@ -166,18 +166,9 @@ static void steer_as_attributes_say(void *attributes)
 	steer_for(&cpus);
 }
 
-/* A new thread inherits the policy of its maker, who takes the right one for that moment. */
-EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
-			  void *argument)
+void steer_as_new_thread(const pthread_attr_t *attributes)
 {
-	int code;
-
-	if (attributes)
-		run_if_it_matters(steer_as_attributes_say, (void *)attributes);
-	code = NEXT(pthread_create)(thread, attributes, run, argument);
-	if (attributes)
-		follow_affinity(0);
-	return code;
+	run_if_it_matters(steer_as_attributes_say, (void *)attributes);
 }
 
 /* A child has no timers, and the program's own may get the same numbers. */

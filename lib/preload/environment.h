@@ -10,6 +10,10 @@
 #define ENV_OOM_KILL	"MEMID_RUN_OOM_KILL"
 #define ENV_REPORT	"MEMID_RUN_REPORT"
 
+/* How many seccomp filters memid-run itself has worked under, and where the kernel tells that. */
+#define ENV_FILTERS	"MEMID_RUN_FILTERS"
+#define FILTERS_KEY	"Seccomp_filters:"
+
 /* memid-stat learns each listed id from an empty mapping with this name and then CLASS@NODE. */
 #define MARKER_PREFIX	"memid-run:"
 

@@ -13,6 +13,7 @@
 #include "preload.h"
 
 #define STACK_SIZE	((size_t)96 << 10)
+#define FAR_SIZE	((size_t)1 << 30)
 #define MAGIC		((uintptr_t)0x6d656d6f72796964)
 
 /* The linker sends the allocations of the rest of the library here; see build.mk. */
@@ -54,13 +55,25 @@ static struct header *header_of(void *ptr)
 	return header->check == ((uintptr_t)header ^ MAGIC) ? header : NULL;
 }
 
+/*
+ * A program may unmap a range and count on finding it empty, which is where the kernel would
+ * put our next mapping. So ask for addresses far below the libraries, unless a sanitizer has those.
+ */
+static uintptr_t far_address(size_t len)
+{
+	static atomic_uintptr_t offset;
+	uintptr_t base = round_up((uintptr_t)&offset / 2, huge_page_size());
+
+	return settings.sanitized ? 0 : base + atomic_fetch_add(&offset, len) % FAR_SIZE;
+}
+
 static void *map_block(size_t size)
 {
 	size_t len = round_up(size + sizeof(struct header), page_size());
 	struct header *header;
 
-	header = (void *)next.syscall(SYS_mmap, 0L, len > size ? len : SIZE_MAX, (long)(PROT_READ | PROT_WRITE),
-				      (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L);
+	header = (void *)next.syscall(SYS_mmap, far_address(len), len > size ? len : SIZE_MAX,
+				      (long)(PROT_READ | PROT_WRITE), (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L);
 	if (header == MAP_FAILED)
 		return NULL;
 	*header = (struct header){ (uintptr_t)header ^ MAGIC, len };

@@ -88,7 +88,7 @@ EXPORT void *malloc(size_t size)
 static __attribute__((noinline)) void free_slowly(void *ptr)
 {
 	struct span span = returnable_span(ptr);
-	bool was_charged = span.len && release_block(span);
+	bool was_charged = span.len && release_block(span, true);
 
 	if (likely(next_is_known) || find_next())
 		next.free(ptr);
@@ -142,7 +142,7 @@ static __attribute__((noinline)) void *realloc_slowly(void *ptr, size_t size)
 
 	span = returnable_span(ptr);
 	if (span.len)
-		release_block(span);
+		release_block(span, true);
 	resized = NEXT(realloc)(ptr, size);
 	if (resized || size)
 		place(resized ?: ptr, resized ? size : old);

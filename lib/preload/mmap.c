@@ -49,10 +49,11 @@ static bool set_plain(struct span span, bool is)
 /* Before the range goes, since afterwards another thread may have it. Returns whether it was plain. */
 static bool forget(void *addr, size_t len)
 {
-	if (!is_range(addr, len))
-		return false;
-	release_block(span_of(addr, len));
-	return set_plain(span_of(addr, len), false);
+	bool was_plain = is_range(addr, len) && set_plain(span_of(addr, len), false);
+
+	if (is_range(addr, len))
+		release_block(span_of(addr, len), was_plain);
+	return was_plain;
 }
 
 static bool adopt(void *addr, size_t len)

@@ -23,7 +23,8 @@ bool find_next(void)
 		FIND(malloc), FIND(calloc), FIND(realloc), FIND(memalign), FIND(aligned_alloc),
 		FIND(posix_memalign), FIND(valloc), FIND(pvalloc), FIND(free), FIND(malloc_usable_size),
 		FIND(mmap), FIND(mremap), FIND(munmap), FIND(pthread_create), FIND(pthread_setaffinity_np),
-		FIND(sched_setaffinity), FIND(prctl), FIND(syscall), FIND(_exit),
+		FIND(sched_setaffinity), FIND(prctl), FIND(syscall), FIND(_exit), FIND(read), FIND(pread),
+		FIND(fread),
 	};
 	next_is_known = true;
 	looking = false;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Decides what becomes of each block that the program is about to be given. */
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "../ranges.h"
 #include "../resident.h"
@@ -152,7 +153,8 @@ static struct span with_pages_ahead(struct span span)
 	struct span more = { span.addr, (end <= heap_end ? min_size(heap_end, window_end) : window_end) -
 					(uintptr_t)span.addr };
 
-	return msync(more.addr, more.len, MS_ASYNC) ? span : more;
+	/* The C library's msync() is a cancellation point, which malloc() must not be. */
+	return next.syscall(SYS_msync, more.addr, more.len, (long)MS_ASYNC) ? span : more;
 }
 
 /* Returns false if a bind list has no room for @needed, which is the start of @span. */
@@ -253,8 +255,8 @@ static bool place_small(char *ptr, size_t size, bool is_mapping)
 
 	self.budget = self.populates ? 0 : LARGE_BLOCK;
 	if (!self.populates)
-		return settings.mode != PMBIND_BIND || is_first || !room_is_exhausted() ||
-		       !lies_off_list(ptr + size / 2);
+		return settings.mode != PMBIND_BIND || is_first || !room_was_exhausted() ||
+		       !lies_off_list(ptr + size / 2) || !room_is_exhausted();
 	if (is_seen(span))
 		return true;
 	return populate_small(is_mapping || size >= RETURNABLE_BLOCK || settings.min_size ? span :
@@ -302,9 +304,10 @@ bool may_grow_by(size_t size)
 }
 
 /* Comes just before the pages may go. Returns whether they counted against --limit. Keeps errno. */
-bool release_block(struct span span)
+bool release_block(struct span span, bool was_placed)
 {
-	bool has_policy = span.len >= LARGE_BLOCK && (settings.min_size || settings.limit != NO_LIMIT);
+	bool has_policy = was_placed && span.len >= LARGE_BLOCK &&
+			  (settings.min_size || settings.limit != NO_LIMIT);
 	int code = errno, mode = MPOL_DEFAULT;
 	bool was_charged;
 

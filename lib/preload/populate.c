@@ -25,7 +25,9 @@ static size_t place(const struct memid_policy *policy, char *addr, size_t len)
 	struct memid_report report;
 	size_t pages = 0;
 
-	place_without_trace(addr, len, policy, &report);
+	/* A program that is out of descriptors is not out of memory. */
+	if (place_without_trace(addr, len, policy, &report) && (errno == EMFILE || errno == ENFILE))
+		return len;
 	for (size_t i = 0; i < policy->nr_ids; i++)
 		pages += report.placed[i];
 

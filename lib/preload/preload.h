@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "lists.h"
@@ -91,6 +92,9 @@ struct next {
 	void *(*mmap)(void *hint, size_t len, int prot, int flags, int fd, off_t offset);
 	void *(*mremap)(void *old, size_t len, size_t new_len, int flags, ...);
 	int (*munmap)(void *addr, size_t len);
+	ssize_t (*read)(int fd, void *buffer, size_t size);
+	ssize_t (*pread)(int fd, void *buffer, size_t size, off_t offset);
+	size_t (*fread)(void *buffer, size_t size, size_t count, FILE *stream);
 	int (*pthread_create)(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *), void *arg);
 	int (*pthread_setaffinity_np)(pthread_t thread, size_t size, const cpu_set_t *cpus);
 	int (*sched_setaffinity)(pid_t tid, size_t size, const cpu_set_t *cpus);
@@ -153,7 +157,11 @@ void isolate_after_fork(void);
 void use_cpus(const struct cpus *cpus);
 void steer_thread(void);
 void follow_affinity(pid_t tid);
+void steer_as_new_thread(const pthread_attr_t *attributes);
 void affinity_after_fork(void);
+
+/* threads.c */
+int threads_init(void);
 
 /* mmap.c */
 void mmap_after_fork(void);
@@ -164,7 +172,7 @@ void mark_ids(const struct list *list);
 /* place.c */
 bool place_block(void *ptr, size_t size, bool is_mapping);
 bool may_grow_by(size_t size);
-bool release_block(struct span span);
+bool release_block(struct span span, bool was_placed);
 void keep_if_resident(struct span span);
 void place_after_fork(void);
 
@@ -180,6 +188,8 @@ enum way room_admit(struct span span);
 void room_release(struct span span);
 bool room_may_hold(size_t len);
 unsigned int room_sample(size_t volume);
+bool room_is_at_risk(struct span span);
+bool room_was_exhausted(void);
 bool room_is_exhausted(void);
 bool room_is_short(void);
 void room_after_fork(void);
@@ -214,6 +224,7 @@ void survey(struct tally *peak);
 
 /* report.c */
 int report_init(void);
+bool will_report(void);
 void report_before_release(void);
 void report_at_exit(void);
 void report_after_fork(void);

@@ -71,6 +71,11 @@ static void survey_if_grown(void *unused)
 	pthread_mutex_unlock(&lock);
 }
 
+bool will_report(void)
+{
+	return reporter;
+}
+
 void report_before_release(void)
 {
 	uint64_t now;

@@ -52,8 +52,9 @@ struct level {
  * @needed: the bytes that it has yet to get
  * @promised: the same for earlier blocks
  * @reachable: the room that faults fill in order
- * @ready: the part of that before any cache that would have to be dropped
- * @whole: whether that is all of the list
+ * @ready: what any one thread can take before cache would have to be dropped, at most that
+ * @first_spare: the least that is free on the first open id of any list
+ * @whole: whether faults reach all of the list
  * @available: what the block can have by faults
  * @way: the verdict
  */
@@ -63,6 +64,7 @@ struct look {
 	size_t promised;
 	size_t reachable;
 	size_t ready;
+	size_t first_spare;
 	bool whole;
 	size_t available;
 	enum way way;
@@ -75,7 +77,7 @@ static struct ranges promised = RANGES_INIT;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct level *levels;
 static atomic_uint looks;
-static _Atomic int64_t credit, small_credit = LARGE_BLOCK;
+static _Atomic int64_t credit, cache_credit, small_credit = LARGE_BLOCK;
 static _Atomic uint64_t expiry, pause_end;
 static atomic_bool exhausted, is_short, nothing_to_decide;
 
@@ -167,9 +169,9 @@ static unsigned int open_entries(struct list *list, const struct entry **first)
 
 static void add_up_room(struct look *look)
 {
-	bool blocked = false;
-
 	look->whole = true;
+	look->ready = SIZE_MAX;
+	look->first_spare = INT64_MAX;
 	is_short = false;
 	for_each_list(list, &settings.lists) {
 		const struct entry *entry = NULL;
@@ -179,21 +181,20 @@ static void add_up_room(struct look *look)
 			continue;
 		look->whole &= list->open + count == list->policy.nr_ids;
 		is_short |= list->open || !count || level_of(entry)->spare < CACHE_HEADROOM;
-		for (; count--; entry++) {
+		if (count)
+			look->first_spare = min_size(look->first_spare, level_of(entry)->spare);
+
+		for (size_t before = 0; count--; entry++) {
 			struct level *level = level_of(entry);
 
-			if (level->counted == looks)
-				continue;
+			if (has_cache_in_the_way(list, entry))
+				look->ready = min_size(look->ready, before + level->spare);
+			before += level->room;
+			look->reachable += level->counted == looks ? 0 : level->room;
 			level->counted = looks;
-			look->reachable += level->room;
-			if (has_cache_in_the_way(list, entry)) {
-				look->ready = blocked ? min_size(look->ready, level->spare) : look->ready + level->spare;
-				blocked = true;
-			} else if (!blocked) {
-				look->ready += level->room;
-			}
 		}
 	}
+	look->ready = min_size(look->ready, look->reachable);
 }
 
 static void drop_caches(size_t demand)
@@ -271,6 +272,7 @@ static void take_look(void *context)
 
 	credit = (int64_t)look->ready - (int64_t)demand;
 	small_credit = credit / 2;
+	cache_credit = (int64_t)look->first_spare - (int64_t)demand;
 	exhausted = look->whole && !look->reachable;
 	nothing_to_decide = look->whole && look->ready == look->reachable && settings.mode != PMBIND_BIND;
 	expiry = nanoseconds(CLOCK_MONOTONIC_COARSE) + cost * LIFETIME;
@@ -296,9 +298,10 @@ enum way room_admit(struct span span)
 
 	/* The block may lie in a mapping that its allocator has made. */
 	room_release(span);
+	cache_credit -= (int64_t)span.len;
 	if (is_within_credit(span.len))
 		credit -= (int64_t)ranges_add(&promised, span.addr, span.len, SIZE_MAX);
-	else if (!nothing_to_decide || !is_credit_fresh())
+	else if (credit >= (int64_t)span.len || !nothing_to_decide || !is_credit_fresh())
 		isolate(take_look, &look);
 	return look.way;
 }
@@ -356,9 +359,27 @@ unsigned int room_sample(size_t volume)
 	return looks;
 }
 
+/* Whether @span was left to faults, and as much new page cache might leave it no room. */
+bool room_is_at_risk(struct span span)
+{
+	char *addr = span.addr;
+
+	cache_credit -= (int64_t)span.len;
+	return cache_credit < 0 && promised.bytes && ranges_next(&promised, &addr, span.addr + 1);
+}
+
 /* As of the latest look. */
+bool room_was_exhausted(void)
+{
+	return exhausted;
+}
+
+/* Looks again, as memory may have been freed since. */
 bool room_is_exhausted(void)
 {
+	struct look look = {};
+
+	isolate(take_look, &look);
 	return exhausted;
 }
 

@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 
+#include "../lines.h"
 #include "environment.h"
 #include "preload.h"
 
@@ -35,7 +36,7 @@ static size_t size_from(const char *variable, size_t otherwise)
 	if (!text)
 		return otherwise;
 	if (!*text || text[strspn(text, "0123456789")])
-		die(variable, " is not a number of bytes; let memid-run set it");
+		die(variable, " is not a number; let memid-run set it");
 	return strtoul(text, NULL, 10);
 }
 
@@ -80,6 +81,10 @@ static void start_with(const char *policy)
 	settings.lazy = getenv(ENV_LAZY);
 	settings.report = getenv(ENV_REPORT);
 
+	/* The program has confined itself and then called exec; see stand_down(). */
+	if (lines_figure("/proc/thread-self/status", FILTERS_KEY, 0) > size_from(ENV_FILTERS, 0))
+		return;
+
 	/* Starting a thread would take the loader's locks, under which dlopen() calls malloc(). */
 	memid_set_threads(1);
 
@@ -93,7 +98,7 @@ static void start_with(const char *policy)
 	settings.mode = settings.lists.all->whole.mode;
 	check_access(list_of_cpu(&settings.lists, sched_getcpu()));
 	use_cpus(&cpus);
-	if (report_init() || pthread_atfork(NULL, NULL, after_fork))
+	if (report_init() || threads_init() || pthread_atfork(NULL, NULL, after_fork))
 		die("", "out of memory");
 
 	steer_thread();

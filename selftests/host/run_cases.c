@@ -123,18 +123,67 @@ static int forks(void)
 	return !!status;
 }
 
-/* As a server that has confined itself: opening a file is fatal. */
-static int sandbox(void)
+/* As a server that has confined itself: the system call @number is fatal. */
+static int confine(unsigned int number)
 {
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 1),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 
 	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-	       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, filter }) || !malloc(64 * MIB);
+	       prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, filter });
+}
+
+static int sandbox(void)
+{
+	return confine(SYS_openat) || !malloc(64 * MIB);
+}
+
+static int sandbox_and_exec(void)
+{
+	return confine(SYS_get_mempolicy) || execl("/bin/true", "true", NULL);
+}
+
+/* The library's own tables must not land in the hole. */
+static int fill_hole(void)
+{
+	const int plain = MAP_PRIVATE | MAP_ANONYMOUS, rw = PROT_READ | PROT_WRITE;
+	char *hole;
+
+	/* First close the small gaps, where they would go instead. */
+	for (int i = 0; i < 256; i++)
+		hole = mmap(NULL, 4096, PROT_NONE, plain, -1, 0);
+	hole = mmap(NULL, 8 * MIB, PROT_NONE, plain, -1, 0);
+	munmap(hole, 8 * MIB);
+	for (size_t at = 0; at < 8 * MIB; at += 2 * MIB)
+		if (mmap(hole + at, 2 * MIB, rw, plain | MAP_FIXED_NOREPLACE, -1, 0) != hole + at)
+			return 1;
+	return 0;
+}
+
+static void *allocate_though_cancelled(void *done)
+{
+	pthread_cancel(pthread_self());
+	for (size_t size = 8; size < 8 * MIB; size *= 2)
+		*(char *)malloc(size) = 0;
+	return done;
+}
+
+static int cancelled(void)
+{
+	pthread_t thread;
+	void *result;
+
+	return pthread_create(&thread, NULL, allocate_though_cancelled, NULL) ||
+	       pthread_join(thread, &result) || result;
+}
+
+static int no_descriptors(void)
+{
+	return setrlimit(RLIMIT_NOFILE, &(struct rlimit){}) || !malloc(64 * MIB);
 }
 
 int main(int argc, char **argv)
@@ -145,6 +194,8 @@ int main(int argc, char **argv)
 	} cases[] = {
 		{ "deepbind", deepbind }, { "small-stack", small_stack }, { "leader-exits", leader_exits },
 		{ "mlockall", lock_all }, { "signals", signals }, { "forks", forks }, { "sandbox", sandbox },
+		{ "sandbox-and-exec", sandbox_and_exec }, { "hole", fill_hole }, { "cancelled", cancelled },
+		{ "no-descriptors", no_descriptors },
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(cases) / sizeof(*cases); i++)

@@ -77,6 +77,19 @@ test_fork_beside_a_thread_that_allocates() {
 
 test_a_seccomp_filter_that_kills() {
 	unchanged ./cases sandbox
+	unchanged ./cases sandbox-and-exec
+}
+
+test_fixed_mappings_in_a_hole() {
+	unchanged ./cases hole
+}
+
+test_malloc_in_a_cancelled_thread() {
+	unchanged ./cases cancelled
+}
+
+test_malloc_with_no_descriptor_left() {
+	unchanged ./cases no-descriptors
 }
 
 test_php_with_extensions() {
