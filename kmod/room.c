@@ -26,7 +26,7 @@
 #define MIN_DRAIN_PAGES	(SZ_512K >> PAGE_SHIFT)
 #define MAX_BLOCK_ORDER	8
 #define MAX_STALLS	8
-#define DRAIN_TRIES	4
+#define DRAIN_TRIES	32
 
 /**
  * struct node_room - what the callers on one node share
@@ -98,12 +98,15 @@ static long zone_parked(struct zone *zone, long floor)
 
 	if (!populated_zone(zone))
 		return 0;
-	for_each_online_cpu(cpu)
-		parked += max(READ_ONCE(per_cpu_ptr(zone->per_cpu_pageset, cpu)->count) - floor, 0L);
+	for_each_online_cpu(cpu) {
+		long count = READ_ONCE(per_cpu_ptr(zone->per_cpu_pageset, cpu)->count);
+
+		parked += max(count - floor, 0L);
+	}
 	return parked;
 }
 
-/* A drained list soon holds its share of the low watermark again, so that much is not room. */
+/* A drained list soon holds its share of the low watermark again, so no estimate counts on that. */
 static long zone_parked_excess(struct zone *zone)
 {
 	return zone_parked(zone, low_wmark_pages(zone) / num_online_cpus());
@@ -202,34 +205,41 @@ static struct page *take_block(int nid, struct zone *zone, unsigned int order)
 	return page;
 }
 
+/* Returns 0, -EBUSY if the kernel refuses the block at @pfn, or -ENOENT if that frame is in use. */
+static int drain_by_frame(struct zone *zone, unsigned long pfn)
+{
+	int err = -ENOENT;
+
+	/* An older kernel that finds the block isolated would end that isolation. */
+	down_read(&memid_frames_lock);
+	if (memid_of_pfn(pfn, &(struct memid_span){}) && memid_zone_of_block(pfn) == zone &&
+	    memid_frame_state(pfn_to_page(pfn)) == MEMID_FRAME_FREE &&
+	    !READ_ONCE(zone->nr_isolate_pageblock)) {
+		if (alloc_contig_range(pfn, pfn + 1, ACR_FLAGS_NONE, GFP_KERNEL | __GFP_NOWARN)) {
+			err = -EBUSY;
+		} else {
+			free_contig_range(pfn, 1);
+			err = 0;
+		}
+	}
+	up_read(&memid_frames_lock);
+	return err;
+}
+
 /*
- * drain_all_pages() is not exported, but alloc_contig_range() calls it. So ask that for a
- * frame that has just been freed. It refuses first if the block has an unmovable page.
+ * drain_all_pages() is not exported, but alloc_contig_range() calls it. So ask that for one
+ * free frame. It refuses before it drains if the block holds an unmovable page.
  */
 static void drain_zone(struct zone *zone)
 {
-	int tries, err = -EBUSY;
+	unsigned long pfn = pageblock_align(zone->zone_start_pfn);
+	int refusals = 0, err = -ENOENT;
 
-	for (tries = 0; err && tries < DRAIN_TRIES; tries++) {
-		/* Each order has free lists of its own, and so is likely to give another block. */
-		unsigned int order = tries ? PAGE_ALLOC_COSTLY_ORDER + tries : 0;
-		struct page *page = take_block(zone_to_nid(zone), zone, order);
-		unsigned long pfn;
-
-		if (!page)
-			continue;
-		pfn = page_to_pfn(page);
-
-		down_read(&memid_frames_lock);
-		__free_pages(page, order);
-		/* An older kernel that finds the block isolated would end that isolation. */
-		if (memid_of_pfn(pfn, &(struct memid_span){}) && memid_zone_of_block(pfn) == zone &&
-		    !READ_ONCE(zone->nr_isolate_pageblock))
-			err = alloc_contig_range(pfn, pfn + 1, ACR_FLAGS_NONE,
-						 GFP_KERNEL | __GFP_NOWARN);
-		if (!err)
-			free_contig_range(pfn, 1);
-		up_read(&memid_frames_lock);
+	for (; err && refusals < DRAIN_TRIES && pfn < zone_end_pfn(zone);
+	     pfn += pageblock_nr_pages) {
+		err = drain_by_frame(zone, pfn);
+		refusals += err == -EBUSY;
+		cond_resched();
 	}
 }
 
@@ -242,7 +252,7 @@ static void drain_node(int nid)
 	if (mutex_lock_killable(lock))
 		return;
 	memid_for_each_zone(zone, nid)
-		if (zone_parked_excess(zone) >= MIN_DRAIN_PAGES)
+		if (zone_parked(zone, 0) >= MIN_DRAIN_PAGES)
 			drain_zone(zone);
 	mutex_unlock(lock);
 }
@@ -309,7 +319,7 @@ struct memid_levels memid_node_levels(int nid)
 	return (struct memid_levels){ .spare = levels.spare, .room = levels.room };
 }
 
-/* The room of @nid with what memid_node_alloc() would drain. This reads every CPU's count. */
+/* The room of @nid with most of what memid_node_alloc() would drain. */
 unsigned long memid_node_room(int nid)
 {
 	unsigned long room = 0;

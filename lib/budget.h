@@ -3,7 +3,6 @@
 #define MEMID_BUDGET_H
 
 #include "claim.h"
-#include "room.h"
 
 /**
  * struct budget - the pages that system calls may take from one node. All zeroes is none yet.
@@ -11,6 +10,8 @@
  * @left: how many of those have not been spent
  * @node: the node
  * @wanted: what the caller needs now
+ * @may_drain: set to go after the pages on per-CPU lists too, where the module will not
+ * @has_gathered: whether those of other CPUs have been fetched
  * @overdrawn: whether the node may be below its high watermark on account of parked pages
  */
 struct budget {
@@ -18,11 +19,12 @@ struct budget {
 	size_t left;
 	int node;
 	size_t wanted;
+	bool may_drain;
+	bool has_gathered;
 	bool overdrawn;
 };
 
 int budget_spend(struct budget *budget, int node, size_t pages);
 void budget_close(struct budget *budget);
-int release_parked_pages(int node, struct node_memory *memory);
 
 #endif

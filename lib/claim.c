@@ -93,7 +93,7 @@ static uint64_t claimed_by_others(const struct claim *claim)
  */
 int claim_take(struct claim *claim, const struct supply *supply, size_t least, size_t most)
 {
-	uint64_t lowest = UINT64_MAX, available, others;
+	uint64_t lowest = UINT64_MAX, available;
 	size_t wanted = max_size(least, min_size(most, claim->pages ? 2 * claim->pages : most));
 
 	if (!claim->is_open) {
@@ -104,11 +104,11 @@ int claim_take(struct claim *claim, const struct supply *supply, size_t least, s
 
 	for (int pauses = 0; ; pauses++) {
 		set_claim(claim, wanted);
-		others = now().tv_sec < distrust_until ? 0 : claimed_by_others(claim);
+		claim->others = now().tv_sec < distrust_until ? 0 : claimed_by_others(claim);
 		if (supply->measure(supply->context, &available))
 			return -1;
-		if (available >= others + least) {
-			set_claim(claim, max_size(least, min_size(wanted, (available - others) / SHARE)));
+		if (available >= claim->others + least) {
+			set_claim(claim, max_size(least, min_size(wanted, (available - claim->others) / SHARE)));
 			return 0;
 		}
 

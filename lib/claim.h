@@ -13,12 +13,14 @@
  * @fd: the file on which all who take from the same memory meet
  * @slot: where our lock on it starts
  * @pages: how many are claimed
+ * @others: how many others had claimed, just before the latest measurement
  */
 struct claim {
 	bool is_open;
 	int fd;
 	off_t slot;
 	size_t pages;
+	uint64_t others;
 };
 
 /**

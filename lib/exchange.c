@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "budget.h"
+#include "drain.h"
 #include "locate.h"
 #include "request.h"
 #include "util.h"

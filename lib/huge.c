@@ -69,7 +69,7 @@ static void sweep(int fd, char *addr, char *end)
 void forbid_huge_pages(int fd, char *addr, size_t len)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	static _Atomic size_t calls, next_sweep = FIRST_SWEEP;
+	static atomic_size_t calls, next_sweep = FIRST_SWEEP;
 	struct memoryids_advice_args args = { .size = sizeof(args) };
 
 	pthread_once(&once, prepare);

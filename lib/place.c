@@ -18,6 +18,7 @@
 #include "locate.h"
 #include "maps.h"
 #include "mempolicy.h"
+#include "room.h"
 #include "util.h"
 
 #define MOVE_ATTEMPTS	3
@@ -159,14 +160,16 @@ static void close_rank(struct placement *p)
 static int claim_room(struct placement *p)
 {
 	for (; p->open < p->elsewhere; close_rank(p)) {
+		struct budget *budget = &p->budgets[p->entries[p->open]];
 		int node = node_at(p, p->open), fits;
 
 		if (*open_rank_is_full(p))
 			continue;
+		budget->may_drain = true;
 		if (p->mapping->hugetlb_size)
 			fits = count_wanted(p) <= hugetlb_room(node, p->mapping->hugetlb_size);
 		else
-			fits = budget_spend(&p->budgets[p->entries[p->open]], node, count_wanted(p));
+			fits = budget_spend(budget, node, count_wanted(p));
 		if (fits)
 			return fits < 0 ? -1 : 0;
 	}

@@ -3,6 +3,7 @@
 #define MEMID_RANGES_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -19,7 +20,7 @@ struct ranges {
 	struct run *runs;
 	size_t count;
 	size_t capacity;
-	_Atomic size_t bytes;
+	atomic_size_t bytes;
 };
 
 #define RANGES_INIT { .lock = PTHREAD_MUTEX_INITIALIZER }

@@ -3,6 +3,7 @@
  * The size and room of a node, from /proc/zoneinfo. Unlike kmod/room.c, this
  * counts all of the clean cache: here it is the kernel that drops it.
  */
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysinfo.h>
@@ -88,6 +89,19 @@ static void add_zone(struct node_memory *memory, const struct zone *zone)
 	memory->margin += positive(free - zone->min);
 }
 
+/* By itself, no list shrinks below its share of the low watermark. */
+static void add_cpu_list(struct node_memory *memory, const struct zone *zone, int64_t nr_cpus)
+{
+	memory->on_cpus += positive(zone->count);
+	memory->parked += positive(zone->count - zone->low / nr_cpus);
+	if (zone->cpu == sched_getcpu()) {
+		memory->on_own_cpu += positive(zone->count);
+	} else if (positive(zone->count) > memory->on_other_cpu) {
+		memory->on_other_cpu = positive(zone->count);
+		memory->other_cpu = (int)zone->cpu;
+	}
+}
+
 /* The room that @node has for hugetlb pages of @size, in base pages: what is free in its pool. */
 uint64_t hugetlb_room(int node, size_t size)
 {
@@ -98,7 +112,7 @@ uint64_t hugetlb_room(int node, size_t size)
 int read_node_memory(int node, struct node_memory *memory)
 {
 	struct zone zone = {};
-	int64_t longest = 0, nr_cpus = get_nprocs();
+	int64_t nr_cpus = get_nprocs();
 	long current = -1;
 	struct lines lines;
 
@@ -118,12 +132,8 @@ int read_node_memory(int node, struct node_memory *memory)
 		} else if (current == node) {
 			zone.count = 0;
 			read_field(&zone, line + strspn(line, " "));
-			/* No list shrinks below its share of the low watermark. */
-			memory->parked += positive(zone.count - zone.low / nr_cpus);
-			if (zone.count > longest) {
-				longest = zone.count;
-				memory->parking_cpu = (int)zone.cpu;
-			}
+			if (zone.count)
+				add_cpu_list(memory, &zone, nr_cpus);
 		}
 	}
 	lines_close(&lines);

@@ -10,17 +10,22 @@
  * @spare: free above the high watermark
  * @room: that, and the clean page cache
  * @margin: free above the min watermark, where a move fails
- * @parked: free on per-CPU lists, beyond what the kernel always keeps there. None of the
- *	figures above counts these.
- * @parking_cpu: the CPU with the longest of those lists
+ * @on_cpus: free on per-CPU lists, which none of the figures above counts
+ * @parked: the part of that beyond what the kernel usually keeps there
+ * @on_own_cpu: the part on the caller's CPU
+ * @on_other_cpu: the longest list of any other
+ * @other_cpu: whose that is
  */
 struct node_memory {
 	uint64_t size;
 	uint64_t spare;
 	uint64_t room;
 	uint64_t margin;
+	uint64_t on_cpus;
 	uint64_t parked;
-	int parking_cpu;
+	uint64_t on_own_cpu;
+	uint64_t on_other_cpu;
+	int other_cpu;
 };
 
 uint64_t hugetlb_room(int node, size_t size);

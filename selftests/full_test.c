@@ -8,6 +8,7 @@
 
 #define LEN	(24 * MIB)
 #define RACERS	8
+#define BOOST	"/proc/sys/vm/watermark_boost_factor"
 
 FIXTURE(full) {
 	uint64_t kills;
@@ -21,12 +22,15 @@ FIXTURE_SETUP(full)
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
 	use_path(variant->path);
+	/* Fragmentation would raise the watermarks by up to a tenth of the HBM. */
+	write_text("0", BOOST);
 	self->kills = vmstat("oom_kill");
 }
 
 FIXTURE_TEARDOWN_PARENT(full)
 {
 	rmdir(CGROUP);
+	write_text("15000", BOOST);
 }
 
 static int populate_hbm(char *addr, size_t len)
@@ -147,9 +151,9 @@ TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
 {
 	static const int advice[] = { MADV_NOHUGEPAGE, MADV_HUGEPAGE };
 
-	for (int turn = 0; turn < 4; turn++) {
+	for (int turn = 0; turn < 6; turn++) {
 		size_t len = (turn ? 216 : 220) * MIB;
-		char *addr = map(len, advice[turn / 2]);
+		char *addr = map(len, advice[turn / 3]);
 		cpu_set_t one = {};
 
 		CPU_SET(turn % 2, &one);

@@ -72,7 +72,8 @@ TEST_F(range, that_is_locked_takes_no_neighbour_along_and_stays_locked)
 		EXPECT_EQ(LEN - 2 * margin, bytes_on(inner, LEN - 2 * margin, HBM_NODE));
 		EXPECT_EQ(2 * margin, bytes_on(addr, LEN, BIG_NODE));
 		EXPECT_EQ(LEN / 1024, field(read_text("/proc/self/status"), "VmLck:"));
-		EXPECT_EQ(!!kinds[i], has_flag(inner, " lf"));
+		/* Linux 6.1 has no name for that flag. */
+		EXPECT_EQ(kinds[i] && linux_is_at_least(6, 2), has_flag(inner, " lf"));
 		EXPECT_TRUE(intact(addr, LEN));
 
 		/* mremap() takes only one mapping. */

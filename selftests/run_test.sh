@@ -4,6 +4,9 @@
 # memid-run on four-tiers, where node 1 is the HBM. run_subject.c explains its steps.
 . ./tap.sh
 
+# A fragmented node has its watermarks raised by up to a tenth of the HBM, for as long as it likes.
+echo 0 >/proc/sys/vm/watermark_boost_factor
+
 under() {
 	modprobe memoryids
 	memid-run "$@" 2>&1
@@ -138,3 +141,6 @@ test_whole_nodes_need_no_module() {
 }
 
 run_tests "$0"
+status=$?
+echo 15000 >/proc/sys/vm/watermark_boost_factor
+exit $status

@@ -18,7 +18,7 @@
 
 struct worker {
 	pthread_t thread;
-	_Atomic pid_t tid;
+	volatile pid_t tid;
 	cpu_set_t cpus;
 	char *part;
 	size_t len;
@@ -34,6 +34,7 @@ static bool is(const char *name)
 
 static void *work(void *argument)
 {
+	static const struct timespec second = { .tv_sec = 1 };
 	struct worker *worker = argument;
 
 	worker->tid = gettid();
@@ -41,7 +42,7 @@ static void *work(void *argument)
 		sched_setaffinity(0, sizeof(cpu_set_t), &worker->cpus);
 	if (is("syscall"))
 		syscall(SYS_sched_setaffinity, 0, sizeof(cpu_set_t), &worker->cpus);
-	if (is("asleep") && nanosleep(&(struct timespec){ .tv_sec = 1 }, NULL))
+	if (is("asleep") && nanosleep(&second, NULL))
 		die("the sleep was cut short");
 	pthread_barrier_wait(&pinned);
 

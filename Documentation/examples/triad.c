@@ -45,7 +45,7 @@ int main(int argc, char **argv)
 	size_t mib = argc == 2 ? strtoul(argv[1], NULL, 10) : 0, count = mib * MIB / ARRAYS / sizeof(double);
 	size_t threads = (size_t)omp_get_max_threads();
 	double *arrays[ARRAYS];
-	int wrong = 0;
+	int wrong;
 
 	if (!mib || mib > MIB)
 		errx(2, "usage: triad MIB-PER-THREAD");
@@ -64,16 +64,16 @@ int main(int argc, char **argv)
 		}
 	}
 
-#pragma omp parallel for schedule(static, 1) ordered reduction(+ : wrong)
+#pragma omp parallel for schedule(static, 1) ordered
 	for (size_t thread = 0; thread < threads; thread++) {
 		size_t first = thread * count;
 
-		wrong += arrays[0][first + count - 1] != 7;
 #pragma omp ordered
 		print_place((double *[]){ arrays[0] + first, arrays[1] + first, arrays[2] + first }, count);
 	}
 
+	wrong = arrays[0][0] != 7 || arrays[0][threads * count - 1] != 7;
 	for (int i = 0; i < ARRAYS; i++)
 		free(arrays[i]);
-	return !!wrong;
+	return wrong;
 }

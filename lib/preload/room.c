@@ -35,7 +35,7 @@
  * @look: the look that read it
  * @counted: the look that has last added it to a sum
  * @spare: free now
- * @room: that, and what dropping its cache would add
+ * @room: that, and what dropping its cache and draining per-CPU lists would add
  * @least_cache: how much cache it takes to be worth dropping
  */
 struct level {
@@ -98,7 +98,7 @@ static struct level *level_of(const struct entry *entry)
 	if (read_node_memory(entry->node, &memory))
 		memory = (struct node_memory){ .spare = INT_MAX, .room = INT_MAX };
 	level->look = looks;
-	level->spare = (memory.spare + memory.parked) * page_size();
+	level->spare = memory.spare * page_size();
 	level->room = (memory.room + memory.parked) * page_size();
 	level->least_cache = max_size(level->least_cache,
 				      max_size(memory.size * page_size() / CACHE_SHARE, CACHE_HEADROOM / 2));
@@ -112,6 +112,16 @@ static bool has_cache_in_the_way(const struct list *list, const struct entry *en
 
 	return level->room - level->spare > level->least_cache && settings.lists.ids->count > 1 &&
 	       (entry->node != list->node || settings.mode == PMBIND_BIND);
+}
+
+/* The last of the cache of another node is never dropped, so it is no room for faults. */
+static bool is_full(const struct list *list, const struct entry *entry)
+{
+	const struct level *level = level_of(entry);
+
+	if (entry->node == list->node || has_cache_in_the_way(list, entry))
+		return level->room < LEAST_ROOM;
+	return level->spare < LEAST_ROOM;
 }
 
 /* Populating drops cache. The pages are freed again, for whichever thread comes to touch the block. */
@@ -159,8 +169,7 @@ static unsigned int open_entries(struct list *list, const struct entry **first)
 {
 	unsigned int open = 0;
 
-	while (open < list->policy.nr_ids && list->entries[open].span &&
-	       level_of(&list->entries[open])->room < LEAST_ROOM)
+	while (open < list->policy.nr_ids && list->entries[open].span && is_full(list, &list->entries[open]))
 		open++;
 	list->open = open;
 	*first = &list->entries[open];

@@ -10,10 +10,12 @@
 #define BRANCH_LEAVES	((size_t)1 << 10)
 #define NR_BRANCHES	((size_t)1 << 11)
 
-static void *_Atomic branches[NR_BRANCHES];
+typedef _Atomic(void *) slot_t;
+
+static slot_t branches[NR_BRANCHES];
 
 /* Nodes are never freed, so readers take no lock. */
-static void *node_in(void *_Atomic *slot, size_t size, bool create)
+static void *node_in(slot_t *slot, size_t size, bool create)
 {
 	void *node = *slot, *fresh;
 
@@ -29,7 +31,7 @@ static void *node_in(void *_Atomic *slot, size_t size, bool create)
 static atomic_ulong *leaf_of(size_t unit, bool create)
 {
 	size_t leaf = unit / LEAF_BITS;
-	void *_Atomic *branch = node_in(&branches[leaf / BRANCH_LEAVES % NR_BRANCHES],
+	slot_t *branch = node_in(&branches[leaf / BRANCH_LEAVES % NR_BRANCHES],
 					BRANCH_LEAVES * sizeof(void *), create);
 
 	return branch ? node_in(&branch[leaf % BRANCH_LEAVES], LEAF_BITS / CHAR_BIT, create) : NULL;

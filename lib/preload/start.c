@@ -15,7 +15,8 @@ _Thread_local struct thread self __attribute__((tls_model("initial-exec")));
 /* Every sanitizer's runtime has this. */
 void sanitizer_set_report_path(const char *path) __asm__("__sanitizer_set_report_path") __attribute__((weak));
 
-EXPORT const char *asan_default_options(void) __asm__("__asan_default_options");
+#define NAMED(symbol) __asm__(#symbol)
+EXPORT const char *asan_default_options(void) NAMED(__asan_default_options);
 
 /* AddressSanitizer refuses to start behind another library, though every call reaches it. */
 const char *asan_default_options(void)

@@ -34,7 +34,7 @@ void *trade(void *theirs)
 #else
 static int deepbind(void)
 {
-	void *(*trade)(void *) = dlsym(dlopen("./plugin.so", RTLD_NOW | RTLD_DEEPBIND), "trade");
+	void *(*trade)(void *theirs) = dlsym(dlopen("./plugin.so", RTLD_NOW | RTLD_DEEPBIND), "trade");
 
 	free(trade(malloc(100)));
 	free(trade(malloc(64 * MIB)));

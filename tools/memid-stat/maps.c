@@ -132,7 +132,7 @@ static void note_policy(struct mapping *mapping, const char *line)
 
 	if (mapping->policy_nodes || !nodes || (file && file < nodes))
 		return;
-	mapping->policy_nodes = strndup(nodes + 1, strcspn(nodes + 1, " \n"));
+	mapping->policy_nodes = strndup(nodes + 1, strspn(nodes + 1, "0123456789,-"));
 	if (!mapping->policy_nodes)
 		err(EXIT_FAILURE, "cannot list the mappings");
 }
