@@ -17,9 +17,18 @@
 #define GATHER_BLOCKS 16
 
 /*
- * A long list shrinks only once the node is below its high watermark, so its pages are lent
- * one request at a time. Such dips must not add up, and so none comes while others take too.
+ * Faults of base pages take from their CPU's own list first. Any other long list shrinks only
+ * once the node is below its high watermark, so it is paid back after each request.
  */
+static bool can_lend(const struct budget *budget, const struct node_memory *memory)
+{
+	if (memory->margin < 2 * budget->wanted)
+		return false;
+	return (budget->faults_base_pages && memory->on_own_cpu >= budget->wanted) ||
+	       (memory->spare && memory->parked >= 2 * budget->wanted);
+}
+
+/* Dips below the watermark must not add up, so nothing is drained or lent while others take too. */
 static int measure_room(void *context, uint64_t *pages)
 {
 	struct budget *budget = context;
@@ -37,8 +46,7 @@ static int measure_room(void *context, uint64_t *pages)
 		return -1;
 
 	*pages = memory.room;
-	if (drains && memory.room < budget->wanted && memory.spare && memory.margin >= 2 * budget->wanted &&
-	    memory.parked >= 2 * budget->wanted) {
+	if (drains && memory.room < budget->wanted && can_lend(budget, &memory)) {
 		*pages = budget->wanted;
 		budget->overdrawn = true;
 	}

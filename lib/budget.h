@@ -11,6 +11,7 @@
  * @node: the node
  * @wanted: what the caller needs now
  * @may_drain: set to go after the pages on per-CPU lists too, where the module will not
+ * @faults_base_pages: set while the pages are taken by faults that give base pages
  * @has_gathered: whether those of other CPUs have been fetched
  * @overdrawn: whether the node may be below its high watermark on account of parked pages
  */
@@ -20,6 +21,7 @@ struct budget {
 	int node;
 	size_t wanted;
 	bool may_drain;
+	bool faults_base_pages;
 	bool has_gathered;
 	bool overdrawn;
 };

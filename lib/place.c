@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "budget.h"
 #include "error.h"
@@ -176,9 +177,18 @@ static int claim_room(struct placement *p)
 	return 0;
 }
 
+static long faults_so_far(void)
+{
+	struct rusage usage = {};
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_minflt;
+}
+
 static int fault_block(struct placement *p)
 {
 	unsigned int entry = p->entries[p->open];
+	long faults = faults_so_far();
 	bool faulted = false;
 	size_t run;
 
@@ -198,6 +208,7 @@ static int fault_block(struct placement *p)
 			return -1;
 		faulted = true;
 	}
+	p->budgets[entry].faults_base_pages = (size_t)(faults_so_far() - faults) > p->nr / 2;
 	return faulted ? locate(&p->locator, p->addr, p->nr) : 0;
 }
 
