@@ -4,8 +4,6 @@
 
 #include <memoryids.h>
 
-#include "util.h"
-
 /* Where the pages of an id come from. System calls can name only a whole node. */
 enum source {
 	SOURCE_WHOLE_NODE = MEMID_SOURCE_WHOLE_NODE,
@@ -30,7 +28,7 @@ const struct memid_info *list_sole_id_of(const struct memid_list *list, int node
 
 /* nodes.c */
 int list_add_nodes(struct memid_list *list);
-void read_distances(int from, int distances[MAX_NODES]);
+void read_distances(int from, int *distances);
 int node_distance(int from, int to);
 int first_initiator(int node, const char *cpu_nodes);
 

@@ -14,8 +14,8 @@
 /* The view from the nearest CPUs, then the one from initiators of any kind. */
 static const char *const access_classes[] = { "access1", "access0" };
 
-/* The kernel's distance from one node to each other, or INT_MAX where it gives none. */
-void read_distances(int from, int distances[MAX_NODES])
+/* The kernel's distance from one node to each of MAX_NODES, or INT_MAX where it gives none. */
+void read_distances(int from, int *distances)
 {
 	char *online = sysfs_line(SYSFS_NODES "/online");
 	char *row = sysfs_line(SYSFS_NODES "/node%d/distance", from);

@@ -6,6 +6,7 @@
 
 # A fragmented node has its watermarks raised by up to a tenth of the HBM, for as long as it likes.
 echo 0 >/proc/sys/vm/watermark_boost_factor
+trap 'echo 15000 >/proc/sys/vm/watermark_boost_factor' EXIT
 
 under() {
 	modprobe memoryids
@@ -141,6 +142,3 @@ test_whole_nodes_need_no_module() {
 }
 
 run_tests "$0"
-status=$?
-echo 15000 >/proc/sys/vm/watermark_boost_factor
-exit $status

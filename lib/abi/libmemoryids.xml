@@ -12,6 +12,7 @@
     <elf-symbol name='memid_arena_set_limit' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_arena_trim' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_bind' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='memid_bind_first_touch' version='MEMORYIDS_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_bind_report' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_block_alloc' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_block_free' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -816,6 +817,14 @@
     <function-decl name='memid_set_threads' mangled-name='memid_set_threads' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_set_threads@@MEMORYIDS_0.1'>
       <parameter type-id='f0981eec' name='threads'/>
       <return type-id='f0981eec'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='lib/touch.c' language='LANG_C11'>
+    <function-decl name='memid_bind_first_touch' mangled-name='memid_bind_first_touch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_bind_first_touch@@MEMORYIDS_0.2'>
+      <parameter type-id='eaa32e2f' name='addr'/>
+      <parameter type-id='b59d7dce' name='len'/>
+      <parameter type-id='80f4b756' name='text'/>
+      <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='lib/version.c' language='LANG_C11'>
