@@ -22,9 +22,12 @@
 #define NR_SLOTS	((uint64_t)1 << 30)
 #define MAX_LOCKS	4096
 
+/* Those who only look are in each other's way too, so their pauses double, up to this often. */
+#define FIRST_PAUSE_US	1000
+#define DOUBLINGS	7
+
 /* A claim that outlasts this many pauses, while no page is taken, is that of a stopped process. */
-#define PATIENCE	1000
-#define PAUSE_US	1000
+#define PATIENCE	24
 #define DISTRUST_S	60
 
 /* Until this time other claims are ignored, so that a stale one does not slow every call. */
@@ -102,7 +105,7 @@ int claim_take(struct claim *claim, const struct supply *supply, size_t least, s
 		claim->slot = (off_t)(random_below(NR_SLOTS) << SLOT_SHIFT);
 	}
 
-	for (int pauses = 0; ; pauses++) {
+	for (unsigned int pauses = 0, stalls = 0; ; pauses++, stalls++) {
 		set_claim(claim, wanted);
 		claim->others = now().tv_sec < distrust_until ? 0 : claimed_by_others(claim);
 		if (supply->measure(supply->context, &available))
@@ -117,12 +120,12 @@ int claim_take(struct claim *claim, const struct supply *supply, size_t least, s
 			return 0;
 		if (available < lowest) {
 			lowest = available;
-			pauses = 0;
+			stalls = 0;
 		}
-		if (pauses == PATIENCE)
+		if (stalls == PATIENCE)
 			distrust_until = now().tv_sec + DISTRUST_S;
 		wanted = max_size(least, min_size(wanted, available / SHARE));
-		usleep((useconds_t)(PAUSE_US / 2 + random_below(PAUSE_US)));
+		usleep((useconds_t)random_below(FIRST_PAUSE_US << min_size(pauses, DOUBLINGS)));
 	}
 }
 

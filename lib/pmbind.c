@@ -112,7 +112,9 @@ static int bind_policy(char *addr, size_t len, const struct memid_policy *policy
 		return fail(EINVAL, "%zu bytes at %p run past the end of memory", len, addr);
 
 	policy = policy ?: &unbound;
-	is_old = policy_check(policy) ?: renumber_policy(policy, &renumbered, origins);
+	if (policy_check(policy))
+		return -1;
+	is_old = renumber_policy(policy, &renumbered, origins);
 	policy = is_old > 0 ? &renumbered : policy;
 	if (is_old < 0 || init_request(&request, (void *)((uintptr_t)addr - head), len ? len + head : 0,
 				       policy->mode, policy->nr_ids, flags | flags_of(policy)))

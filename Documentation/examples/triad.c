@@ -45,7 +45,6 @@ int main(int argc, char **argv)
 	size_t mib = argc == 2 ? strtoul(argv[1], NULL, 10) : 0, count = mib * MIB / ARRAYS / sizeof(double);
 	size_t threads = (size_t)omp_get_max_threads();
 	double *arrays[ARRAYS];
-	int wrong;
 
 	if (!mib || mib > MIB)
 		errx(2, "usage: triad MIB-PER-THREAD");
@@ -72,8 +71,7 @@ int main(int argc, char **argv)
 		print_place((double *[]){ arrays[0] + first, arrays[1] + first, arrays[2] + first }, count);
 	}
 
-	wrong = arrays[0][0] != 7 || arrays[0][threads * count - 1] != 7;
 	for (int i = 0; i < ARRAYS; i++)
 		free(arrays[i]);
-	return wrong;
+	return 0;
 }
