@@ -135,12 +135,21 @@ static void check_reserve(void)
 		die("the HBM is %ld KiB below its high watermark", -levels.spare / 1024);
 }
 
+/* As under numactl --membind, it keeps faulting on the HBM. */
+static pid_t start_neighbour(void)
+{
+	pid_t child = fork_until_stopped();
+
+	if (child)
+		return child;
+	for (;;)
+		munmap(map_on(HBM_NODE, MIB, MADV_NOHUGEPAGE), MIB);
+}
+
 TEST_F(full, racing_calls_leave_the_node_its_reserve)
 {
-	pid_t neighbour = fork_until_stopped();
+	pid_t neighbour = start_neighbour();
 
-	while (!neighbour)
-		munmap(map_on(HBM_NODE, MIB, MADV_NOHUGEPAGE), MIB);
 	for (int round = 0; round < 4; round++)
 		EXPECT_GE(race(64 * MIB, MADV_HUGEPAGE, check_reserve), 5);
 	stop(neighbour);

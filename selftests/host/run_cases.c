@@ -96,7 +96,9 @@ static void map_in_handler(int number)
 
 static int signals(void)
 {
-	signal(SIGALRM, map_in_handler);
+	struct sigaction action = { .sa_handler = map_in_handler };
+
+	sigaction(SIGALRM, &action, NULL);
 	raise(SIGALRM);
 	for (size_t i = 0; i < 20000; i++)
 		free(malloc(i % 100 ? 100 : 2 * MIB));
