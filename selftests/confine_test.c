@@ -56,6 +56,8 @@ TEST_F(confined, a_spill_stays_in_the_cpuset)
 	size_t len = 280 * MIB;
 	char *addr = map(len, MADV_NORMAL);
 
+	/* Linux 6.1 does not tell where a page is that NUMA balancing has marked. */
+	set_node(addr, len, BIG_NODE);
 	enter_cgroup("cpuset.mems", "1,2");
 	EXPECT_EQ(0, bind_nodes(addr, len, PMBIND_PREFERRED, PLACE, NULL, LIST(HBM_NODE)));
 	EXPECT_TRUE(lies_in_order(addr, len, LIST(HBM_NODE, BIG_NODE)));

@@ -165,6 +165,8 @@ TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
 		char *addr = map(len, advice[turn / 3]);
 		cpu_set_t one = {};
 
+		/* Linux 6.1 does not tell where a page is that NUMA balancing has marked. */
+		set_node(addr, len, BIG_NODE);
 		CPU_SET(turn % 2, &one);
 		ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
 		EXPECT_EQ(0, populate_hbm(addr, len)) {
