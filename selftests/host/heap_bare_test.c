@@ -78,7 +78,7 @@ TEST(a_block_has_its_pages_until_it_is_freed_and_trimmed)
 
 TEST(a_large_block_is_exact_and_moves_though_it_is_several_mappings)
 {
-	struct memid_heap *heap = memid_heap_get("ddr", 0);
+	struct memid_heap *heap = memid_heap_get("bind:ddr", 0);
 	char *block = memid_heap_malloc(heap, 33 * MIB);
 
 	EXPECT_EQ(33 * MIB, memid_heap_usable_size(block));
@@ -88,6 +88,16 @@ TEST(a_large_block_is_exact_and_moves_though_it_is_several_mappings)
 	block = memid_heap_realloc(heap, block, 70 * MIB);
 	EXPECT_TRUE(intact(block, 33 * MIB));
 	EXPECT_EQ(70 * MIB, bytes_present(block, 70 * MIB));
+}
+
+TEST(a_huge_block_of_a_preferred_heap_takes_no_memory_until_it_is_touched)
+{
+	char *block = memid_heap_malloc(memid_heap_get("ddr", 0), 64 * MIB);
+
+	ASSERT_NE(NULL, block);
+	EXPECT_EQ(0, bytes_present(block, 64 * MIB));
+	EXPECT_EQ(1, memid_bind_first_touch(block, MIB, "bind:ddr"));
+	EXPECT_EQ(EINVAL, ERRNO_OF(memid_bind_first_touch(block, MIB, "fast")));
 }
 
 static void allocate_late(void *heap)

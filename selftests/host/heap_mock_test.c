@@ -74,12 +74,11 @@ MOCK(int, memid_bind, void *addr, size_t len, const struct memid_policy *policy,
 	return 0;
 }
 
-/* It reports the pages under a second id, as after a translation to another numbering. */
 MOCK(int, memid_bind_report, void *addr, size_t len, const struct memid_policy *policy,
 	unsigned int flags, struct memid_report *report)
 {
 	*report = (struct memid_report){};
-	report->placed[stamp != policy->reserved[0]] = PAGES(len);
+	report->placed[0] = PAGES(len);
 	if (occupant && bytes_present(occupant, 8 * MIB)) {
 		errno = ENOMEM;
 		return -1;

@@ -13,6 +13,9 @@ cc -D_GNU_SOURCE -fno-builtin -DPLUGIN -shared -fPIC run_cases.c -o "$WORK/plugi
 SCRIPT=$PWD/$0
 cd "$WORK" || exit
 
+# The runner preloads the library of stdbuf, behind which AddressSanitizer refuses to start.
+unset LD_PRELOAD
+
 # With --limit every block is populated, as it is on an id that faults cannot reach.
 WAYS=('ddr' 'bind:ddr' '--limit 1G bind:ddr')
 
