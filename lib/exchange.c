@@ -8,6 +8,7 @@
 #include <numaif.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "drain.h"
 #include "locate.h"
@@ -25,10 +26,15 @@
 #define PATIENCE	32
 
 /* Compaction and khugepaged borrow from a margin too. It gets this many pauses to come back. */
-#define MARGIN_PAUSES	200
+#define MARGIN_PAUSES	500
+#define DRAIN_EVERY	100
 
-/* The part of a node's margin that an exchange leaves alone, in parts of a huge page. */
+/*
+ * The part of a node's margin that an exchange leaves alone, in parts of a huge page. Less
+ * will do while the caller's CPU has the pages on its list, and takes none of the margin.
+ */
 #define CUSHION_SHARE	2
+#define LIST_SHARE	8
 
 /* khugepaged gathers a block that is on its way on the node that still has most of it. */
 #define SWAP_ROUNDS	3
@@ -224,27 +230,47 @@ static void observe(struct exchange *x, size_t index)
 	x->recent[0] = now;
 }
 
+/* The module drains a node's per-CPU lists before it refuses a page. */
+static void drain_by_module(const struct request *request, uint8_t entry)
+{
+	void *page = mmap(NULL, page_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (page == MAP_FAILED)
+		return;
+	pmbind(page, page_size(), PMBIND_BIND, &(unsigned long){ request->ids[entry] }, 1, PMBIND_F_POPULATE);
+	munmap(page, page_size());
+}
+
+static size_t margin_needed(const struct node_memory *memory, size_t nr)
+{
+	size_t block = huge_page_size() / page_size();
+
+	return nr + block / (memory->on_own_cpu >= nr ? LIST_SHARE : CUSHION_SHARE);
+}
+
 /*
- * Whether @nr pages can move to @entry and leave its node well above the min watermark.
- * What has left the node does not make up for them: it may lie on a per-CPU list. A
- * node that has not recovered after a wait takes no further part.
+ * Whether @nr pages can move to @entry and leave its node above the min watermark. What
+ * has left the node does not make up for them: it may lie on a per-CPU list. A node that
+ * has not recovered after a wait takes no further part.
  */
 static bool has_margin(struct exchange *x, uint8_t entry, size_t nr)
 {
-	size_t needed = nr + huge_page_size() / page_size() / CUSHION_SHARE;
 	int node = x->request->nodes[entry];
 	struct node_memory memory;
 
 	for (unsigned int pauses = 0; x->allowances[entry] < nr; pauses++) {
-		if (pauses == MARGIN_PAUSES || read_node_memory(node, &memory) ||
-		    (memory.margin < needed && release_parked_pages(node, &memory))) {
+		if (pauses == MARGIN_PAUSES || read_node_memory(node, &memory)) {
 			x->limits[entry] = 0;
 			return false;
 		}
-		if (memory.margin >= needed)
-			x->allowances[entry] = nr + (memory.margin - needed) / SLICES;
-		else
+		if (memory.margin >= margin_needed(&memory, nr))
+			x->allowances[entry] = nr + (memory.margin - margin_needed(&memory, nr)) / SLICES;
+		else if (pauses % DRAIN_EVERY)
 			usleep(PAUSE_US);
+		else if (memid_has_module())
+			drain_by_module(x->request, entry);
+		else
+			release_parked_pages(node, &memory);
 	}
 	x->allowances[entry] -= nr;
 	return true;

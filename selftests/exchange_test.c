@@ -11,6 +11,7 @@
 #define SEAM	(LEN / 2 + 100 * PAGE)
 
 #define WATERMARK_SCALE "/proc/sys/vm/watermark_scale_factor"
+#define WATERMARK_BOOST "/proc/sys/vm/watermark_boost_factor"
 
 /* What befalls the first calls that move a slice at @offset in a block. */
 static struct {
@@ -60,11 +61,14 @@ FIXTURE_SETUP(exchange)
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
 	use_path(variant->path);
+	/* Fragmentation would raise the min watermark of a full node past what is free. */
+	write_text("0", WATERMARK_BOOST);
 }
 
 FIXTURE_TEARDOWN_PARENT(exchange)
 {
 	write_text("10", WATERMARK_SCALE);
+	write_text("15000", WATERMARK_BOOST);
 }
 
 static void fill_both_nodes(void)
