@@ -156,6 +156,13 @@ TEST_F(full, racing_calls_leave_the_node_its_reserve)
 	EXPECT_EQ(self->kills, vmstat("oom_kill"));
 }
 
+/* Each reading of the levels ages the lists of a node without CPUs, and old ones are drained. */
+static void drain_hbm(void)
+{
+	for (int i = 0; i < 16; i++)
+		node_levels(HBM_NODE);
+}
+
 TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
 {
 	static const int advice[] = { MADV_NOHUGEPAGE, MADV_HUGEPAGE };
@@ -164,6 +171,10 @@ TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
 		size_t len = (turn ? 216 : 220) * MIB;
 		char *addr = map(len, advice[turn / 3]);
 		cpu_set_t one = {};
+
+		/* System calls alone cannot have all that was freed as pages of the other size. */
+		if (variant->path == NO_MODULE && turn % 3 == 0)
+			drain_hbm();
 
 		/* Linux 6.1 does not tell where a page is that NUMA balancing has marked. */
 		set_node(addr, len, BIG_NODE);
