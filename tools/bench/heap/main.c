@@ -76,7 +76,7 @@ static void work(const char *name, int count)
 /* Blocks of 1 to 64 MiB, of which the C library keeps the smaller for reuse. */
 static void churn(void)
 {
-	for (size_t i = 0; i < 140; i++) {
+	for (size_t i = 0; i < 35; i++) {
 		size_t size = (size_t)1 << (20 + i % 7);
 		char *block = malloc(size);
 
