@@ -152,7 +152,7 @@ TEST_F(ids, can_each_be_bound)
 static int64_t all_free(int id, int node)
 {
 	write_text("1", "/proc/sys/vm/compact_memory");
-	return (int64_t)number_in(id, "free") + node_levels(node).with_cpus;
+	return (int64_t)number_in(id, "free") + node_levels(node).with_cpus - node_levels(node).parked;
 }
 
 TEST_F(ids, have_less_free_by_what_is_taken)

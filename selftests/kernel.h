@@ -54,7 +54,8 @@ bool set_node_online(int node, bool online);
 /*
  * A node's zones summed up, in bytes. @spare is free above the high watermark,
  * which fragmentation has raised by @boost for the moment. @with_cpus is free
- * too, but on per-CPU lists, which @spare leaves out. @min_to_high is the
+ * too, but on per-CPU lists, which @spare leaves out. @parked is the part of
+ * that beyond each list's share of the low watermark. @min_to_high is the
  * distance between those two watermarks.
  */
 struct levels {
@@ -62,6 +63,7 @@ struct levels {
 	int64_t spare;
 	int64_t boost;
 	int64_t with_cpus;
+	int64_t parked;
 	int64_t min_to_high;
 };
 

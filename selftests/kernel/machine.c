@@ -163,8 +163,13 @@ struct levels node_levels(int node)
 		levels.min_to_high += (int64_t)((field(zone, "high ") - field(zone, "min ")) * PAGE);
 		levels.boost += (int64_t)(field(zone, "boost ") * PAGE);
 		for (const char *cpu = zone; (cpu = strstr(cpu + 1, "count:")) &&
-		     cpu < strstr(zone, "start_pfn:");)
-			levels.with_cpus += (int64_t)(field(cpu, "count:") * PAGE);
+		     cpu < strstr(zone, "start_pfn:");) {
+			uint64_t count = field(cpu, "count:");
+			uint64_t share = field(zone, "low ") / sysconf(_SC_NPROCESSORS_ONLN);
+
+			levels.with_cpus += (int64_t)(count * PAGE);
+			levels.parked += count > share ? (int64_t)((count - share) * PAGE) : 0;
+		}
 	}
 	return levels;
 }
