@@ -148,11 +148,14 @@ TEST_F(ids, can_each_be_bound)
 	}
 }
 
-/* The estimate leaves out the per-CPU lists, which fill and drain by megabytes. */
+/* The estimate leaves out the short part of each per-CPU list, which is megabytes. */
 static int64_t all_free(int id, int node)
 {
+	struct levels levels;
+
 	write_text("1", "/proc/sys/vm/compact_memory");
-	return (int64_t)number_in(id, "free") + node_levels(node).with_cpus - node_levels(node).parked;
+	levels = node_levels(node);
+	return (int64_t)number_in(id, "free") + levels.with_cpus - levels.parked;
 }
 
 TEST_F(ids, have_less_free_by_what_is_taken)
