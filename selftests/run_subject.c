@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "kernel.h"
 
@@ -247,6 +248,29 @@ static void load(size_t len)
 	printf("%zu ", bytes_on(page_of(block), len, HBM_NODE) / MIB);
 }
 
+/*
+ * As a parser does: lets stdio read a disk, and only then fills an array that it has had all
+ * along. It computes until that lies on node 1, for at most 10 s, and prints the MiB there.
+ */
+static void parse(size_t len, bool to_node_2)
+{
+	FILE *disk = fopen(getenv("MEMORYIDS_CACHE_DEVICE"), "r");
+	char *block = malloc(len), line[16 << 10];
+	clock_t end;
+
+	if (to_node_2)
+		set_node(page_of(block), len, BIG_NODE);
+	for (size_t done = 0; done < len; done += sizeof(line))
+		if (!disk || !fread(line, sizeof(line), 1, disk))
+			die("cannot read the disk");
+	touch(block, len);
+
+	end = clock() + (to_node_2 ? 2 : 10) * CLOCKS_PER_SEC;
+	while (bytes_on(page_of(block), len, HBM_NODE) < len - MIB && clock() < end)
+		continue;
+	printf("%zu ", bytes_on(page_of(block), len, HBM_NODE) / MIB);
+}
+
 /* As numa_alloc_onnode() does. Prints the MiB that lie on node 2. */
 static void bound_by_itself(size_t len)
 {
@@ -284,6 +308,9 @@ int main(int argc, char **argv)
 			break;
 		case 'l':
 			load(len);
+			break;
+		case 'L':
+			parse(len, *rest);
 			break;
 		case 'm':
 			bound_by_itself(len);

@@ -1,20 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Keeps each thread's node policy in step with the CPUs that it may run on. */
 #include <signal.h>
-#include <sys/syscall.h>
 
 #include "preload.h"
 
-/* By default this signal is ignored, so one that comes too late harms nobody. */
-#define STEERING_SIGNAL	SIGURG
-#define MAX_TIMERS	1024
-
 /* How the kernel numbers the clock of a thread's CPU time. */
-#define CLOCK_OF_THREAD(tid)	((long)(int)(~(unsigned int)(tid) << 3 | 6))
 #define THREAD_OF_CLOCK(clock)	((pid_t)~((clock) >> 3))
-
-/* One more than the kernel's number of each timer that has been set, by a hash of its thread. */
-static atomic_int timers[MAX_TIMERS];
 
 void use_cpus(const struct cpus *cpus)
 {
@@ -24,7 +15,7 @@ void use_cpus(const struct cpus *cpus)
 }
 
 /* A policy that the program, or numactl, has given the thread stays. */
-static bool has_own_policy(void)
+bool has_own_policy(void)
 {
 	int mode = MPOL_DEFAULT;
 
@@ -55,47 +46,7 @@ void steer_thread(void)
 		steer_for(&cpus);
 }
 
-static void on_signal(int number)
-{
-	int code = errno;
-
-	(void)number;
-	if (settings.active)
-		steer_thread();
-	errno = code;
-}
-
-static bool take_signal(void)
-{
-	struct sigaction ours = { .sa_handler = on_signal, .sa_flags = SA_RESTART | SA_ONSTACK }, now;
-
-	if (sigaction(STEERING_SIGNAL, NULL, &now))
-		return false;
-	return now.sa_handler == on_signal ||
-	       (now.sa_handler == SIG_DFL && !sigaction(STEERING_SIGNAL, &ours, NULL));
-}
-
-/*
- * Only a thread itself can set its node policy. A signal that is sent at once could end
- * a sleep with EINTR. That of a timer on the thread's CPU time comes at its next tick,
- * as it returns to user mode, and so interrupts no system call.
- */
-static void steer_other_thread(pid_t tid)
-{
-	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = STEERING_SIGNAL };
-	struct itimerspec soon = { .it_value.tv_nsec = 1 };
-	int timer;
-
-	event._sigev_un._tid = tid;
-	if (!take_signal() || next.syscall(SYS_timer_create, CLOCK_OF_THREAD(tid), &event, &timer))
-		return;
-	next.syscall(SYS_timer_settime, (long)timer, 0L, &soon, NULL);
-
-	timer = atomic_exchange(&timers[tid % MAX_TIMERS], timer + 1);
-	if (timer)
-		next.syscall(SYS_timer_delete, (long)timer - 1);
-}
-
+/* Only a thread itself can set its node policy. */
 static void follow(void *context)
 {
 	pid_t tid = *(pid_t *)context;
@@ -110,7 +61,7 @@ static void follow(void *context)
 	if (!tid)
 		steer_for(&cpus);
 	else if (settings.lists.differ)
-		steer_other_thread(tid);
+		set_timer(TIMER_STEER, tid, 1);
 }
 
 static void run_if_it_matters(void (*work)(void *context), void *context)
@@ -169,11 +120,4 @@ static void steer_as_attributes_say(void *attributes)
 void steer_as_new_thread(const pthread_attr_t *attributes)
 {
 	run_if_it_matters(steer_as_attributes_say, (void *)attributes);
-}
-
-/* A child has no timers, and the program's own may get the same numbers. */
-void affinity_after_fork(void)
-{
-	for (size_t i = 0; settings.lists.differ && i < MAX_TIMERS; i++)
-		timers[i] = 0;
 }

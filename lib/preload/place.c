@@ -139,6 +139,9 @@ static bool place_large(struct span span)
 	if (way == REFUSED || (way == BY_POPULATING && !populate_head(list, span)))
 		return false;
 
+	if (way == BY_FAULTS && !settings.lazy && !settings.min_size)
+		watch_block(list, span);
+
 	/* A seccomp filter can leave the module as the only way. */
 	if (settings.min_size && !steer(span, -1, way == BY_FAULTS) && way == BY_FAULTS && !settings.lazy)
 		return populate_large(&list->policy, span);
@@ -314,6 +317,7 @@ bool release_block(struct span span, bool was_placed)
 	self.inside = true;
 	report_before_release();
 	room_release(span);
+	unwatch_block(span);
 	set_seen(span, false);
 	was_charged = ranges_remove(&charged, span.addr, span.len);
 

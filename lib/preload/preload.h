@@ -20,6 +20,7 @@
 #define likely(x)	__builtin_expect(!!(x), 1)
 
 #define MIB		((size_t)1 << 20)
+#define SECOND		((uint64_t)1000000000)
 #define NO_LIMIT	SIZE_MAX
 
 /* From this size on, each block is accounted for. Smaller ones are sampled. */
@@ -61,6 +62,7 @@ extern struct settings settings;
  * @budget: the bytes that it may allocate before the library looks again
  * @volume: the bytes of small blocks since it last took a sample
  * @look: the look at the room that its node policy follows
+ * @watch_pause_ms: the CPU time that its timer for promote.c was set to, or 0 if it has none
  * @inside: whether it is in the library, whose own calls pass through
  * @has_sampled: whether it has ever taken a sample
  * @populates: whether its small blocks need populating
@@ -69,6 +71,7 @@ struct thread {
 	size_t budget;
 	size_t volume;
 	unsigned int look;
+	unsigned int watch_pause_ms;
 	bool inside;
 	bool has_sampled;
 	bool populates;
@@ -146,7 +149,7 @@ static inline uint64_t nanoseconds(clockid_t clock)
 	struct timespec now;
 
 	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
 /* isolate.c */
@@ -158,7 +161,21 @@ void use_cpus(const struct cpus *cpus);
 void steer_thread(void);
 void follow_affinity(pid_t tid);
 void steer_as_new_thread(const pthread_attr_t *attributes);
-void affinity_after_fork(void);
+bool has_own_policy(void);
+
+/* timer.c */
+enum timer_job { TIMER_STEER, TIMER_PROMOTE, NR_TIMER_JOBS };
+
+bool timer_is_blocked(void);
+void set_timer(enum timer_job job, pid_t tid, uint64_t delay);
+void timers_after_fork(void);
+
+/* promote.c */
+void watch_block(const struct list *list, struct span span);
+void unwatch_block(struct span span);
+void stop_watching_blocks(void);
+void promote_spilled(void);
+void promote_after_fork(void);
 
 /* threads.c */
 int threads_init(void);

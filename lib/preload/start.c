@@ -44,7 +44,8 @@ static size_t size_from(const char *variable, size_t otherwise)
 static void after_fork(void)
 {
 	isolate_after_fork();
-	affinity_after_fork();
+	timers_after_fork();
+	promote_after_fork();
 	mmap_after_fork();
 	place_after_fork();
 	room_after_fork();

@@ -39,6 +39,12 @@ static bool installs_filter(long operation, long flags, long filter)
 	return operation == SECCOMP_SET_MODE_STRICT ? !(int)flags : operation == SECCOMP_SET_MODE_FILTER && filter;
 }
 
+static bool places_pages(long number, const long arg[NR_ARGS])
+{
+	return (number == SYS_mbind && arg[1]) || (number == SYS_set_mempolicy && (int)arg[0] != MPOL_DEFAULT) ||
+	       (number == SYS_move_pages && arg[3]) || number == SYS_migrate_pages;
+}
+
 /* LLVM's OpenMP runtime, libnuma and libseccomp all come this way. */
 EXPORT long syscall(long number, ...)
 {
@@ -55,6 +61,8 @@ EXPORT long syscall(long number, ...)
 	/* The program takes its pages for absent, and expects them where it says. */
 	if (number == SYS_mbind && is_watching() && is_seen(span_of((void *)arg[0], 1)))
 		arg[NR_ARGS - 1] |= MPOL_MF_MOVE;
+	if (places_pages(number, arg))
+		stop_watching_blocks();
 	if (number == SYS_sched_setaffinity)
 		start_now();
 

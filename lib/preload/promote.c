@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Page cache that arrives between the allocation of a block and its first touch takes the
+ * block's room, and a fault goes to another node rather than drop cache. A move does drop it.
+ * So large blocks are watched until they are touched all over, and what has spilled while
+ * the first id had room is moved there.
+ */
+#include <stdlib.h>
+
+#include "../budget.h"
+#include "../ranges.h"
+#include "../resident.h"
+#include "preload.h"
+
+/* A program with less than this waiting for its first touch gets no signal. */
+#define WORTH_WATCHING	(16 * MIB)
+
+/* Residency is checked a chunk at a time, and the node of one page in each stride. */
+#define CHUNK		(16 * MIB)
+#define STRIDE		((size_t)256 << 10)
+#define MIN_PAGE_SIZE	4096
+
+/* The pause between two passes, in CPU time. It is at least COST_FACTOR times that of a pass. */
+#define MIN_PAUSE	(SECOND / 100)
+#define MAX_PAUSE	SECOND
+#define COST_FACTOR	200
+
+/**
+ * struct pass - one pass over the watched blocks
+ * @budgets: for each list, what its first id may take
+ * @full: the nodes that have turned out to have no room
+ * @move_time: the CPU time that has gone into moves
+ * @progress: whether any chunk has been finished or moved
+ */
+struct pass {
+	struct budget *budgets;
+	struct nodemask full;
+	uint64_t move_time;
+	bool progress;
+};
+
+static struct ranges watched = RANGES_INIT;
+static atomic_bool program_places_pages;
+static atomic_flag pass_is_running;
+
+/* The list that should have a page which lies on @node, or NULL if that is the place for it. */
+static const struct list *list_to_promote_to(int node)
+{
+	const struct list *chosen = list_of_cpu(&settings.lists, sched_getcpu());
+
+	for_each_list(list, &settings.lists) {
+		if (list->in_use && list->entries->span && list->entries->node == node)
+			return NULL;
+		if (list->in_use && list->node == node)
+			chosen = list;
+	}
+	return node >= 0 && chosen->entries->span ? chosen : NULL;
+}
+
+static void promote(struct pass *pass, const struct list *list, char *addr, size_t len)
+{
+	struct budget *budget = &pass->budgets[list - settings.lists.all];
+	int targets[STRIDE / MIN_PAGE_SIZE], results[ARRAY_SIZE(targets)], node = list->entries->node;
+	uint64_t start = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+	size_t count = len / page_size();
+	void *pages[ARRAY_SIZE(targets)];
+
+	for (size_t i = 0; i < count; i++) {
+		pages[i] = addr + i * page_size();
+		targets[i] = node;
+	}
+
+	/* Any of these may take a whole huge page along. */
+	if (budget_spend(budget, node, huge_page_size() / page_size()) <= 0 ||
+	    move_pages(0, count, pages, targets, results, MPOL_MF_MOVE) < 0)
+		nodemask_add(&pass->full, node);
+	else
+		pass->progress = true;
+	pass->move_time += nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
+}
+
+static int node_of_page(void *page)
+{
+	int node = -1;
+
+	move_pages(0, 1, &page, NULL, &node, 0);
+	return node;
+}
+
+static void visit_chunk(struct pass *pass, char *addr, size_t len)
+{
+	size_t absent = absent_bytes(addr, len);
+
+	for (size_t at = 0; absent < len && at < len; at += STRIDE) {
+		size_t part = min_size(STRIDE, len - at);
+		const struct list *list = list_to_promote_to(node_of_page(addr + at + part - page_size()));
+
+		if (list && !nodemask_has(&pass->full, list->entries->node))
+			promote(pass, list, addr + at, part);
+	}
+	if (!absent) {
+		ranges_remove(&watched, addr, len);
+		pass->progress = true;
+	}
+}
+
+/* Updates *@context, the pause that has just ended. */
+static void run_pass(void *context)
+{
+	struct pass pass = { .budgets = calloc(settings.lists.count, sizeof(*pass.budgets)) };
+	uint64_t *pause = context, start = nanoseconds(CLOCK_THREAD_CPUTIME_ID), cost;
+	char *addr = NULL;
+	size_t len;
+
+	if (!pass.budgets)
+		return;
+	ranges_for_each(&watched, addr, len, RANGES_END)
+		for (size_t at = 0; at < len; at += CHUNK)
+			visit_chunk(&pass, addr + at, min_size(CHUNK, len - at));
+	for (size_t i = 0; i < settings.lists.count; i++)
+		budget_close(&pass.budgets[i]);
+	free(pass.budgets);
+
+	cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start - pass.move_time;
+	*pause = max_size(pass.progress ? MIN_PAUSE : min_size(2 * *pause, MAX_PAUSE), cost * COST_FACTOR);
+}
+
+/* From the timer's signal, which may have interrupted the library itself. */
+void promote_spilled(void)
+{
+	uint64_t pause = (uint64_t)self.watch_pause_ms * SECOND / 1000;
+
+	if (!pause)
+		return;
+	if (!self.inside && !program_places_pages && !atomic_flag_test_and_set(&pass_is_running)) {
+		self.inside = true;
+		isolate(run_pass, &pause);
+		self.inside = false;
+		atomic_flag_clear(&pass_is_running);
+	}
+
+	self.watch_pause_ms = watched.bytes && !program_places_pages ? (unsigned int)(pause * 1000 / SECOND) : 0;
+	if (self.watch_pause_ms)
+		set_timer(TIMER_PROMOTE, gettid(), pause);
+}
+
+/* For a block that is left to the faults of threads that follow their lists. */
+void watch_block(const struct list *list, struct span span)
+{
+	if (settings.mode == PMBIND_INTERLEAVE || is_what_faults_do(list) || list->open ||
+	    !list->entries->span || program_places_pages)
+		return;
+
+	ranges_add(&watched, span.addr, span.len, SIZE_MAX);
+	if (self.watch_pause_ms || watched.bytes < WORTH_WATCHING || timer_is_blocked() || has_own_policy())
+		return;
+	self.watch_pause_ms = MIN_PAUSE * 1000 / SECOND;
+	set_timer(TIMER_PROMOTE, gettid(), MIN_PAUSE);
+}
+
+void unwatch_block(struct span span)
+{
+	ranges_remove(&watched, span.addr, span.len);
+}
+
+/* A page that is not on the first id may now be where the program wants it. */
+void stop_watching_blocks(void)
+{
+	program_places_pages = true;
+}
+
+/* The child has no timer, and shares its pages with the parent. */
+void promote_after_fork(void)
+{
+	watched = (struct ranges)RANGES_INIT;
+	atomic_flag_clear(&pass_is_running);
+	self.watch_pause_ms = 0;
+}
