@@ -24,7 +24,8 @@ COMPILE = $(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
 objects_of = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 
-LIB_OBJECTS := $(call objects_of,$(filter-out lib/heap/% lib/preload/%,$(wildcard lib/*.c lib/*/*.c)))
+CORE_OBJECTS := $(call objects_of,$(foreach layer,base os ids query bind,lib/$(layer)/*.c))
+LIB_OBJECTS := $(CORE_OBJECTS) $(call objects_of,$(foreach layer,vm alloc plan rings,lib/$(layer)/*.c))
 LIB_HEADERS := $(patsubst lib/include/%,%,$(wildcard lib/include/*.h* lib/include/*/*.h*))
 SHARED := $(O)/libmemoryids.so.$(VERSION)
 STATIC := $(O)/libmemoryids.a

@@ -2,17 +2,20 @@
 /* memoryids: an id for each kind of physical memory, and ordered binding to them. */
 #include <linux/module.h>
 
-#include "binding.h"
-#include "id.h"
-#include "ioctl.h"
-#include "migrate.h"
-#include "room.h"
+#include "api/api.h"
+#include "binding/binding.h"
+#include "id/discover.h"
+#include "mm/migrate.h"
+#include "source/node.h"
+
+#define CREATE_TRACE_POINTS
+#include "include/memoryids-trace.h"
 
 static int __init memoryids_init(void)
 {
 	int err;
 
-	memid_room_init();
+	memid_node_init();
 	memid_migrate_init();
 
 	err = memid_sysfs_init();

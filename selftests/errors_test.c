@@ -57,8 +57,7 @@ TEST_F(errors, every_unknown_flag_is_einval)
 {
 	unsigned int known = PLACE | PMBIND_F_STRICT | PMBIND_F_MOVE_ALL | PMBIND_F_KEEP;
 
-	known |= variant->path == RAW ? PMBIND_F_YIELD | PMBIND_F_DEFER | PMBIND_F_THP_ALWAYS :
-					PMBIND_F_OOM_KILL;
+	known |= variant->path == RAW ? PMBIND_F_DEFER | PMBIND_F_NO_SPLIT : PMBIND_F_OOM_KILL;
 	for (unsigned int flag = 1; flag; flag <<= 1)
 		if (!(flag & known))
 			EXPECT_REFUSAL(EINVAL, self->addr, LEN, PMBIND_BIND, PLACE | flag, 1);

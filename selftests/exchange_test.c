@@ -184,7 +184,7 @@ TEST_F(exchange, takes_nothing_off_the_first_id_for_pages_that_come_from_elsewhe
 {
 	char *addr = map(LEN, MADV_HUGEPAGE);
 
-	/* It stays one mapping, so that the module can yield both halves at once. */
+	/* It stays one mapping, so that both halves are one run. */
 	set_node(addr, LEN, HBM_NODE);
 	fill(addr + LEN / 2, LEN / 2);
 	set_node(addr, LEN, SHARED_NODE);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The form of the ioctls: sizes, pointers, signals, yielding and the query. No library. */
+/* The form of the ioctls: sizes, pointers, signals and the query. No library. */
 #include <fcntl.h>
-#include <linux/kernel-page-flags.h>
 #include <signal.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
@@ -106,13 +105,13 @@ TEST_F(ioctl, bad_pointers_are_efault_and_change_nothing)
 TEST_F(ioctl, flags_and_padding_must_be_zero)
 {
 	struct memoryids_binding_args flagged = { .size = sizeof(flagged), .flags = 1 };
-	struct memoryids_keep_args keep = { .size = sizeof(keep), .flags = 1 };
+	struct memoryids_keep_args keep = { .size = sizeof(keep), .flags = 2 };
 
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_GET_BINDING, &flagged));
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_KEEP, &keep));
 	self->args.pad = 1;
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_PMBIND, &self->args));
-	self->where.flags = 1;
+	self->where.flags = 2;
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_WHERE, &self->where));
 }
 
@@ -237,38 +236,6 @@ TEST_F(ioctl, sa_restart_hides_signals)
 	EXPECT_GT(signals, 1);
 	EXPECT_EQ(PAGES(128 * MIB), self->placed);
 	EXPECT_EQ(128 * MIB, bytes_on(self->addr, 128 * MIB, whole_node()));
-}
-
-TEST_F(ioctl, yield_stops_ahead_of_huge_pages_that_the_module_would_split)
-{
-	if (!is_four_tiers())
-		SKIP(return, NEEDS_FOUR_TIERS);
-
-	ASSERT_EQ(0, madvise(self->addr + 2 * MIB, 4 * MIB, MADV_HUGEPAGE));
-	fill(self->addr, LEN);
-	ASSERT_EQ(4 * MIB, bytes_flagged(self->addr, LEN, KPF_THP));
-
-	/* More threads would go ahead, and move the base pages beyond. */
-	self->args.threads = 1;
-	self->args.flags = PMBIND_F_MOVE | PMBIND_F_YIELD;
-	if (linux_is_at_least(7, 3)) {
-		EXPECT_EQ(0, call(MEMORYIDS_IOC_PMBIND, &self->args));
-		EXPECT_EQ(LEN, bytes_on(self->addr, LEN, HBM_NODE));
-		EXPECT_EQ(4 * MIB, bytes_flagged(self->addr, LEN, KPF_THP));
-		return;
-	}
-
-	ASSERT_EQ(EAGAIN, call(MEMORYIDS_IOC_PMBIND, &self->args));
-	EXPECT_EQ(self->args.addr + 2 * MIB, self->args.resume);
-	EXPECT_EQ(4 * MIB, self->args.yielded);
-	EXPECT_EQ(PMBIND_YIELD_HUGE, self->args.yield_kind);
-	EXPECT_EQ(2 * MIB, bytes_on(self->addr, LEN, HBM_NODE));
-
-	self->args.resume += self->args.yielded;
-	EXPECT_EQ(0, call(MEMORYIDS_IOC_PMBIND, &self->args));
-	EXPECT_EQ(PAGES(4 * MIB), self->placed);
-	EXPECT_EQ(4 * MIB, bytes_on(self->addr, LEN, HBM_NODE));
-	EXPECT_EQ(4 * MIB, bytes_flagged(self->addr, LEN, KPF_THP));
 }
 
 TEST_F(ioctl, where_fills_what_fits_and_can_go_on)

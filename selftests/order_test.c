@@ -127,7 +127,7 @@ TEST_F(order, move_fills_the_ids_in_order_from_huge_pages)
 	EXPECT_TRUE(intact(array, ARRAY));
 
 	/* Before 7.3 the module splits them, which is why the library moves them itself. */
-	if (variant->path != RAW || linux_is_at_least(7, 3))
+	if (variant->path != RAW || module_has(MEMORYIDS_FEATURE_MOVES_HUGE_PAGES))
 		EXPECT_GT(bytes_flagged(array, ARRAY, KPF_THP), ARRAY / 100 * 90);
 }
 

@@ -129,3 +129,12 @@ const char *bindings(const char *addr, size_t len)
 	fclose(stream);
 	return text;
 }
+
+bool module_has(uint64_t feature)
+{
+	struct memoryids_features_args args = { .size = sizeof(args) };
+
+	if (call(MEMORYIDS_IOC_GET_FEATURES, &args))
+		die("the module does not tell its features");
+	return args.features & feature;
+}

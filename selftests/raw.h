@@ -24,6 +24,7 @@ int node_of_id(int id);
 int id_on(int node);
 const int *ids_on(const int *nodes, size_t count);
 uint64_t number_in(int id, const char *name);
+bool module_has(uint64_t feature);
 
 /* These return 0, or the errno. */
 int call(unsigned long command, void *args);

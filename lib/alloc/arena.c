@@ -16,9 +16,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "../error.h"
-#include "../region.h"
-#include "../util.h"
+#include "../base/error.h"
+#include "../base/util.h"
+#include "../vm/region.h"
 #include "marks.h"
 #include "poison.h"
 

@@ -7,9 +7,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "../error.h"
-#include "../region.h"
-#include "../util.h"
+#include "../base/error.h"
+#include "../base/util.h"
+#include "../vm/region.h"
 #include "buf.h"
 
 #define FIRST_BITS 6

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../error.h"
-#include "../policy.h"
-#include "../region.h"
-#include "../util.h"
+#include "../base/error.h"
+#include "../base/util.h"
+#include "../ids/policy.h"
+#include "../vm/region.h"
 #include "buf.h"
 #include "pool.h"
 

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "../error.h"
+#include "../base/error.h"
 #include "marks.h"
 
 /* The words of a struct memid_mark. */

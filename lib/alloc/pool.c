@@ -9,11 +9,11 @@
 #include <string.h>
 #include <sys/queue.h>
 
-#include "../error.h"
-#include "../numbering.h"
-#include "../policy.h"
-#include "../region.h"
-#include "../util.h"
+#include "../base/error.h"
+#include "../base/util.h"
+#include "../ids/numbering.h"
+#include "../ids/policy.h"
+#include "../vm/region.h"
 #include "poison.h"
 #include "pool.h"
 

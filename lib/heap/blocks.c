@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Chooses between a slab, a run and a huge allocation, and tries again after a trim. */
-#include "../util.h"
+#include "../base/util.h"
 #include "arena.h"
 #include "blocks.h"
 #include "fail.h"

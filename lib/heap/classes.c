@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The size classes of small blocks: 8, steps of 16 up to 128, and then four to each doubling. */
-#include "../util.h"
+#include "../base/util.h"
 #include "classes.h"
 
 uint32_t class_sizes[NR_CLASSES];

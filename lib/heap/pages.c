@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "../mapping.h"
-#include "../util.h"
+#include "../base/util.h"
+#include "../os/mapping.h"
 #include "fail.h"
 #include "pages.h"
 

@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 
-#include "../util.h"
+#include "../base/util.h"
 #include "arena.h"
 #include "fail.h"
 #include "run.h"

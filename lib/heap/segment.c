@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "../util.h"
+#include "../base/util.h"
 #include "arena.h"
 #include "fail.h"
 #include "pages.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../util.h"
+#include "../base/util.h"
 #include "arena.h"
 #include "fail.h"
 #include "slab.h"

@@ -2,7 +2,7 @@
 /* Thread caches, which trade small blocks with the slabs in batches. */
 #include <string.h>
 
-#include "../util.h"
+#include "../base/util.h"
 #include "fail.h"
 #include "slab.h"
 #include "tcache.h"

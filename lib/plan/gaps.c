@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../error.h"
+#include "../base/error.h"
 #include "gaps.h"
 
 /* A lifetime is made of at most two nodes a level, and has at most two more above those. */

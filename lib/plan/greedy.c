@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Layouts that are made in one pass, in an order of merit, and ways to find a good order. */
-#include "../util.h"
+#include "../base/util.h"
 #include "gaps.h"
 #include "skyline.h"
 

@@ -7,7 +7,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "../error.h"
+#include "../base/error.h"
 #include "model.h"
 
 /* Bytes of one id that @buffer had last. */

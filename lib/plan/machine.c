@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "../error.h"
-#include "../numbering.h"
-#include "../policy.h"
-#include "../region.h"
-#include "../util.h"
+#include "../base/error.h"
+#include "../base/util.h"
+#include "../ids/numbering.h"
+#include "../ids/policy.h"
+#include "../vm/region.h"
 #include "model.h"
 
 struct memid_plan_memory {

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../error.h"
-#include "../util.h"
+#include "../base/error.h"
+#include "../base/util.h"
 #include "model.h"
 
 _Static_assert(MEMID_PLAN_UNLIMITED == UNLIMITED, "capacities are passed on as they are");

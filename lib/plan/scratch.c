@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#include "../error.h"
+#include "../base/error.h"
 #include "scratch.h"
 
 union scratch_block {

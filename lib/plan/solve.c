@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "../error.h"
-#include "../util.h"
+#include "../base/error.h"
+#include "../base/util.h"
 #include "job.h"
 
 /* Default efforts: to lower a peak, which always has an answer, and to fit capacities. */

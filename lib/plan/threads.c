@@ -4,7 +4,7 @@
  * to the dearest: as plain lifetimes where that loses nothing; as lanes, which scale;
  * pair by pair; and at last by trying everything.
  */
-#include "../util.h"
+#include "../base/util.h"
 #include "job.h"
 
 /* A lane may align a buffer to this many times its size, which keeps sums from overflowing. */

@@ -2,7 +2,7 @@
 /* Checks a layout against the plan as it was described, with none of the packers' reasoning. */
 #include <inttypes.h>
 
-#include "../error.h"
+#include "../base/error.h"
 #include "model.h"
 
 struct check {

@@ -2,9 +2,11 @@
 /* Resolves policy text for every node with CPUs, and finds how far faults can follow each list. */
 #include <stdlib.h>
 
-#include "../error.h"
-#include "../policy.h"
-#include "../sysfs.h"
+#include "../base/error.h"
+#include "../base/sysfs.h"
+#include "../ids/distances.h"
+#include "../ids/policy.h"
+#include "../os/target.h"
 #include "lists.h"
 
 /* The kernel orders its fallback by distance, but adds up to this much to break ties. */
@@ -39,7 +41,7 @@ static int remove_first(const struct lists *lists, struct list *list, int cpu)
 /* A number or CLASS@NODE may name an id outside the cpuset, which a bind would skip. */
 static void remove_forbidden(const struct lists *lists, struct memid_policy *policy)
 {
-	struct nodemask allowed = allowed_nodes();
+	struct nodemask allowed = target_allowed_nodes(&own_target);
 
 	for (size_t i = 0; i < lists->ids->count; i++)
 		if (!nodemask_has(&allowed, lists->ids->entries[i].node))
@@ -50,7 +52,7 @@ static void remove_forbidden(const struct lists *lists, struct memid_policy *pol
 static bool falls_back_to(const struct lists *lists, const struct list *list, unsigned int next,
 			  const int distances[MAX_NODES])
 {
-	struct nodemask rivals = allowed_nodes();
+	struct nodemask rivals = target_allowed_nodes(&own_target);
 
 	for (unsigned int i = 0; i <= next; i++)
 		nodemask_remove(&rivals, list->entries[i].node);

@@ -5,9 +5,9 @@
 
 #include <stdatomic.h>
 
-#include "../ids.h"
-#include "../nodemask.h"
-#include "../threads.h"
+#include "../base/threads.h"
+#include "../ids/ids.h"
+#include "../os/nodemask.h"
 
 /**
  * struct entry - one id of a list

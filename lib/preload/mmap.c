@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <sys/mman.h>
 
-#include "../ranges.h"
+#include "../base/ranges.h"
 #include "preload.h"
 
 /* With these a program says that it may never touch most of a mapping, or picks its pages. */

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-#include "../ranges.h"
-#include "../resident.h"
+#include "../base/ranges.h"
+#include "../os/resident.h"
 #include "preload.h"
 
 /* A bind costs as much as many faults, so small blocks are populated a window at a time. */

@@ -2,9 +2,9 @@
 /* Gives pages to memory that the program has not touched yet, and may never touch. */
 #include <sys/prctl.h>
 
-#include "../cgroup.h"
-#include "../lines.h"
-#include "../request.h"
+#include "../base/lines.h"
+#include "../bind/bind.h"
+#include "../os/cgroup.h"
 #include "preload.h"
 
 /* Each bind tries the full ids again, so few keep the order best. But signals wait for one. */
@@ -94,7 +94,7 @@ static void measure_spare(void *bytes)
 	uint64_t reserve = lines_figure("/proc/meminfo", "MemTotal:", 0) / 8;
 	uint64_t available = lines_figure("/proc/meminfo", "MemAvailable:", 0);
 
-	*(size_t *)bytes = min_size((available - min_size(available, reserve)) * 1024, cgroup_headroom()) / 2;
+	*(size_t *)bytes = min_size((available - min_size(available, reserve)) * 1024, cgroup_headroom(&own_target)) / 2;
 }
 
 /*

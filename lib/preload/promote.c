@@ -7,9 +7,9 @@
  */
 #include <stdlib.h>
 
-#include "../budget.h"
-#include "../ranges.h"
-#include "../resident.h"
+#include "../base/ranges.h"
+#include "../os/budget.h"
+#include "../os/resident.h"
 #include "preload.h"
 
 /* A program with less than this waiting for its first touch gets no signal. */

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "../lines.h"
+#include "../base/lines.h"
+#include "../os/target.h"
 #include "preload.h"
 
 #define TEXT_SIZE	900
@@ -37,7 +38,7 @@ static int output = STDERR_FILENO;
 
 static bool lists_all_memory(void)
 {
-	struct nodemask allowed = allowed_nodes();
+	struct nodemask allowed = target_allowed_nodes(&own_target);
 
 	for (size_t i = 0; i < settings.lists.ids->count; i++)
 		if (nodemask_has(&allowed, settings.lists.ids->entries[i].node) && rank_of_id(i) == RANK_OTHER)

@@ -9,11 +9,11 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "../cgroup.h"
-#include "../ranges.h"
-#include "../resident.h"
-#include "../room.h"
-#include "../sysfs.h"
+#include "../base/ranges.h"
+#include "../base/sysfs.h"
+#include "../os/cgroup.h"
+#include "../os/resident.h"
+#include "../os/room.h"
 #include "preload.h"
 
 /* With less room than this, an id is full. */
@@ -96,9 +96,9 @@ static struct level *level_of(const struct entry *entry)
 	if (level->look == looks)
 		return level;
 	if (read_node_memory(entry->node, &memory))
-		memory = (struct node_memory){ .spare = INT_MAX, .room = INT_MAX };
+		memory = (struct node_memory){ .above_high = INT_MAX, .room = INT_MAX };
 	level->look = looks;
-	level->spare = memory.spare * page_size();
+	level->spare = memory.above_high * page_size();
 	level->room = (memory.room + memory.parked) * page_size();
 	level->least_cache = max_size(level->least_cache,
 				      max_size(memory.size * page_size() / CACHE_SHARE, CACHE_HEADROOM / 2));
@@ -241,7 +241,7 @@ static void judge(struct look *look)
 	size_t most = look->reachable;
 
 	if (settings.mode == PMBIND_BIND)
-		most = min_size(most, cgroup_headroom());
+		most = min_size(most, cgroup_headroom(&own_target));
 
 	/* Only a close call is worth asking the kernel what is resident. */
 	look->needed = look->span.len;
@@ -338,7 +338,7 @@ static void look_at_all_ids(void *context)
 		else if (levels[entry->index].counted != looks)
 			rest += level_of(entry)->room;
 	pthread_mutex_unlock(&lock);
-	if (look->needed > min_size(look->available + rest, cgroup_headroom()))
+	if (look->needed > min_size(look->available + rest, cgroup_headroom(&own_target)))
 		look->way = REFUSED;
 }
 

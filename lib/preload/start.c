@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 
-#include "../lines.h"
+#include "../base/lines.h"
 #include "environment.h"
 #include "preload.h"
 

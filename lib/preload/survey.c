@@ -5,10 +5,10 @@
  */
 #include <stdlib.h>
 
-#include "../device.h"
-#include "../lines.h"
-#include "../maps.h"
-#include "../numbering.h"
+#include "../base/lines.h"
+#include "../ids/numbering.h"
+#include "../os/maps.h"
+#include "../os/target.h"
 #include "preload.h"
 
 #define EXTENTS		4096
@@ -177,16 +177,16 @@ void survey(struct tally *peak)
 {
 	const struct memid_list *ids = settings.lists.ids;
 	struct survey survey = { .mapping = calloc(2 * ids->count + 1, sizeof(size_t)) };
-	int fd = NO_DEVICE;
+	struct target target;
 
 	if (!survey.mapping) {
 		peak->incomplete = true;
 		return;
 	}
 	survey.sum.on = survey.mapping + ids->count + 1;
-	if (!device_open(&fd) && fd != NO_DEVICE && ids->numbering == current_numbering())
+	if (!target_open(&target) && target_has_device(&target) && ids->numbering == current_numbering())
 		survey.extents = calloc(EXTENTS, sizeof(*survey.extents));
-	device_close(fd);
+	target_close(&target);
 	for (size_t i = 0; i < ids->count; i++)
 		survey.lists_device |= ids->sources[i] == SOURCE_DEVICE && rank_of_id(i) != RANK_OTHER;
 

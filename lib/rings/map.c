@@ -19,7 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../error.h"
+#include "../base/error.h"
 #include "map.h"
 #include "pool.h"
 

@@ -8,7 +8,7 @@
  */
 #include <stdlib.h>
 
-#include "../error.h"
+#include "../base/error.h"
 #include "pins.h"
 
 #define MIN_PINS	64

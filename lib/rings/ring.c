@@ -10,9 +10,9 @@
  */
 #include <stdlib.h>
 
-#include "../error.h"
-#include "../mapping.h"
-#include "../util.h"
+#include "../base/error.h"
+#include "../base/util.h"
+#include "../os/mapping.h"
 #include "pool.h"
 #include "ring.h"
 

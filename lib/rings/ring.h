@@ -2,7 +2,7 @@
 #ifndef MEMID_RINGS_RING_H
 #define MEMID_RINGS_RING_H
 
-#include "../region.h"
+#include "../vm/region.h"
 #include "tasks.h"
 
 #define HINT_BITS	10

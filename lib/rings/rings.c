@@ -2,8 +2,8 @@
 /* A set of rings: making, describing and freeing it. */
 #include <stdlib.h>
 
-#include "../error.h"
-#include "../util.h"
+#include "../base/error.h"
+#include "../base/util.h"
 #include "rings.h"
 
 /* Every access is compared with the bounds of each ring in use. */

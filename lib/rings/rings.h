@@ -2,7 +2,7 @@
 #ifndef MEMID_RINGS_RINGS_H
 #define MEMID_RINGS_RINGS_H
 
-#include "../error.h"
+#include "../base/error.h"
 #include "map.h"
 #include "pins.h"
 

@@ -2,7 +2,7 @@
 /* Scopes, and allocation from the ring of the innermost. */
 #include <stdalign.h>
 
-#include "../util.h"
+#include "../base/util.h"
 #include "rings.h"
 
 #define NS_PER_SECOND 1000000000

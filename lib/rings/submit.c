@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 
-#include "../util.h"
+#include "../base/util.h"
 #include "rings.h"
 
 /* For the long ways, which would take registers from the short ones. */

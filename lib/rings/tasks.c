@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "../error.h"
+#include "../base/error.h"
 #include "tasks.h"
 
 #define MIN_SLOTS 64

@@ -13,7 +13,7 @@ echo '#define KERNEL_VERSION(a, b, c) ((a) * 65536 + (b) * 256 + (c))' >"$HEADER
 errors_for() {
 	cc -E -nostdinc -I"$HEADERS" "-DLINUX_VERSION_CODE=KERNEL_VERSION($1)" \
 		-DCONFIG_{64BIT,NUMA,MEMORY_HOTPLUG,DEVICE_MIGRATION,HMM_MIRROR,MMU_NOTIFIER,CONTIG_ALLOC} \
-		"${@:2}" ../../kmod/compat.h 2>&1 >/dev/null | sed -n 's/.*: #error "\(.*\)"$/\1/p'
+		"${@:2}" ../../kmod/include/compat.h 2>&1 >/dev/null | sed -n 's/.*: #error "\(.*\)"$/\1/p'
 }
 
 test_an_old_kernel_is_refused() {

@@ -5,7 +5,7 @@
 # shellcheck source=/dev/null
 . ../../debian/memoryids-dkms.dkms
 
-COMPAT=../../kmod/compat.h
+COMPAT=../../kmod/include/compat.h
 
 dkms_builds_for() {
 	if [[ $1 =~ $BUILD_EXCLUSIVE_KERNEL ]]; then echo yes; else echo no; fi

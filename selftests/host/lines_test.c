@@ -2,8 +2,8 @@
 /* The library's own readers of text files. */
 #include <sys/mman.h>
 
-#include "../../lib/lines.h"
-#include "../../lib/sysfs.h"
+#include "../../lib/base/lines.h"
+#include "../../lib/base/sysfs.h"
 #include "../harness.h"
 
 static const char *file_with(size_t long_line, const char *rest)

@@ -3,8 +3,8 @@
 #ifndef SELFTEST_POLICY_MACHINE_H
 #define SELFTEST_POLICY_MACHINE_H
 
-#include "../../lib/ids.h"
-#include "../../lib/policy.h"
+#include "../../lib/ids/ids.h"
+#include "../../lib/ids/policy.h"
 
 #define ID(number, home, class, gib, bandwidth, latency, cpus) { \
 	.id = (number), .node = (home), .class_name = (class), .size = (uint64_t)(gib) << 30, \

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../../lib/lines.h"
+#include "../../lib/base/lines.h"
 #include "../../lib/preload/environment.h"
 #include "../../lib/preload/lists.h"
 #include "../common/escape.h"

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../../lib/base/sysfs.h"
 #include "../../lib/preload/environment.h"
-#include "../../lib/sysfs.h"
 #include "listed.h"
 
 #define MARKER "/memfd:" MARKER_PREFIX

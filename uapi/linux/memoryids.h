@@ -27,9 +27,9 @@
 #define PMBIND_F_POPULATE	0x00100U	/* place absent pages now */
 #define PMBIND_F_KEEP		0x00200U	/* keep restoring the order */
 #define PMBIND_F_OOM_KILL	0x00400U	/* library only: a fault on a full list kills */
-#define PMBIND_F_YIELD		0x10000U	/* ioctl only: see struct pmbind_args */
-#define PMBIND_F_DEFER		0x20000U	/* likewise */
-#define PMBIND_F_THP_ALWAYS	0x40000U	/* likewise */
+#define PMBIND_F_DEFER		0x20000U	/* ioctl only: see struct pmbind_args */
+#define PMBIND_F_NO_SPLIT	0x80000U	/* likewise */
+/* 0x10000 and 0x40000 had a meaning in 0.1, and must stay EINVAL. */
 
 #define PMBIND_MAX_IDS		128	/* entries in a list; more is E2BIG */
 #define PMBIND_MAX_BINDINGS	65536	/* bindings in a process; more is ENOSPC */
@@ -38,12 +38,6 @@
 #define PMBIND_THREAD_BYTES	(4 << 20)
 #define PMBIND_USUAL_THREADS	4
 #define PMBIND_MAX_THREADS	32
-
-/* What the module has yielded: the values of pmbind_args.yield_kind. */
-#define PMBIND_YIELD_OTHER	0
-#define PMBIND_YIELD_HUGE	1	/* whole huge pages */
-#define PMBIND_YIELD_HOLES	2	/* empty blocks that a fault would fill with one each */
-#define PMBIND_YIELD_SHARED_NODE 3	/* no pages: see struct pmbind_args */
 
 /* Where the pages of an id come from, as its file "source" says in sysfs. */
 #define MEMID_SOURCE_WHOLE_NODE		0
@@ -59,7 +53,7 @@
 #define PMBIND_LEFT_PROTECTED	5	/* absent, and not writable or under userfaultfd */
 #define PMBIND_LEFT_FILE	6	/* in a file or shared memory mapping */
 #define PMBIND_LEFT_HUGETLB	7	/* in a hugetlb mapping */
-#define PMBIND_LEFT_HUGE	8	/* part of a large page that small entries map */
+#define PMBIND_LEFT_HUGE	8	/* part of a large page that cannot move as it is */
 #define PMBIND_LEFT_KSM		9	/* in a range open to same-page merging */
 #define PMBIND_LEFT_SPECIAL	10	/* I/O memory, or a driver's mapping */
 #define PMBIND_LEFT_DENIED	11	/* library only: the system calls are not allowed */
@@ -94,18 +88,18 @@ struct pmbind_report {
  * @placed: 0, or a pointer to __u64[@nr_ids] that receives the base pages
  *	placed on each entry, those that were there already included. An id
  *	listed twice counts at its first entry.
- * @resume: in and out: 0 to start. A call that stops early stores the address
- *	it reached, and one that finishes stores 0. A call that starts with an
- *	address records no binding, goes on from there, and adds to the counts.
- *	Threads may have moved pages beyond it already.
- * @yielded: out: see below
+ * @resume: in and out: 0 to start. A call that a signal stops stores the address
+ *	it reached, and any other stores 0. A call that starts with an address
+ *	records no binding, goes on from there, and adds to the counts. Threads
+ *	may have moved pages beyond it already.
+ * @pad1: zero
  * @nr_full: goes with @resume: the leading entries of the list that have run out
  *	of room, and are not tried again. That keeps the range in order.
  * @pad: zero
  * @report: out: filled, like @placed, if a flag made the module look at pages
  * @threads: the most CPUs that may move pages at once, or 0 for PMBIND_USUAL_THREADS.
  *	With 1, and for a small move, the caller's thread does it all.
- * @yield_kind: out: see below
+ * @pad2: zero
  * @ran_out: out: 1 if any listed id ran out of room in this call, or else 0
  * @nodes: 0, or a pointer to __s32[@nr_ids] that receives the node of each entry,
  *	or -1 if it is offline, outside the cpuset or a device
@@ -115,19 +109,9 @@ struct pmbind_report {
  *
  * A signal stops the call early, with EINTR or a restart under SA_RESTART.
  *
- * So does PMBIND_F_YIELD, with EAGAIN, ahead of pages that move_pages(2)
- * handles better than the module: huge, file, shared memory, hugetlb and KSM
- * pages. The caller places the @yielded bytes at @resume itself, adds them to
- * the counts and to @resume, updates @nr_full, and calls again. That keeps one
- * order of addresses between the two.
- *
- * With PMBIND_YIELD_HUGE and PMBIND_YIELD_HOLES there is ample room for all of the
- * pages on their first choice, which is a whole node: entry @nr_full, or in an
- * interleave the entry of each stripe. Holes are yielded under PMBIND_F_POPULATE,
- * in mappings that ask for huge pages. The module cannot see whether the others
- * would get them too; PMBIND_F_THP_ALWAYS says so. PMBIND_YIELD_SHARED_NODE is
- * the moment for MADV_NOHUGEPAGE: pages are about to go to an id of a shared node,
- * from where khugepaged could take them to another before the call returns.
+ * The module places private anonymous pages, and reports the rest. It splits the
+ * huge pages that it cannot move whole, unless PMBIND_F_NO_SPLIT has it leave them
+ * as PMBIND_LEFT_HUGE. One that reaches outside the range is split all the same.
  *
  * Faults cannot be kept to an id of a shared node or of a device, so PMBIND_BIND
  * on one is EOPNOTSUPP unless it places or keeps pages. PMBIND_F_DEFER lifts
@@ -143,12 +127,12 @@ struct pmbind_args {
 	__aligned_u64 ids;
 	__aligned_u64 placed;
 	__aligned_u64 resume;
-	__aligned_u64 yielded;
+	__aligned_u64 pad1;
 	__u32 nr_full;
 	__u32 pad;
 	struct pmbind_report report;
 	__u32 threads;
-	__u16 yield_kind;
+	__u16 pad2;
 	__u16 ran_out;
 	__aligned_u64 nodes;
 	__aligned_u64 sources;
@@ -161,6 +145,19 @@ struct pmbind_args {
 #define MEMID_SWAPPED		3	/* swapped out */
 #define MEMID_UNKNOWN		4	/* memory that has no id, or none that can be told */
 
+/* What kind of page a run holds. A block is what one huge page maps. */
+#define MEMID_KIND_BASE		0	/* private anonymous base pages, or none */
+#define MEMID_KIND_HUGE		1	/* whole huge pages of that sort */
+#define MEMID_KIND_LARGE	2	/* some large pages of that sort, which small entries map */
+#define MEMID_KIND_EMPTY	3	/* whole blocks that a write could fill with huge pages */
+#define MEMID_KIND_FILE		4	/* a mapping of a file or of shared memory */
+#define MEMID_KIND_HUGETLB	5	/* a hugetlb mapping */
+#define MEMID_KIND_KSM		6	/* a mapping that is open to same-page merging */
+#define MEMID_KIND_SPECIAL	7	/* I/O memory, or a driver's mapping */
+#define MEMID_KIND_MASK		0x0ffU
+#define MEMID_KIND_F_HUGE_ADVICE 0x100U	/* the mapping has MADV_HUGEPAGE */
+#define MEMID_KIND_F_USERFAULTFD 0x200U	/* it is under userfaultfd */
+
 /**
  * struct memid_extent - a run of addresses that lie in one place
  * @addr: its start
@@ -168,7 +165,7 @@ struct pmbind_args {
  * @state: MEMID_RESIDENT or another of the states above
  * @id: the id if resident, otherwise -1
  * @node: the node if known, otherwise -1
- * @reserved: zero
+ * @kind: under MEMORYIDS_WHERE_F_RUNS a MEMID_KIND_* with its flags, otherwise zero
  */
 struct memid_extent {
 	__aligned_u64 addr;
@@ -176,13 +173,15 @@ struct memid_extent {
 	__u32 state;
 	__s32 id;
 	__s32 node;
-	__u32 reserved;
+	__u32 kind;
 };
+
+#define MEMORYIDS_WHERE_F_RUNS	0x1U
 
 /**
  * struct memoryids_where_args - the argument of MEMORYIDS_IOC_WHERE
  * @size: sizeof(struct memoryids_where_args)
- * @flags: zero
+ * @flags: zero or MEMORYIDS_WHERE_F_RUNS
  * @addr: start of the range, page-aligned
  * @len: its length in bytes, which is rounded up to pages
  * @extents: pointer to struct memid_extent[@max_extents]
@@ -191,6 +190,11 @@ struct memid_extent {
  *	again from there.
  *
  * The query faults nothing in.
+ *
+ * MEMORYIDS_WHERE_F_RUNS is for a caller that picks between the module and system
+ * calls. Extents then have a kind, and end where that changes. They are coarser:
+ * 512 aligned pages that do not all lie in one place are MEMID_UNKNOWN, and so is
+ * any mapping from MEMID_KIND_FILE on. MEMID_KIND_LARGE comes from a sample.
  */
 struct memoryids_where_args {
 	__u32 size;
@@ -231,18 +235,21 @@ struct memoryids_binding_args {
 	__u32 bind_flags;
 };
 
+#define MEMORYIDS_KEEP_F_REGISTER 0x1U
+
 /**
  * struct memoryids_keep_args - the argument of MEMORYIDS_IOC_KEEP
  * @size: sizeof(struct memoryids_keep_args)
- * @flags: zero
+ * @flags: zero or MEMORYIDS_KEEP_F_REGISTER
  * @moved: out: the base pages that it moved
  *
  * The module has no thread: PMBIND_F_KEEP only marks a binding, and the process
  * makes this call every second or so from a thread that does nothing else. It
  * moves the private anonymous pages of the marked bindings, as PMBIND_F_MOVE
  * would, where something has changed and a pass is due. ENOENT means that no
- * binding is marked, or that the process has no other thread left but those
- * whose name is MEMORYIDS_KEEPER_NAME.
+ * binding is marked, or that the process has no other thread left but those that
+ * have registered. With MEMORYIDS_KEEP_F_REGISTER the calling thread does so, and
+ * nothing moves. More than 32 live ones is ENOSPC.
  */
 struct memoryids_keep_args {
 	__u32 size;
@@ -250,7 +257,7 @@ struct memoryids_keep_args {
 	__aligned_u64 moved;
 };
 
-#define MEMORYIDS_KEEPER_NAME		"memid-keeper"
+#define MEMORYIDS_KEEPER_NAME		"memid-keeper"	/* of the library's threads for that */
 
 /* What madvise(2) has been told of huge pages in a mapping. */
 #define MEMORYIDS_ADVICE_NONE	0
@@ -275,6 +282,39 @@ struct memoryids_advice_args {
 	__aligned_u64 advice;
 };
 
+/**
+ * struct memoryids_room_args - the argument of MEMORYIDS_IOC_GET_ROOM
+ * @size: sizeof(struct memoryids_room_args)
+ * @flags: zero
+ * @id: an id; one that has never existed is ENODEV
+ * @room: out: an estimate of the bytes that a bind can place on it
+ * @free: out: for a whole node, the part of that which is free already; otherwise 0
+ */
+struct memoryids_room_args {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 id;
+	__aligned_u64 room;
+	__aligned_u64 free;
+};
+
+/* What the module can do on the kernel that it was built for. */
+#define MEMORYIDS_FEATURE_MOVES_HUGE_PAGES	(1ULL << 0)	/* without splitting them */
+#define MEMORYIDS_FEATURE_SWAP_CACHE_TO_DEVICE	(1ULL << 1)	/* no PMBIND_LEFT_SWAP_CACHE */
+#define MEMORYIDS_FEATURE_NONCOHERENT_POOLS	(1ULL << 2)	/* CONFIG_DEVICE_PRIVATE */
+
+/**
+ * struct memoryids_features_args - the argument of MEMORYIDS_IOC_GET_FEATURES
+ * @size: sizeof(struct memoryids_features_args)
+ * @flags: zero
+ * @features: out: MEMORYIDS_FEATURE_* bits
+ */
+struct memoryids_features_args {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 features;
+};
+
 /* The numbers hold no size, so they stay the same when an argument grows. */
 #define MEMORYIDS_IOC_TYPE		0xBB
 #define MEMORYIDS_IOC_PMBIND		_IO(MEMORYIDS_IOC_TYPE, 0x00)
@@ -282,5 +322,7 @@ struct memoryids_advice_args {
 #define MEMORYIDS_IOC_GET_BINDING	_IO(MEMORYIDS_IOC_TYPE, 0x02)
 #define MEMORYIDS_IOC_KEEP		_IO(MEMORYIDS_IOC_TYPE, 0x03)
 #define MEMORYIDS_IOC_GET_ADVICE	_IO(MEMORYIDS_IOC_TYPE, 0x04)
+#define MEMORYIDS_IOC_GET_ROOM		_IO(MEMORYIDS_IOC_TYPE, 0x05)
+#define MEMORYIDS_IOC_GET_FEATURES	_IO(MEMORYIDS_IOC_TYPE, 0x06)
 
 #endif /* _UAPI_LINUX_MEMORYIDS_H */

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MEMID_API_H
+#define MEMID_API_H
+
+/* ioctl.c */
+int memid_ioctl_init(void);
+void memid_ioctl_exit(void);
+
+/* sysfs.c */
+int memid_sysfs_init(void);
+void memid_sysfs_exit(void);
+
+#endif

@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: GPL-2.0
+/* /dev/memoryids: copies and checks the arguments. An open file holds no state. */
+#include <linux/capability.h>
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "../binding/binding.h"
+#include "../place/place.h"
+#include "../place/query.h"
+#include "../place/rebalance.h"
+#include "../source/source.h"
+#include "api.h"
+
+#define PLACING_FLAGS	(PMBIND_F_STRICT | PMBIND_F_MOVE | PMBIND_F_MOVE_ALL | PMBIND_F_POPULATE)
+#define EXACT_FLAGS	(PMBIND_F_MOVE | PMBIND_F_POPULATE | PMBIND_F_KEEP | PMBIND_F_DEFER)
+#define KNOWN_FLAGS	(PLACING_FLAGS | EXACT_FLAGS | PMBIND_F_NO_SPLIT)
+
+union any_args {
+	struct pmbind_args pmbind;
+	struct memoryids_where_args where;
+	struct memoryids_binding_args binding;
+	struct memoryids_keep_args keep;
+	struct memoryids_advice_args advice;
+	struct memoryids_room_args room;
+	struct memoryids_features_args features;
+};
+
+static int check_range(u64 addr, u64 len, unsigned long *start, unsigned long *end)
+{
+	*start = untagged_addr(addr);
+	*end = *start + PAGE_ALIGN(len);
+
+	if (!PAGE_ALIGNED(addr) || PAGE_ALIGN(len) < len || *end < *start)
+		return -EINVAL;
+	return 0;
+}
+
+static int check_flags(u32 flags)
+{
+	if (flags & ~KNOWN_FLAGS)
+		return -EINVAL;
+	if ((flags & PMBIND_F_MOVE_ALL) && !capable(CAP_SYS_NICE))
+		return -EPERM;
+	return 0;
+}
+
+static unsigned int effective_flags(const struct pmbind_args *args)
+{
+	/* Without a list, no resident page is in the wrong place. */
+	if (args->mode == PMBIND_DEFAULT)
+		return args->flags & PMBIND_F_POPULATE;
+	return args->flags | (args->flags & PMBIND_F_MOVE_ALL ? PMBIND_F_MOVE : 0);
+}
+
+static int store_placed(const struct pmbind_args *args, const struct memid_request *request)
+{
+	if (args->placed && copy_to_user(u64_to_user_ptr(args->placed), request->placed,
+					 flex_array_size(request, placed, args->nr_ids)))
+		return -EFAULT;
+	return 0;
+}
+
+/* The counts of an earlier call are the caller's to falsify: they only decide its errno. */
+static int resume_request(const struct pmbind_args *args, struct memid_request *request)
+{
+	u64 offset = args->resume - args->addr;
+
+	if (!PAGE_ALIGNED(offset) || offset > request->end - request->addr ||
+	    args->nr_full > args->nr_ids)
+		return -EINVAL;
+	if (args->placed && copy_from_user(request->placed, u64_to_user_ptr(args->placed),
+					   flex_array_size(request, placed, args->nr_ids)))
+		return -EFAULT;
+
+	request->addr += offset;
+	request->start = request->addr;
+	request->nr_full = args->nr_full;
+	memcpy(request->report.left, args->report.left, sizeof(args->report.left));
+	request->report.off_list = args->report.off_list;
+	return 0;
+}
+
+static int start_request(const struct pmbind_args *args, struct memid_request *request)
+{
+	int err;
+
+	err = memid_policy_describe(request->target, request->policy, u64_to_user_ptr(args->nodes),
+				    u64_to_user_ptr(args->sources));
+	if (err)
+		return err;
+
+	if (args->mode == PMBIND_BIND && !memid_policy_is_nodes(request->policy) &&
+	    !(request->flags & EXACT_FLAGS))
+		return -EOPNOTSUPP;
+
+	/* Find a bad pointer while nothing has changed. */
+	err = store_placed(args, request);
+	if (err || request->addr == request->end)
+		return err;
+	return memid_binding_set(request->target, request->addr, request->end, request->policy);
+}
+
+static int result_of_counts(const struct memid_request *request)
+{
+	const u64 *left = request->report.left;
+
+	if (request->policy->mode == PMBIND_BIND &&
+	    (left[PMBIND_LEFT_NO_ROOM] || left[PMBIND_LEFT_QUOTA]))
+		return -ENOMEM;
+	if ((request->flags & PMBIND_F_STRICT) && request->report.off_list)
+		return -EIO;
+	return 0;
+}
+
+static int run_request(struct pmbind_args *args, struct memid_request *request)
+{
+	unsigned long start = request->addr;
+	int err;
+
+	err = args->resume ? resume_request(args, request) : start_request(args, request);
+	if (err)
+		return err;
+
+	request->threads = min_t(u32, args->threads ?: PMBIND_USUAL_THREADS, PMBIND_MAX_THREADS);
+	if ((request->flags & PLACING_FLAGS) && request->addr < request->end)
+		err = memid_place(request);
+
+	args->resume = 0;
+	if (err == -ERESTARTSYS || err == -ERESTARTNOINTR)
+		args->resume = args->addr + (request->addr - start);
+	args->ran_out = request->ran_out;
+	args->nr_full = request->nr_full;
+	if (args->mode == PMBIND_DEFAULT)
+		memset(&request->report, 0, sizeof(request->report));
+	args->report = request->report;
+	return store_placed(args, request) ?: err ?: result_of_counts(request);
+}
+
+static int ioctl_pmbind(struct memid_target *target, union any_args *any)
+{
+	struct pmbind_args *args = &any->pmbind;
+	struct memid_request *request;
+	struct memid_policy *policy;
+	unsigned long start, end;
+	int err;
+
+	if (args->pad || args->pad1 || args->pad2)
+		return -EINVAL;
+
+	err = check_flags(args->flags) ?: check_range(args->addr, args->len, &start, &end);
+	if (err)
+		return err;
+
+	policy = memid_policy_from_user(target, args->mode, effective_flags(args) & PMBIND_F_KEEP,
+					u64_to_user_ptr(args->ids), args->nr_ids);
+	if (IS_ERR(policy))
+		return PTR_ERR(policy);
+
+	request = memid_request_new(target, policy, start, end, effective_flags(args));
+	err = request ? run_request(args, request) : -ENOMEM;
+	kfree(request);
+	memid_policy_put(policy);
+	return err;
+}
+
+static int ioctl_where(struct memid_target *target, union any_args *any)
+{
+	struct memoryids_where_args *args = &any->where;
+	unsigned long start, end;
+	long ret;
+
+	if ((args->flags & ~MEMORYIDS_WHERE_F_RUNS) || !args->max_extents)
+		return -EINVAL;
+
+	ret = check_range(args->addr, args->len, &start, &end);
+	if (!ret && start < end)
+		ret = memid_where(target, start, end, args->flags & MEMORYIDS_WHERE_F_RUNS,
+				  u64_to_user_ptr(args->extents), args->max_extents);
+	if (ret < 0)
+		return ret;
+
+	args->nr_extents = ret;
+	return 0;
+}
+
+static int ioctl_get_binding(struct memid_target *target, union any_args *any)
+{
+	struct memoryids_binding_args *args = &any->binding;
+	u64 __user *ids = u64_to_user_ptr(args->ids);
+	struct memid_binding binding;
+	unsigned int i;
+	int err = 0;
+
+	if (args->flags)
+		return -EINVAL;
+	if (!memid_binding_find(target, untagged_addr(args->addr), &binding))
+		return -ENOENT;
+
+	args->start = binding.start;
+	args->len = binding.end - binding.start;
+	args->mode = binding.policy->mode;
+	args->bind_flags = binding.policy->keep ? PMBIND_F_KEEP : 0;
+	args->nr_ids = binding.policy->nr_ids;
+	for (i = 0; i < min(args->max_ids, args->nr_ids) && !err; i++)
+		err = put_user(binding.policy->ids[i]->number, ids + i);
+
+	memid_policy_put(binding.policy);
+	return err;
+}
+
+static int ioctl_keep(struct memid_target *target, union any_args *any)
+{
+	any->keep.moved = 0;
+	if (any->keep.flags == MEMORYIDS_KEEP_F_REGISTER)
+		return memid_register_rebalancer(target);
+	return any->keep.flags ? -EINVAL : memid_rebalance(target, &any->keep.moved);
+}
+
+static int ioctl_get_advice(struct memid_target *target, union any_args *any)
+{
+	struct memoryids_advice_args *args = &any->advice;
+
+	if (args->flags)
+		return -EINVAL;
+	return memid_advice(target, untagged_addr(args->addr), &args->len, &args->advice);
+}
+
+static int ioctl_get_room(struct memid_target *target, union any_args *any)
+{
+	struct memoryids_room_args *args = &any->room;
+	const struct memid *id = memid_find(args->id);
+
+	if (args->flags)
+		return -EINVAL;
+	if (!id)
+		return -ENODEV;
+
+	args->room = 0;
+	args->free = 0;
+	if (!memid_target_can_use(target, id))
+		return 0;
+	args->room = PFN_PHYS(memid_source_of(id)->room(id));
+	if (memid_is_node(id))
+		args->free = min(args->room, PFN_PHYS(memid_node_levels(id->nid).above_high));
+	return 0;
+}
+
+static int ioctl_get_features(struct memid_target *target, union any_args *any)
+{
+	any->features.features =
+		(MEMID_MOVES_HUGE_PAGES ? MEMORYIDS_FEATURE_MOVES_HUGE_PAGES : 0) |
+		(MEMID_FREES_SWAP_CACHE ? MEMORYIDS_FEATURE_SWAP_CACHE_TO_DEVICE : 0) |
+		(IS_ENABLED(CONFIG_DEVICE_PRIVATE) ? MEMORYIDS_FEATURE_NONCOHERENT_POOLS : 0);
+	return any->features.flags ? -EINVAL : 0;
+}
+
+/* @min_size is the size of the argument when it was first released. */
+static const struct command {
+	unsigned int number;
+	int (*run)(struct memid_target *target, union any_args *args);
+	size_t size;
+	size_t min_size;
+} commands[] = {
+	{ MEMORYIDS_IOC_PMBIND, ioctl_pmbind, sizeof(struct pmbind_args),
+	  offsetofend(struct pmbind_args, report) },
+	{ MEMORYIDS_IOC_WHERE, ioctl_where, sizeof(struct memoryids_where_args),
+	  offsetofend(struct memoryids_where_args, nr_extents) },
+	{ MEMORYIDS_IOC_GET_BINDING, ioctl_get_binding, sizeof(struct memoryids_binding_args),
+	  offsetofend(struct memoryids_binding_args, bind_flags) },
+	{ MEMORYIDS_IOC_KEEP, ioctl_keep, sizeof(struct memoryids_keep_args),
+	  offsetofend(struct memoryids_keep_args, moved) },
+	{ MEMORYIDS_IOC_GET_ADVICE, ioctl_get_advice, sizeof(struct memoryids_advice_args),
+	  offsetofend(struct memoryids_advice_args, advice) },
+	{ MEMORYIDS_IOC_GET_ROOM, ioctl_get_room, sizeof(struct memoryids_room_args),
+	  offsetofend(struct memoryids_room_args, free) },
+	{ MEMORYIDS_IOC_GET_FEATURES, ioctl_get_features, sizeof(struct memoryids_features_args),
+	  offsetofend(struct memoryids_features_args, features) },
+};
+
+static int run_command(const struct command *command, void __user *user_args)
+{
+	struct memid_target target;
+	union any_args args;
+	size_t known;
+	u32 size;
+	int err;
+
+	if (get_user(size, (u32 __user *)user_args))
+		return -EFAULT;
+	if (size < command->min_size)
+		return -EINVAL;
+	if (size > PAGE_SIZE)
+		return -E2BIG;
+
+	err = copy_struct_from_user(&args, command->size, user_args, size);
+	if (err)
+		return err;
+
+	/* Find a read-only argument while nothing has changed. */
+	known = min_t(size_t, size, command->size);
+	if (copy_to_user(user_args, &args, known))
+		return -EFAULT;
+
+	memid_target_of_caller(&target);
+	err = command->run(&target, &args);
+	return copy_to_user(user_args, &args, known) ? -EFAULT : err;
+}
+
+static long memid_ioctl(struct file *file, unsigned int number, unsigned long arg)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(commands); i++)
+		if (commands[i].number == number)
+			return run_command(&commands[i], (void __user *)arg);
+	return -ENOTTY;
+}
+
+static const struct file_operations memid_fops = {
+	.owner = THIS_MODULE,
+	.open = nonseekable_open,
+	.unlocked_ioctl = memid_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+/*
+ * Not for everyone: whoever holds a huge page's lock at the wrong moment makes
+ * migrate_vma_setup() leak the page, and no module can rule that out.
+ */
+static struct miscdevice memid_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "memoryids",
+	.fops = &memid_fops,
+	.mode = 0660,
+};
+
+int memid_ioctl_init(void)
+{
+	return misc_register(&memid_device);
+}
+
+void memid_ioctl_exit(void)
+{
+	misc_deregister(&memid_device);
+}

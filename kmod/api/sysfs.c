@@ -1,0 +1,359 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * /sys/devices/system/memoryids. An id's directory is removed under memid_lock,
+ * and removal waits for readers, so no attribute of an id may take that lock.
+ */
+#include <linux/device.h>
+#include <linux/notifier.h>
+#include <linux/slab.h>
+
+#include "../id/class.h"
+#include "../id/discover.h"
+#include "../id/topology.h"
+#include "../source/source.h"
+#include "api.h"
+
+struct figure_attribute {
+	struct device_attribute attr;
+	enum memid_figure figure;
+};
+
+static const char *const origin_names[] = {
+	[MEMID_ORIGIN_RAM]	= "ram",
+	[MEMID_ORIGIN_PMEM]	= "pmem",
+	[MEMID_ORIGIN_CXL]	= "cxl",
+	[MEMID_ORIGIN_DECLARED]	= "declared",
+	[MEMID_ORIGIN_DEVICE]	= "device",
+};
+
+static struct memid *to_id(const struct device *dev)
+{
+	return dev_get_drvdata(dev);
+}
+
+/* Numbers change at a reboot, so a udev rule needs these to recognise an id. */
+static int add_identity(memid_uevent_const struct device *dev, struct kobj_uevent_env *env)
+{
+	const struct memid *id = to_id(dev);
+
+	return add_uevent_var(env, "MEMID_NODE=%d", id->nid) ?:
+	       add_uevent_var(env, "MEMID_ORIGIN=%s", origin_names[id->origin]) ?:
+	       add_uevent_var(env, "MEMID_NAME=%s", id->name);
+}
+
+static struct bus_type memid_bus = {
+	.name = "memoryids",
+	.dev_name = "memoryid",
+	.uevent = add_identity,
+};
+
+static ssize_t class_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", memid_class_name(to_id(dev)));
+}
+
+static ssize_t class_store(struct device *dev, struct device_attribute *attr,
+			   const char *buf, size_t count)
+{
+	int class = memid_class_parse(buf);
+
+	if (class < 0)
+		return class;
+	WRITE_ONCE(to_id(dev)->class, class);
+	return count;
+}
+static DEVICE_ATTR_RW(class);
+
+static ssize_t class_reason_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", memid_class_reason(to_id(dev)));
+}
+static DEVICE_ATTR_RO(class_reason);
+
+static ssize_t size_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%lu\n", READ_ONCE(to_id(dev)->nr_pages) << PAGE_SHIFT);
+}
+static DEVICE_ATTR_RO(size);
+
+static ssize_t free_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	struct memid *id = to_id(dev);
+
+	return sysfs_emit(buf, "%lu\n", memid_source_of(id)->reach(id) << PAGE_SHIFT);
+}
+static DEVICE_ATTR_RO(free);
+
+static ssize_t coherent_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%d\n", !READ_ONCE(to_id(dev)->noncoherent));
+}
+static DEVICE_ATTR_RO(coherent);
+
+static ssize_t source_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", memid_source_of(to_id(dev))->name);
+}
+static DEVICE_ATTR_RO(source);
+
+static ssize_t local_cpulist_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	cpumask_var_t cpus;
+	ssize_t len;
+
+	if (!alloc_cpumask_var(&cpus, GFP_KERNEL))
+		return -ENOMEM;
+	memid_node_cpus(to_id(dev)->nid, cpus);
+	len = sysfs_emit(buf, "%*pbl\n", cpumask_pr_args(cpus));
+	free_cpumask_var(cpus);
+	return len;
+}
+static DEVICE_ATTR_RO(local_cpulist);
+
+static ssize_t ranges_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	struct memid_span span;
+	int len = 0;
+
+	memid_for_each_span(&span) {
+		if (span.id != to_id(dev))
+			continue;
+		len += sysfs_emit_at(buf, len, "0x%lx-0x%lx\n", span.start << PAGE_SHIFT,
+				     (span.end << PAGE_SHIFT) - 1);
+		if (len == PAGE_SIZE - 1)
+			return -EFBIG;
+	}
+	return len;
+}
+static DEVICE_ATTR_ADMIN_RO(ranges);
+
+static ssize_t quota_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	unsigned long quota = READ_ONCE(to_id(dev)->quota), size = READ_ONCE(to_id(dev)->nr_pages);
+
+	return sysfs_emit(buf, "%lu\n", min(quota, size) << PAGE_SHIFT);
+}
+
+static ssize_t quota_store(struct device *dev, struct device_attribute *attr,
+			   const char *buf, size_t count)
+{
+	unsigned long bytes;
+	int err = kstrtoul(buf, 10, &bytes);
+
+	if (err)
+		return err;
+	WRITE_ONCE(to_id(dev)->quota, bytes >> PAGE_SHIFT);
+	return count;
+}
+static DEVICE_ATTR_RW(quota);
+
+static unsigned int *to_figure(struct device *dev, struct device_attribute *attr)
+{
+	return &to_id(dev)->figures[container_of(attr, struct figure_attribute, attr)->figure];
+}
+
+static ssize_t figure_show(struct device *dev, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%u\n", READ_ONCE(*to_figure(dev, attr)));
+}
+
+static ssize_t figure_store(struct device *dev, struct device_attribute *attr,
+			    const char *buf, size_t count)
+{
+	unsigned int value;
+	int err = kstrtouint(buf, 10, &value);
+
+	if (err)
+		return err;
+	WRITE_ONCE(*to_figure(dev, attr), value);
+	return count;
+}
+
+#define FIGURE_ATTR(name, figure) \
+	struct figure_attribute figure_##name = { \
+		__ATTR(name, 0644, figure_show, figure_store), figure \
+	}
+
+static FIGURE_ATTR(read_bandwidth, MEMID_READ_BANDWIDTH);
+static FIGURE_ATTR(write_bandwidth, MEMID_WRITE_BANDWIDTH);
+static FIGURE_ATTR(read_latency, MEMID_READ_LATENCY);
+static FIGURE_ATTR(write_latency, MEMID_WRITE_LATENCY);
+
+static struct attribute *memid_attrs[] = {
+	&dev_attr_class.attr,
+	&dev_attr_class_reason.attr,
+	&dev_attr_size.attr,
+	&dev_attr_free.attr,
+	&dev_attr_coherent.attr,
+	&dev_attr_source.attr,
+	&dev_attr_local_cpulist.attr,
+	&dev_attr_ranges.attr,
+	&dev_attr_quota.attr,
+	&figure_read_bandwidth.attr.attr,
+	&figure_write_bandwidth.attr.attr,
+	&figure_read_latency.attr.attr,
+	&figure_write_latency.attr.attr,
+	NULL
+};
+
+static umode_t attribute_mode(struct kobject *kobj, struct attribute *attr, int index)
+{
+	if (attr == &dev_attr_quota.attr && !memid_is_device(to_id(kobj_to_dev(kobj))))
+		return 0;
+	return attr->mode;
+}
+
+static const struct attribute_group memid_group = {
+	.attrs = memid_attrs,
+	.is_visible = attribute_mode,
+};
+__ATTRIBUTE_GROUPS(memid);
+
+/* Reads "START-LAST" as the ranges attribute prints it, and returns what follows, or NULL. */
+static const char *parse_range(const char *text, struct range *range)
+{
+	char start[sizeof("0xffffffffffffffff")], last[sizeof(start)];
+	int len;
+
+	if (sscanf(text, " %18[^-]-%18s%n", start, last, &len) != 2 ||
+	    kstrtou64(start, 16, &range->start) || kstrtou64(last, 16, &range->end))
+		return NULL;
+	return skip_spaces(text + len);
+}
+
+static ssize_t declare_store(struct device *dev, struct device_attribute *attr,
+			     const char *buf, size_t count)
+{
+	struct range range;
+	const char *rest = parse_range(buf, &range);
+	int class = rest ? memid_class_parse(rest) : -EINVAL;
+
+	return class < 0 ? class : memid_declare(&range, class) ?: count;
+}
+static DEVICE_ATTR_WO(declare);
+
+static ssize_t undeclare_store(struct device *dev, struct device_attribute *attr,
+			       const char *buf, size_t count)
+{
+	struct range range;
+	const char *rest = parse_range(buf, &range);
+
+	return !rest || *rest ? -EINVAL : memid_undeclare(&range) ?: count;
+}
+static DEVICE_ATTR_WO(undeclare);
+
+static struct attribute *root_attrs[] = {
+	&dev_attr_declare.attr,
+	&dev_attr_undeclare.attr,
+	NULL
+};
+ATTRIBUTE_GROUPS(root);
+
+static void release_device(struct device *dev)
+{
+	kfree(dev);
+}
+
+/* Of several dax devices in one id, the one that was linked may just have left. */
+static int link_owner(struct device *dev)
+{
+	const struct memid *id = to_id(dev);
+	struct device *owner = get_device(id->provider) ?: memid_get_dax_device(id);
+	int err = 0;
+
+	sysfs_remove_link(&dev->kobj, "device");
+	if (owner)
+		err = sysfs_create_link(&dev->kobj, &owner->kobj, "device");
+	put_device(owner);
+	return err;
+}
+
+static int add_links(struct device *dev)
+{
+	struct device *node = memid_get_node_device(to_id(dev)->nid);
+	int err = node ? sysfs_create_link(&dev->kobj, &node->kobj, "node") : -ENODEV;
+
+	put_device(node);
+	return err ?: link_owner(dev);
+}
+
+static int add_directory(struct memid *id)
+{
+	struct device *dev = kzalloc(sizeof(*dev), GFP_KERNEL);
+	int err;
+
+	if (!dev)
+		return -ENOMEM;
+	dev->id = id->number;
+	dev->bus = &memid_bus;
+	dev->groups = memid_groups;
+	dev->release = release_device;
+	dev_set_drvdata(dev, id);
+	device_set_pm_not_required(dev);
+
+	/* udev hears of the id once its links are there for rules to follow. */
+	dev_set_uevent_suppress(dev, true);
+	err = device_register(dev);
+	if (err) {
+		put_device(dev);
+		return err;
+	}
+
+	err = add_links(dev);
+	if (err) {
+		device_unregister(dev);
+		return err;
+	}
+	dev_set_uevent_suppress(dev, false);
+	kobject_uevent(&dev->kobj, KOBJ_ADD);
+	id->dev = dev;
+	return 0;
+}
+
+static int update_directory(struct memid *id)
+{
+	int err = 0;
+
+	if (!id->dev)
+		return add_directory(id);
+
+	if (memid_online(id)) {
+		err = link_owner(id->dev);
+		kobject_uevent(&id->dev->kobj, KOBJ_CHANGE);
+	} else {
+		device_unregister(id->dev);
+		id->dev = NULL;
+	}
+	return err;
+}
+
+/* Shows in sysfs, and tells udev, which ids have appeared, changed size or left. */
+static int update_directories(struct notifier_block *block, unsigned long action, void *arg)
+{
+	unsigned long number;
+	struct memid *id;
+	int err = 0;
+
+	memid_for_each(number, id) {
+		if (id->nr_pages == (id->dev ? id->announced : 0))
+			continue;
+		id->announced = id->nr_pages;
+		err = update_directory(id) ?: err;
+	}
+	return notifier_from_errno(err);
+}
+
+static struct notifier_block change_notifier = {
+	.notifier_call = update_directories,
+};
+
+int memid_sysfs_init(void)
+{
+	memid_register_change_notifier(&change_notifier);
+	return subsys_system_register(&memid_bus, root_groups);
+}
+
+void memid_sysfs_exit(void)
+{
+	bus_unregister(&memid_bus);
+}

@@ -1,0 +1,488 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Bindings: the policies that a process has recorded for its addresses.
+ *
+ * A module cannot hang data on a VMA, so each process that binds gets a tree of
+ * its own, and an mmu notifier that prunes the tree as addresses are unmapped.
+ */
+#include <linux/hashtable.h>
+#include <linux/interval_tree.h>
+#include <linux/mmu_notifier.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/workqueue.h>
+
+#include "../mm/scan.h"
+#include "binding.h"
+
+/* Each copy of the library in a process has two such threads. */
+#define MAX_REBALANCERS 32
+
+struct binding {
+	struct interval_tree_node range;
+	struct memid_policy *policy;
+	unsigned long changes;
+	struct memid_scan_state scan_state;
+};
+
+/**
+ * struct memid_mm_state - the bindings of one address space
+ * @notifier: also holds the mm_struct, whose address is the key in @hash
+ * @hash: entry in states. Whoever takes it out destroys the state.
+ * @destroy: does that after the process exits; a notifier cannot remove itself
+ * @lock: guards @bindings and @nr_bindings
+ * @bindings: they never overlap
+ * @nr_bindings: at most PMBIND_MAX_BINDINGS
+ * @kept: whether any of them has ever been kept
+ * @rebalancers: references to the threads that have registered as such. They change under @lock.
+ */
+struct memid_mm_state {
+	struct mmu_notifier notifier;
+	struct hlist_node hash;
+	struct work_struct destroy;
+	spinlock_t lock;	/* taken in the notifier: never reclaim under it */
+	struct rb_root_cached bindings;
+	unsigned int nr_bindings;
+	bool kept;
+	struct pid *rebalancers[MAX_REBALANCERS];
+};
+
+static DEFINE_HASHTABLE(states, 8);
+static DEFINE_SPINLOCK(states_lock);
+static struct workqueue_struct *destroy_queue;
+
+/* The lowest binding that overlaps [@start, @last]. */
+static struct binding *first_binding(struct memid_mm_state *state, unsigned long start, unsigned long last)
+{
+	struct interval_tree_node *range = interval_tree_iter_first(&state->bindings, start, last);
+
+	return range ? container_of(range, struct binding, range) : NULL;
+}
+
+/* @binding becomes like @model, but is due for a pass of the rebalancer. */
+static void insert_binding(struct memid_mm_state *state, struct binding *binding, unsigned long start,
+			   unsigned long last, const struct binding *model)
+{
+	*binding = (struct binding){
+		.range = { .start = start, .last = last },
+		.policy = memid_policy_get(model->policy),
+		.changes = model->changes + 1,
+		.scan_state = model->scan_state,
+	};
+	if (binding->policy->keep)
+		WRITE_ONCE(state->kept, true);
+	interval_tree_insert(&binding->range, &state->bindings);
+	state->nr_bindings++;
+}
+
+static void resize_binding(struct memid_mm_state *state, struct binding *binding, unsigned long start,
+			   unsigned long last)
+{
+	interval_tree_remove(&binding->range, &state->bindings);
+	binding->range.start = start;
+	binding->range.last = last;
+	interval_tree_insert(&binding->range, &state->bindings);
+}
+
+static void delete_binding(struct memid_mm_state *state, struct binding *binding)
+{
+	interval_tree_remove(&binding->range, &state->bindings);
+	state->nr_bindings--;
+	memid_policy_put(binding->policy);
+	kfree(binding);
+}
+
+static bool would_split(struct memid_mm_state *state, unsigned long start, unsigned long last)
+{
+	struct binding *binding = first_binding(state, start, last);
+
+	return binding && binding->range.start < start && binding->range.last > last;
+}
+
+/*
+ * Unbinds [@start, @last]. If that splits a binding, the upper part goes into
+ * *@preallocated, which is then set to NULL; without a preallocated it is unbound too.
+ */
+static void punch(struct memid_mm_state *state, unsigned long start, unsigned long last,
+		  struct binding **preallocated)
+{
+	struct binding *binding;
+
+	while ((binding = first_binding(state, start, last))) {
+		unsigned long old_start = binding->range.start, old_last = binding->range.last;
+
+		if (old_start < start) {
+			resize_binding(state, binding, old_start, start - 1);
+			if (old_last > last && *preallocated) {
+				insert_binding(state, *preallocated, last + 1, old_last, binding);
+				*preallocated = NULL;
+			}
+		} else if (old_last > last) {
+			resize_binding(state, binding, last + 1, old_last);
+		} else {
+			delete_binding(state, binding);
+		}
+	}
+}
+
+static void count_change(struct memid_mm_state *state, unsigned long start, unsigned long last)
+{
+	struct interval_tree_node *range;
+
+	spin_lock(&state->lock);
+	for (range = interval_tree_iter_first(&state->bindings, start, last); range;
+	     range = interval_tree_iter_next(range, start, last))
+		container_of(range, struct binding, range)->changes++;
+	spin_unlock(&state->lock);
+}
+
+static int state_invalidate(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
+{
+	struct memid_mm_state *state = container_of(notifier, struct memid_mm_state, notifier);
+	struct binding *preallocated = NULL;
+
+	if (range->start >= range->end)
+		return 0;
+	if (range->event != MMU_NOTIFY_UNMAP) {
+		if (READ_ONCE(state->kept))
+			count_change(state, range->start, range->end - 1);
+		return 0;
+	}
+
+	/* An unmap cannot be refused, and a notifier must not enter reclaim. */
+	spin_lock(&state->lock);
+	if (would_split(state, range->start, range->end - 1) &&
+	    state->nr_bindings < PMBIND_MAX_BINDINGS)
+		preallocated = kmalloc(sizeof(*preallocated), GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN);
+	punch(state, range->start, range->end - 1, &preallocated);
+	spin_unlock(&state->lock);
+	return 0;
+}
+
+static void destroy_state(struct work_struct *work)
+{
+	struct memid_mm_state *state = container_of(work, struct memid_mm_state, destroy);
+	struct binding *binding;
+	unsigned int i;
+
+	mmu_notifier_unregister(&state->notifier, state->notifier.mm);
+	while ((binding = first_binding(state, 0, ULONG_MAX)))
+		delete_binding(state, binding);
+	for (i = 0; i < MAX_REBALANCERS; i++)
+		put_pid(state->rebalancers[i]);
+	kfree(state);
+}
+
+static void retire_state(struct memid_mm_state *state)
+{
+	lockdep_assert_held(&states_lock);
+
+	if (hash_hashed(&state->hash)) {
+		hash_del(&state->hash);
+		queue_work(destroy_queue, &state->destroy);
+	}
+}
+
+static void state_release(struct mmu_notifier *notifier, struct mm_struct *mm)
+{
+	spin_lock(&states_lock);
+	retire_state(container_of(notifier, struct memid_mm_state, notifier));
+	spin_unlock(&states_lock);
+}
+
+static const struct mmu_notifier_ops state_ops = {
+	.invalidate_range_start = state_invalidate,
+	.release = state_release,
+};
+
+static struct memid_mm_state *lookup_state(struct mm_struct *mm)
+{
+	struct memid_mm_state *state;
+
+	lockdep_assert_held(&states_lock);
+
+	hash_for_each_possible(states, state, hash, (unsigned long)mm)
+		if (state->notifier.mm == mm)
+			break;
+	return state;
+}
+
+/* A state outlives its target: neither the address space nor the module can go meanwhile. */
+static struct memid_mm_state *find_state(struct memid_target *target)
+{
+	if (!target->state) {
+		spin_lock(&states_lock);
+		target->state = lookup_state(target->mm);
+		spin_unlock(&states_lock);
+	}
+	return target->state;
+}
+
+static int register_notifier(struct memid_mm_state *state, struct mm_struct *mm)
+{
+	int err = mmap_write_lock_killable(mm);
+
+	if (err)
+		return err;
+	err = __mmu_notifier_register(&state->notifier, mm);
+	mmap_write_unlock(mm);
+	return memid_restartable(err);
+}
+
+static struct memid_mm_state *find_or_create_state(struct memid_target *target)
+{
+	struct memid_mm_state *state;
+	int err;
+
+	if (find_state(target))
+		return target->state;
+
+	state = kzalloc(sizeof(*state), GFP_KERNEL_ACCOUNT);
+	if (!state)
+		return ERR_PTR(-ENOMEM);
+	state->notifier.ops = &state_ops;
+	state->bindings = RB_ROOT_CACHED;
+	spin_lock_init(&state->lock);
+	INIT_WORK(&state->destroy, destroy_state);
+
+	err = register_notifier(state, target->mm);
+	if (err) {
+		kfree(state);
+		return ERR_PTR(err);
+	}
+
+	/* Another thread may have been quicker. */
+	spin_lock(&states_lock);
+	target->state = lookup_state(target->mm) ?: state;
+	if (target->state == state)
+		hash_add(states, &state->hash, (unsigned long)target->mm);
+	spin_unlock(&states_lock);
+	if (target->state != state)
+		destroy_state(&state->destroy);
+	return target->state;
+}
+
+/*
+ * Widens [*@start, *@last] over the bindings of @model's policy that it touches. A range
+ * that grows in steps must not make the rebalancer forget its pauses, so @model takes those.
+ */
+static void absorb_neighbours(struct memid_mm_state *state, unsigned long *start, unsigned long *last,
+			      struct binding *model)
+{
+	struct binding *below = *start ? first_binding(state, *start - 1, *start - 1) : NULL;
+	struct binding *above = first_binding(state, *last + 1, *last + 1);
+
+	if (below && memid_policy_equal(below->policy, model->policy)) {
+		*start = below->range.start;
+		model->changes = below->changes;
+		model->scan_state = below->scan_state;
+	}
+	if (above && memid_policy_equal(above->policy, model->policy))
+		*last = above->range.last;
+}
+
+/* By how much unbinding [@start, @last] raises the count; -1 stands for any drop. */
+static int growth_by_punch(struct memid_mm_state *state, unsigned long start, unsigned long last)
+{
+	struct binding *binding = first_binding(state, start, last);
+
+	if (would_split(state, start, last))
+		return 1;
+	if (binding && binding->range.start < start)
+		binding = binding->range.last < last ?
+			  first_binding(state, binding->range.last + 1, last) : NULL;
+	return binding && binding->range.last <= last ? -1 : 0;
+}
+
+/* Takes the two bindings that it may need from @preallocated, and leaves NULL there. */
+static int record(struct memid_mm_state *state, unsigned long start, unsigned long last,
+		  struct memid_policy *policy, struct binding *preallocated[2])
+{
+	bool bind = policy->mode != PMBIND_DEFAULT;
+	struct binding model = { .policy = policy };
+	int err = 0;
+
+	spin_lock(&state->lock);
+	absorb_neighbours(state, &start, &last, &model);
+	if (state->nr_bindings + growth_by_punch(state, start, last) + bind > PMBIND_MAX_BINDINGS) {
+		err = -ENOSPC;
+		goto unlock;
+	}
+
+	punch(state, start, last, &preallocated[0]);
+	if (bind) {
+		insert_binding(state, preallocated[1], start, last, &model);
+		preallocated[1] = NULL;
+	}
+unlock:
+	spin_unlock(&state->lock);
+	return err;
+}
+
+/*
+ * Under mmap_lock, no unmap can slip in between the check and the record. Taking
+ * it for writing also waits out a batch that the rebalancer moves by the old policy.
+ */
+static int check_and_record(struct memid_target *target, unsigned long start, unsigned long end,
+			    struct memid_policy *policy, struct binding *preallocated[2])
+{
+	struct memid_mm_state *state = target->state;
+	bool exclusive = state && READ_ONCE(state->kept);
+	struct mm_struct *mm = target->mm;
+	int err;
+
+	err = exclusive ? mmap_write_lock_killable(mm) : mmap_read_lock_killable(mm);
+	if (err)
+		return err;
+
+	if (!memid_range_mapped(mm, start, end))
+		err = -EFAULT;
+	else if (state)
+		err = record(state, start, end - 1, policy, preallocated);
+
+	if (exclusive)
+		mmap_write_unlock(mm);
+	else
+		mmap_read_unlock(mm);
+	return err;
+}
+
+/* Records @policy for [@start, @end). A failure changes nothing. */
+int memid_binding_set(struct memid_target *target, unsigned long start, unsigned long end,
+		      struct memid_policy *policy)
+{
+	struct memid_mm_state *state;
+	struct binding *preallocated[2];
+	int err;
+
+	state = policy->mode == PMBIND_DEFAULT ? find_state(target) : find_or_create_state(target);
+	if (IS_ERR(state))
+		return PTR_ERR(state);
+
+	preallocated[0] = kmalloc(sizeof(*preallocated[0]), GFP_KERNEL_ACCOUNT);
+	preallocated[1] = kmalloc(sizeof(*preallocated[1]), GFP_KERNEL_ACCOUNT);
+	err = -ENOMEM;
+	if (preallocated[0] && preallocated[1])
+		err = check_and_record(target, start, end, policy, preallocated);
+	kfree(preallocated[0]);
+	kfree(preallocated[1]);
+	return err;
+}
+
+/* Copies the binding at @addr or the next above it, if there is one. */
+bool memid_binding_find(struct memid_target *target, unsigned long addr, struct memid_binding *copy)
+{
+	struct memid_mm_state *state = find_state(target);
+	struct binding *binding;
+
+	if (!state)
+		return false;
+
+	spin_lock(&state->lock);
+	binding = first_binding(state, addr, ULONG_MAX);
+	if (binding)
+		*copy = (struct memid_binding){
+			.start = binding->range.start,
+			.end = binding->range.last + 1,
+			.policy = memid_policy_get(binding->policy),
+			.changes = binding->changes,
+			.scan_state = binding->scan_state,
+		};
+	spin_unlock(&state->lock);
+	return binding;
+}
+
+/* Whether all of [@start, @end) is bound to @policy. */
+bool memid_binding_covers(struct memid_target *target, unsigned long start, unsigned long end,
+			  const struct memid_policy *policy)
+{
+	struct memid_binding binding;
+	bool covers;
+
+	if (!memid_binding_find(target, start, &binding))
+		return false;
+	covers = binding.start <= start && end <= binding.end &&
+		 memid_policy_equal(binding.policy, policy);
+	memid_policy_put(binding.policy);
+	return covers;
+}
+
+/* Stores the scan_state of @copy, unless the binding has been replaced since it was found. */
+void memid_binding_note(struct memid_target *target, const struct memid_binding *copy)
+{
+	struct memid_mm_state *state = find_state(target);
+	struct binding *binding;
+
+	spin_lock(&state->lock);
+	binding = first_binding(state, copy->start, copy->start);
+	if (binding && binding->policy == copy->policy)
+		binding->scan_state = copy->scan_state;
+	spin_unlock(&state->lock);
+}
+
+/* Notes that the target's thread only rebalances, and so does not keep the process busy. */
+int memid_register_rebalancer(struct memid_target *target)
+{
+	struct memid_mm_state *state = find_or_create_state(target);
+	struct pid **slot, **chosen = NULL, *own = task_pid(target->task);
+
+	if (IS_ERR(state))
+		return PTR_ERR(state);
+
+	spin_lock(&state->lock);
+	for (slot = state->rebalancers; slot < state->rebalancers + MAX_REBALANCERS; slot++)
+		if (*slot == own || (!chosen && (!*slot || !pid_has_task(*slot, PIDTYPE_PID))))
+			chosen = slot;
+	if (chosen)
+		put_pid(xchg(chosen, get_pid(own)));
+	spin_unlock(&state->lock);
+	return chosen ? 0 : -ENOSPC;
+}
+
+static bool is_rebalancer(const struct memid_mm_state *state, struct task_struct *thread)
+{
+	unsigned int i;
+
+	for (i = 0; i < MAX_REBALANCERS; i++)
+		if (READ_ONCE(state->rebalancers[i]) == task_pid(thread))
+			return true;
+	return false;
+}
+
+/* Whether the process has bindings, and a thread other than the target's and the rebalancers. */
+bool memid_has_program_threads(struct memid_target *target)
+{
+	struct memid_mm_state *state = find_state(target);
+	struct task_struct *thread;
+	bool found = false;
+
+	if (!state)
+		return false;
+
+	rcu_read_lock();
+	for_each_thread(target->task, thread)
+		found = found || (thread != target->task && !(thread->flags & PF_EXITING) &&
+				  !is_rebalancer(state, thread));
+	rcu_read_unlock();
+	return found;
+}
+
+int memid_binding_init(void)
+{
+	destroy_queue = alloc_workqueue("memoryids", WQ_UNBOUND, 0);
+	return destroy_queue ? 0 : -ENOMEM;
+}
+
+/* Bound processes live on, so their notifiers must go before this code does. */
+void memid_binding_exit(void)
+{
+	struct hlist_node *next;
+	struct memid_mm_state *state;
+	unsigned int bucket;
+
+	spin_lock(&states_lock);
+	hash_for_each_safe(states, bucket, next, state, hash)
+		retire_state(state);
+	spin_unlock(&states_lock);
+	destroy_workqueue(destroy_queue);
+}

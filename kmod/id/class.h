@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MEMID_CLASS_H
+#define MEMID_CLASS_H
+
+#include "id.h"
+
+const char *memid_class_name(const struct memid *id);
+const char *memid_class_reason(const struct memid *id);
+int memid_class_parse(const char *name);
+
+#endif

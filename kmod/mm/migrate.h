@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MEMID_MIGRATE_H
+#define MEMID_MIGRATE_H
+
+#include <linux/migrate.h>
+
+#include "scan.h"
+
+/* No PMBIND_LEFT_* reason stands in the way. */
+#define MEMID_MOVABLE	(-1)
+
+/* What a move is asked to do. */
+#define MEMID_MOVE_SHARED	BIT(0)
+#define MEMID_MOVE_TO_DEVICE	BIT(1)
+#define MEMID_MOVE_NOWAIT	BIT(2)
+
+/**
+ * struct memid_run - consecutive pages and the new pages to put in their place
+ * @pages: the new pages. memid_migrate() leaves NULL in place of those that it has consumed.
+ * @devices_only: whether to leave alone what is not on a device. Then any
+ *	anonymous mapping will do, whatever its obstacle.
+ * @src: for migrate_vma
+ * @dst: likewise
+ */
+struct memid_run {
+	struct page *pages[MEMID_BATCH_PAGES];
+	bool devices_only;
+	unsigned long src[MEMID_BATCH_PAGES];
+	unsigned long dst[MEMID_BATCH_PAGES];
+};
+
+/* Whether the @i-th page of the run took its new page. */
+static inline bool memid_migrated(const struct memid_run *run, unsigned int i)
+{
+	return run->src[i] & MIGRATE_PFN_MIGRATE;
+}
+
+void memid_migrate_init(void);
+int memid_vma_skip_reason(struct vm_area_struct *vma);
+bool memid_vma_populatable(struct vm_area_struct *vma);
+int memid_page_skip_reason(const struct memid_scan *scan, unsigned int i, unsigned int how);
+bool memid_page_is_large(const struct memid_scan *scan, unsigned int i);
+unsigned long memid_migrate_to(struct page *new, unsigned long src);
+void memid_migrate(struct memid_run *run, struct vm_area_struct *vma, unsigned long start,
+		   unsigned int nr, bool populate);
+bool memid_migrate_huge(struct memid_run *run, struct vm_area_struct *vma, unsigned long start,
+			struct folio *new);
+
+#endif

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Reads page tables directly. No exported call tells a hole from a page that is
+ * swapped out, being migrated or on a device that CPUs cannot reach, sees into an
+ * unreadable mapping, or answers for a huge page in one step.
+ *
+ * It only reads, and holds no page, so an answer may be stale at once. mmap_lock
+ * keeps the upper tables of a mapped address, and RCU the last one. None of
+ * this is for hugetlb mappings, whose tables follow other rules.
+ */
+#include "pagewalk.h"
+
+/*
+ * *@span receives the size of the address range for which the answer holds. It is 0
+ * for a page that is larger still, which only a driver maps.
+ */
+static pmd_t read_pmd_span(struct mm_struct *mm, unsigned long addr, unsigned long *span)
+{
+	pgd_t *pgd = pgd_offset(mm, addr);
+	p4d_t *p4d;
+	pud_t pud;
+
+	*span = P4D_SIZE;
+	if (!pgd_present(READ_ONCE(*pgd)))
+		return __pmd(0);
+	p4d = p4d_offset(pgd, addr);
+	if (!p4d_present(READ_ONCE(*p4d)))
+		return __pmd(0);
+
+	*span = PUD_SIZE;
+	pud = READ_ONCE(*pud_offset(p4d, addr));
+	if (!pud_present(pud))
+		return __pmd(0);
+	if (pud_leaf(pud)) {
+		*span = 0;
+		return __pmd(0);
+	}
+
+	*span = PMD_SIZE;
+	return READ_ONCE(*pmd_offset(&pud, addr));
+}
+
+static pmd_t read_pmd(struct mm_struct *mm, unsigned long addr)
+{
+	unsigned long span;
+
+	return read_pmd_span(mm, addr, &span);
+}
+
+static unsigned long decode(pte_t pte)
+{
+	/* That includes PROT_NONE and NUMA hinting entries. */
+	if (pte_present(pte)) {
+		if (is_zero_pfn(pte_pfn(pte)))
+			return MEMID_PFN_ZERO;
+		return pte_special(pte) ? MEMID_PFN_UNKNOWN : pte_pfn(pte);
+	}
+
+	if (pte_none(pte))
+		return MEMID_PFN_ABSENT;
+	if (memid_is_migration(pte))
+		return MEMID_PFN_CHANGING;
+	if (memid_is_device_private(pte))
+		return memid_entry_pfn(pte);
+	if (memid_has_pfn(pte))
+		return MEMID_PFN_UNKNOWN;
+	return memid_is_swap(pte) ? MEMID_PFN_SWAPPED : MEMID_PFN_ABSENT;
+}
+
+/* Under the table's lock, because an entry is empty for a while when it is being replaced. */
+static bool read_table(struct memid_scan *scan, pmd_t pmd)
+{
+	spinlock_t *lock = pte_lockptr(scan->mm, &pmd);	/* that of the table */
+	pte_t *ptes = pte_offset_kernel(&pmd, scan->start);
+	unsigned int i, nr = scan->nr;
+	bool changing = false;
+
+	/* A batch never spans two tables. */
+	BUILD_BUG_ON(MEMID_BATCH_SIZE > PMD_SIZE);
+
+	spin_lock(lock);
+	for (i = 0; i < nr; i++) {
+		scan->pfns[i] = decode(ptep_get(ptes + i));
+		changing |= scan->pfns[i] == MEMID_PFN_CHANGING;
+	}
+	spin_unlock(lock);
+	return changing;
+}
+
+/* Its frame number is not exported, but in an anonymous mapping nothing else is not anonymous. */
+static bool is_huge_zero_page_at(struct vm_area_struct *vma, unsigned long addr)
+{
+	struct page *page;
+	bool zero;
+
+	if (!vma_is_anonymous(vma) ||
+	    memid_get_user_page(vma->vm_mm, addr, FOLL_NOFAULT | FOLL_FORCE, &page) != 1)
+		return false;
+	zero = !PageAnon(page);
+	put_page(page);
+	return zero;
+}
+
+/* Fills in @scan for its range. Returns whether any page is changing. */
+bool memid_read_entries(struct memid_scan *scan)
+{
+	unsigned long span;
+	bool changing;
+	pmd_t pmd;
+
+	rcu_read_lock();
+	pmd = read_pmd_span(scan->mm, scan->start, &span);
+	scan->uniform = !pmd_present(pmd) || pmd_leaf(pmd);
+	changing = !scan->uniform && read_table(scan, pmd);
+	rcu_read_unlock();
+
+	scan->huge = false;
+	if (!scan->uniform)
+		return changing;
+
+	if (pmd_none(pmd)) {
+		scan->pfns[0] = span ? MEMID_PFN_ABSENT : MEMID_PFN_UNKNOWN;
+	} else if (!pmd_present(pmd)) {
+		scan->pfns[0] = MEMID_PFN_CHANGING;
+	} else if (!pmd_write(pmd) && is_huge_zero_page_at(scan->vma, scan->start)) {
+		scan->pfns[0] = MEMID_PFN_ZERO;
+	} else {
+		scan->pfns[0] = pmd_pfn(pmd) + PHYS_PFN(scan->start & ~PMD_MASK);
+		scan->huge = true;
+	}
+	return scan->pfns[0] == MEMID_PFN_CHANGING;
+}
+
+static bool maps_frame_in(pmd_t pmd, unsigned long addr, unsigned long first_pfn,
+			  unsigned long nr_pages)
+{
+	pte_t pte = ptep_get(pte_offset_kernel(&pmd, addr));
+
+	if (pte_present(pte))
+		return pte_pfn(pte) - first_pfn < nr_pages;
+	return !pte_none(pte) && memid_is_device_private(pte) &&
+	       memid_entry_pfn(pte) - first_pfn < nr_pages;
+}
+
+/*
+ * Looks, in one batch from *@addr on, for a run of small entries that map frames
+ * of the given range. Returns its length in pages and moves *@addr to it, or
+ * returns 0 and moves *@addr past what it has ruled out.
+ */
+unsigned int memid_find_frames(struct mm_struct *mm, unsigned long *addr, unsigned long end,
+			       unsigned long first_pfn, unsigned long nr_pages)
+{
+	unsigned int nr = 0;
+	unsigned long span;
+	pmd_t pmd;
+
+	rcu_read_lock();
+	pmd = read_pmd_span(mm, *addr, &span);
+	if (!pmd_present(pmd) || pmd_leaf(pmd)) {
+		*addr = min(end, ALIGN(*addr + 1, span ?: PUD_SIZE));
+	} else {
+		end = min(end, ALIGN(*addr + 1, MEMID_BATCH_SIZE));
+		while (*addr < end && !maps_frame_in(pmd, *addr, first_pfn, nr_pages))
+			*addr += PAGE_SIZE;
+		while (*addr + nr * PAGE_SIZE < end &&
+		       maps_frame_in(pmd, *addr + nr * PAGE_SIZE, first_pfn, nr_pages))
+			nr++;
+	}
+	rcu_read_unlock();
+	return nr;
+}
+
+/* Whether someone else is migrating the huge page at @addr, or holds its lock. */
+bool memid_huge_page_busy(struct mm_struct *mm, unsigned long addr)
+{
+	pmd_t pmd = read_pmd(mm, addr);
+
+	if (pmd_none(pmd))
+		return false;
+	return !pmd_present(pmd) || (pmd_trans_huge(pmd) && PageLocked(pmd_page(pmd)));
+}

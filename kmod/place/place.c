@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Takes a request through its range, from the lowest batch up. */
+#include <linux/sched/signal.h>
+
+#include "place.h"
+#include "workers.h"
+
+/* Workers may go ahead first, to *@workers_end. None start before the end of the last. */
+static int place_next_batch(struct memid_placement *p, unsigned long *workers_end)
+{
+	struct memid_request *request = p->request;
+	unsigned int nr_workers;
+	int err;
+
+	err = memid_batch_begin(p, request->addr, request->end);
+	if (err)
+		return err;
+
+	nr_workers = request->addr < *workers_end ? 0 : memid_workers_wanted(p, workers_end);
+	if (nr_workers) {
+		memid_scan_unlock(&p->scan);
+		memid_workers_run(p, nr_workers, *workers_end);
+		err = memid_batch_begin(p, request->addr, request->end);
+	}
+	return err ?: memid_batch_place(p, &request->addr);
+}
+
+/* Places the rest of @request's range, which is not empty, and adds to its counts. */
+int memid_place(struct memid_request *request)
+{
+	struct memid_placement *p = memid_placement_new(request);
+	unsigned long workers_end = 0;
+	int err;
+
+	if (!p)
+		return -ENOMEM;
+
+	/* A signal counts after a batch and not before, so that the call always advances. */
+	while (!(err = place_next_batch(p, &workers_end)) && request->addr < request->end) {
+		if (signal_pending(current)) {
+			err = -ERESTARTSYS;
+			break;
+		}
+		cond_resched();
+	}
+
+	request->nr_full = find_first_zero_bit(p->order.full, request->policy->nr_ids);
+	bitmap_copy(request->full, p->order.full, PMBIND_MAX_IDS);
+	memid_placement_free(p);
+	return err;
+}

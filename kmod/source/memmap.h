@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef MEMID_MEMMAP_H
+#define MEMID_MEMMAP_H
+
+#include <linux/sched/signal.h>
+
+#include "../id/id.h"
+#include "levels.h"
+
+/* In page_private() of the pages that contig.c has taken and frozen. */
+#define MEMID_TAKEN ((unsigned long)&memid_frames_lock)
+
+enum memid_frame { MEMID_FRAME_FREE, MEMID_FRAME_CACHE, MEMID_FRAME_USED };
+
+/* How many frames are in each state. */
+struct memid_page_counts {
+	unsigned long nr[MEMID_FRAME_USED + 1];
+};
+
+/**
+ * struct memid_memmap_walk - one round through an id's frames
+ * @id: the id
+ * @zones: a mask of the indices of the zones to visit. A callback may clear bits.
+ * @cursor: where the round starts, and the next one will
+ * @visit: is given the frames from pfn to end, which are in one pageblock, and returns
+ *	where to go on. It runs under memid_frames_lock.
+ * @after_visit: NULL, or is called after each visit without that lock
+ * @done: a callback sets this to end the round early
+ */
+struct memid_memmap_walk {
+	struct memid *id;
+	unsigned long zones;
+	struct memid_cursor *cursor;
+	unsigned long (*visit)(struct memid_memmap_walk *walk, struct zone *zone, unsigned long pfn,
+			       unsigned long end);
+	void (*after_visit)(struct memid_memmap_walk *walk);
+	bool done;
+};
+
+static inline bool memid_memmap_walk_is_over(const struct memid_memmap_walk *walk)
+{
+	return walk->done || !walk->zones || fatal_signal_pending(current);
+}
+
+void memid_memmap_walk(struct memid_memmap_walk *walk);
+enum memid_frame memid_frame_state(struct page *page);
+struct zone *memid_zone_of_block(unsigned long pfn);
+struct memid_page_counts memid_count_frames(const struct memid *id, struct zone *zone,
+					    unsigned long frames, bool within_reach);
+
+#endif

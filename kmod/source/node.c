@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Free pages of a node, from the page allocator. It stops at the high watermark, and
+ * never lets the allocator reclaim or wake kswapd.
+ */
+#include <linux/gfp.h>
+#include <linux/sched/signal.h>
+#include <linux/sizes.h>
+
+#include "memmap.h"
+#include "node.h"
+
+#define GFP_FREE_NORMAL	(__GFP_MOVABLE | __GFP_HARDWALL | __GFP_THISNODE | __GFP_NOMEMALLOC | \
+			 __GFP_NOWARN)
+#define GFP_FREE_PAGE	(GFP_FREE_NORMAL | __GFP_HIGHMEM)
+
+#define MIN_DRAIN_PAGES	(SZ_512K >> PAGE_SHIFT)
+#define MAX_BLOCK_ORDER	8
+#define MAX_STALLS	8
+#define DRAIN_TRIES	32
+
+/**
+ * struct node_state - what the callers on one node share
+ * @claimed: pages being allocated now, so that two callers never count on the same room
+ * @contig_lock: keeps two calls of alloc_contig_range() from isolating the same pageblock,
+ *	and guards the ids' cursors for that
+ */
+static struct node_state {
+	atomic_long_t claimed;
+	struct mutex contig_lock;	/* never taken under mmap_lock */
+} nodes[MAX_NUMNODES];
+
+/* What makes each zone the first that the page allocator tries. */
+static const gfp_t zone_modifiers[ZONE_MOVABLE + 1] = {
+#ifdef CONFIG_ZONE_DMA
+	[ZONE_DMA]	= __GFP_DMA,
+#endif
+#ifdef CONFIG_ZONE_DMA32
+	[ZONE_DMA32]	= __GFP_DMA32,
+#endif
+	[ZONE_MOVABLE]	= __GFP_HIGHMEM,
+};
+
+struct mutex *memid_node_contig_lock(int nid)
+{
+	return &nodes[nid].contig_lock;
+}
+
+/* From @zone alone, or if that is NULL from any zone of @nid. */
+static struct page *take_block(int nid, struct zone *zone, unsigned int order)
+{
+	gfp_t gfp = zone ? GFP_FREE_NORMAL | zone_modifiers[zone_idx(zone)] : GFP_FREE_PAGE;
+	struct page *page = alloc_pages_node(nid, gfp, order);
+
+	if (page && zone && page_zone(page) != zone) {
+		__free_pages(page, order);
+		return NULL;
+	}
+	return page;
+}
+
+/* Returns 0, -EBUSY if the kernel refuses the block at @pfn, or -ENOENT if that frame is in use. */
+static int drain_by_frame(struct zone *zone, unsigned long pfn)
+{
+	int err = -ENOENT;
+
+	/* An older kernel that finds the block isolated would end that isolation. */
+	down_read(&memid_frames_lock);
+	if (memid_of_pfn(pfn, &(struct memid_span){}) && memid_zone_of_block(pfn) == zone &&
+	    memid_frame_state(pfn_to_page(pfn)) == MEMID_FRAME_FREE &&
+	    !READ_ONCE(zone->nr_isolate_pageblock)) {
+		if (alloc_contig_range(pfn, pfn + 1, ACR_FLAGS_NONE, GFP_KERNEL | __GFP_NOWARN)) {
+			err = -EBUSY;
+		} else {
+			free_contig_range(pfn, 1);
+			err = 0;
+		}
+	}
+	up_read(&memid_frames_lock);
+	return err;
+}
+
+/*
+ * drain_all_pages() is not exported, but alloc_contig_range() calls it. So ask that for one
+ * free frame. It refuses before it drains if the block holds an unmovable page.
+ */
+static void drain_zone(struct zone *zone)
+{
+	unsigned long pfn = pageblock_align(zone->zone_start_pfn);
+	int refusals = 0, err = -ENOENT;
+
+	for (; err && refusals < DRAIN_TRIES && pfn < zone_end_pfn(zone);
+	     pfn += pageblock_nr_pages) {
+		err = drain_by_frame(zone, pfn);
+		refusals += err == -EBUSY;
+		cond_resched();
+	}
+}
+
+/* Makes the pages on per-CPU lists count as free. */
+static void drain_node(int nid)
+{
+	struct mutex *lock = memid_node_contig_lock(nid);
+	struct zone *zone;
+
+	if (mutex_lock_killable(lock))
+		return;
+	memid_for_each_zone(zone, nid)
+		if (memid_zone_pcp_pages(zone) >= MIN_DRAIN_PAGES)
+			drain_zone(zone);
+	mutex_unlock(lock);
+}
+
+/*
+ * Large blocks are faster, and they bypass the per-CPU lists. Single pages pull
+ * megabytes onto those, where they no longer count as free.
+ */
+static int take_pages(int nid, struct zone *zone, struct page **pages, int nr)
+{
+	unsigned int i, order = MAX_BLOCK_ORDER;
+	int got = 0;
+
+	while (got < nr) {
+		struct page *page;
+
+		order = min_t(unsigned int, order, ilog2(nr - got));
+		if (order <= PAGE_ALLOC_COSTLY_ORDER)
+			order = 0;
+
+		page = take_block(nid, zone, order);
+		if (!page) {
+			if (!order--)
+				break;
+			continue;
+		}
+		split_page(page, order);
+		for (i = 0; i < 1U << order; i++)
+			pages[got++] = page + i;
+	}
+	return got;
+}
+
+/* Takes up to @nr of the pages above the high watermark that no other caller has claimed. */
+static int take_unclaimed(int nid, struct zone *zone, struct page **pages, unsigned int nr)
+{
+	atomic_long_t *claimed = &nodes[nid].claimed;
+	long others = atomic_long_fetch_add(nr, claimed);
+	long free = (zone ? memid_zone_levels(zone) : memid_node_levels(nid)).above_high;
+	int got = take_pages(nid, zone, pages, clamp_t(long, free - others, 0, nr));
+
+	atomic_long_sub(nr, claimed);
+	return got;
+}
+
+/* Like memid_node_alloc_nowait(), from one zone. */
+unsigned int memid_zone_alloc(struct zone *zone, struct page **pages, unsigned int nr)
+{
+	return take_unclaimed(zone_to_nid(zone), zone, pages, nr);
+}
+
+/* Allocates up to @nr pages of @nid, and neither sleeps nor takes a lock of ours. */
+unsigned int memid_node_alloc_nowait(int nid, struct page **pages, unsigned int nr)
+{
+	return take_unclaimed(nid, NULL, pages, nr);
+}
+
+/* Allocates up to @nr pages of @nid. Fewer means that no more are free, even on per-CPU lists. */
+unsigned int memid_node_alloc(int nid, struct page **pages, unsigned int nr)
+{
+	unsigned int got = 0, stalls = 0;
+	bool drained = false;
+
+	while (got < nr && stalls < MAX_STALLS && !fatal_signal_pending(current)) {
+		int taken = take_unclaimed(nid, NULL, pages + got, nr - got);
+
+		got += taken;
+		if (taken) {
+			stalls = 0;
+		} else if (!drained) {
+			drained = true;
+			drain_node(nid);
+		} else if (!memid_node_levels(nid).above_high) {
+			break;
+		} else if (stalls++) {
+			/* Others have a claim on what is free, and may not need all of it. */
+			schedule_timeout_killable(1);
+		}
+	}
+	return got;
+}
+
+/* A huge page of @nid, if one is free above the high watermark. */
+struct folio *memid_node_alloc_huge(int nid)
+{
+	const unsigned int order = PMD_SHIFT - PAGE_SHIFT;
+	atomic_long_t *claimed = &nodes[nid].claimed;
+	struct folio *folio = NULL;
+	long wanted = atomic_long_add_return(1L << order, claimed);
+
+	if (memid_node_levels(nid).above_high >= wanted)
+		folio = __folio_alloc_node(GFP_FREE_PAGE, order, nid);
+	atomic_long_sub(1L << order, claimed);
+	return folio;
+}
+
+void memid_node_init(void)
+{
+	int nid;
+
+	for_each_node(nid)
+		mutex_init(&nodes[nid].contig_lock);
+}

@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Drops clean page cache from one id. No reclaim function is exported, and the page allocator
+ * reclaims only at the min watermark. So this finds cache in the memory map, and invalidates
+ * it under the same rules as /proc/sys/vm/drop_caches. That leaves pages that are mapped.
+ */
+#include <linux/fs.h>
+#include <linux/pagemap.h>
+#include <linux/sched/signal.h>
+
+#include "memmap.h"
+#include "reclaim.h"
+
+/**
+ * struct reclaim - the state of one call
+ * @walk: over the id's frames
+ * @takes_active: whether pages on the active list may go too
+ * @wanted: how many pages have yet to be freed
+ * @inode: the file of the extent that has been found, or NULL. A reference to it is held, and
+ *	its s_umount for reading.
+ * @first: the index of the first page of that extent
+ * @last: that of its last
+ */
+struct reclaim {
+	struct memid_memmap_walk walk;
+	bool takes_active;
+	long wanted;
+	struct inode *inode;
+	pgoff_t first;
+	pgoff_t last;
+};
+
+/* The folio of frame @pfn, with a reference, if it is cache that may go. */
+static struct folio *get_victim(const struct reclaim *reclaim, unsigned long pfn)
+{
+	struct page *page = pfn_to_page(pfn);
+	struct folio *folio = page_folio(page);
+
+	if (memid_frame_state(page) != MEMID_FRAME_CACHE || !folio_try_get(folio))
+		return NULL;
+	if (page_folio(page) == folio && folio_test_lru(folio) && !folio_test_anon(folio) &&
+	    !folio_test_swapbacked(folio) && !folio_mapped(folio) &&
+	    (reclaim->takes_active || !folio_test_active(folio)))
+		return folio;
+	folio_put(folio);
+	return NULL;
+}
+
+/* While a folio is locked its inode cannot be freed, nor can the superblock of that. */
+static void start_extent(struct reclaim *reclaim, struct folio *folio)
+{
+	struct inode *inode;
+
+	if (!folio_trylock(folio))
+		return;
+
+	inode = folio->mapping ? folio->mapping->host : NULL;
+	if (inode && inode->i_mapping == folio->mapping &&
+	    down_read_trylock(&inode->i_sb->s_umount)) {
+		reclaim->inode = inode->i_sb->s_root ? igrab(inode) : NULL;
+		if (!reclaim->inode)
+			up_read(&inode->i_sb->s_umount);
+		reclaim->first = folio->index;
+		reclaim->last = folio_next_index(folio) - 1;
+	}
+	folio_unlock(folio);
+}
+
+/* The folio is not locked. If it changes meanwhile, some other clean page of the file may go. */
+static bool grow_extent(struct reclaim *reclaim, struct folio *folio)
+{
+	pgoff_t first = READ_ONCE(folio->index), last = first + folio_nr_pages(folio) - 1;
+
+	if (READ_ONCE(folio->mapping) != reclaim->inode->i_mapping ||
+	    (first != reclaim->last + 1 && last + 1 != reclaim->first))
+		return false;
+	reclaim->first = min(reclaim->first, first);
+	reclaim->last = max(reclaim->last, last);
+	return true;
+}
+
+/* Finds the next frames in [@pfn, @end) that hold consecutive pages of one file. */
+static unsigned long find_extent(struct memid_memmap_walk *walk, struct zone *zone,
+				 unsigned long pfn, unsigned long end)
+{
+	struct reclaim *reclaim = container_of(walk, struct reclaim, walk);
+	bool joins = true;
+
+	while (pfn < end && joins) {
+		struct folio *folio = get_victim(reclaim, pfn);
+
+		if (!folio) {
+			pfn++;
+			continue;
+		}
+		if (reclaim->inode)
+			joins = grow_extent(reclaim, folio);
+		else
+			start_extent(reclaim, folio);
+		if (joins)
+			pfn = min(folio_pfn(folio) + folio_nr_pages(folio), end);
+		folio_put(folio);
+	}
+	return pfn;
+}
+
+/* This enters the file system, so it runs without memid_frames_lock. */
+static void drop_extent(struct memid_memmap_walk *walk)
+{
+	struct reclaim *reclaim = container_of(walk, struct reclaim, walk);
+	struct inode *inode = reclaim->inode;
+	struct super_block *sb;
+
+	if (!inode)
+		return;
+	sb = inode->i_sb;
+	reclaim->wanted -= invalidate_mapping_pages(inode->i_mapping, reclaim->first,
+						    reclaim->last);
+	iput(inode);
+	up_read(&sb->s_umount);
+	reclaim->inode = NULL;
+	walk->done = reclaim->wanted <= 0;
+}
+
+/*
+ * Frees about @nr pages of the cache that @id has in @zones, a mask of zone indices, and
+ * inactive pages first. Returns how many it has freed.
+ */
+unsigned long memid_drop_cache(struct memid *id, unsigned long zones, unsigned long nr)
+{
+	struct reclaim reclaim = {
+		.walk = {
+			.id = id,
+			.zones = zones,
+			.cursor = &id->reclaim_cursor,
+			.visit = find_extent,
+			.after_visit = drop_extent,
+		},
+		.wanted = nr,
+	};
+	unsigned long inactive = 0;
+	struct zone *zone;
+
+	memid_for_each_zone(zone, id->nid)
+		if (zones & BIT(zone_idx(zone)))
+			inactive += zone_page_state_snapshot(zone, NR_ZONE_INACTIVE_FILE);
+
+	if (inactive >= nr)
+		memid_memmap_walk(&reclaim.walk);
+	reclaim.takes_active = true;
+	memid_memmap_walk(&reclaim.walk);
+	return nr - reclaim.wanted;
+}

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The fast path for blocks that have ample room on their first choice: huge pages to move,
+ * and holes to fill with them. Copying and clearing is all of the cost, so threads share it.
+ * Others may take that room meanwhile, so each thread has a budget. Nothing is counted here.
+ * The module does that afterwards, and what was left then takes the slow path.
+ */
+#include <numaif.h>
+#include <sys/mman.h>
+
+#include "../base/threads.h"
+#include "../base/util.h"
+#include "../os/budget.h"
+#include "request.h"
+
+/* Each move_pages(2) first interrupts every CPU, so a call should move all that it can. */
+#define BLOCKS_PER_CALL 128
+
+/* @entry is the only one whose blocks are to be moved or filled. */
+struct blocks {
+	const struct request *request;
+	char *addr;
+	size_t count;
+	unsigned int entry;
+};
+
+static char *block_at(const struct blocks *blocks, size_t index)
+{
+	return blocks->addr + index * huge_page_size();
+}
+
+/* The first choice for a block, as the first entry of the list that has its id. */
+static unsigned int entry_for(const struct request *request, const char *block)
+{
+	unsigned int entry = 0;
+	uint64_t id;
+
+	if (request->mode != PMBIND_INTERLEAVE)
+		return request->nr_full;
+
+	id = request->ids[first_choice(request, block, huge_page_size())];
+	while (request->ids[entry] != id)
+		entry++;
+	return entry;
+}
+
+/* The first block from @index on that is @blocks->entry's, or @end. */
+static size_t next_block(const struct blocks *blocks, size_t index, size_t end)
+{
+	while (index < end && entry_for(blocks->request, block_at(blocks, index)) != blocks->entry)
+		index++;
+	return index;
+}
+
+static void move_part(void *job, unsigned int part, unsigned int nr_parts)
+{
+	const struct blocks *blocks = job;
+	size_t next = blocks->count * part / nr_parts, end = blocks->count * (part + 1) / nr_parts;
+	size_t count = 0, block_pages = huge_page_size() / page_size();
+	int node = blocks->request->nodes[blocks->entry];
+	int nodes[BLOCKS_PER_CALL], results[BLOCKS_PER_CALL];
+	void *pages[BLOCKS_PER_CALL];
+	struct budget budget = {};
+
+	next = next_block(blocks, next, end);
+	while (next < end && budget_spend(&budget, node, block_pages) > 0) {
+		pages[count] = block_at(blocks, next);
+		nodes[count++] = node;
+		next = next_block(blocks, next + 1, end);
+		if (next == end || count == BLOCKS_PER_CALL || budget.left < block_pages) {
+			target_move_pages(&blocks->request->target, count, pages, nodes, results,
+					  move_flag(blocks->request));
+			count = 0;
+		}
+	}
+	budget_close(&budget);
+}
+
+static void fill_part(void *job, unsigned int part, unsigned int nr_parts)
+{
+	const struct blocks *blocks = job;
+	size_t next = blocks->count * part / nr_parts, end = blocks->count * (part + 1) / nr_parts;
+	int node = blocks->request->nodes[blocks->entry];
+	struct budget budget = {};
+
+	for (; (next = next_block(blocks, next, end)) < end &&
+	       budget_spend(&budget, node, huge_page_size() / page_size()) > 0; next++)
+		target_advise(&blocks->request->target, block_at(blocks, next), huge_page_size(), MADV_POPULATE_WRITE);
+	budget_close(&budget);
+}
+
+/* All of the range at once, since pieces that are populated apart never merge again. */
+static int steer(struct request *request, unsigned int entry)
+{
+	if (request->steered == entry + 1)
+		return 0;
+	/* For the same reason, first let it merge with a neighbour that is bound alike. */
+	if (!request->steered && set_node_policy(request))
+		return -1;
+	request->steered = entry + 1;
+	return steer_faults(request, entry, request->addr, request->len);
+}
+
+static void work_on_blocks(struct request *request, char *addr, size_t len, part_function work)
+{
+	struct blocks blocks = { .request = request, .addr = addr, .count = len / huge_page_size() };
+	size_t shares[PMBIND_MAX_IDS] = {};
+
+	for (size_t i = 0; i < blocks.count; i++)
+		shares[entry_for(request, block_at(&blocks, i))] += huge_page_size();
+
+	for (; blocks.entry < request->nr_ids; blocks.entry++)
+		if (shares[blocks.entry] && request->nodes[blocks.entry] >= 0 &&
+		    (work != fill_part || !steer(request, blocks.entry)))
+			run_in_parts(work, &blocks, shares[blocks.entry]);
+}
+
+void move_huge_pages(struct request *request, char *addr, size_t len)
+{
+	work_on_blocks(request, addr, len, move_part);
+}
+
+void fill_holes(struct request *request, char *addr, size_t len)
+{
+	work_on_blocks(request, addr, len, fill_part);
+}

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: MIT
+/* The public ways to bind, which check their arguments and make a request of them. */
+#include <string.h>
+
+#include "../base/error.h"
+#include "../base/util.h"
+#include "../ids/numbering.h"
+#include "../ids/policy.h"
+#include "bind.h"
+#include "request.h"
+
+static int check_mode(unsigned int mode, size_t nr_ids)
+{
+	if (!mode_name(mode))
+		return fail(EINVAL, "%d is not a PMBIND_* mode", (int)mode);
+	if (mode == PMBIND_DEFAULT && nr_ids)
+		return fail(EINVAL, "PMBIND_DEFAULT takes no ids");
+	if (mode != PMBIND_DEFAULT && !nr_ids)
+		return fail(EINVAL, "the list of ids is empty; PMBIND_DEFAULT drops a binding");
+	if (nr_ids > PMBIND_MAX_IDS)
+		return fail(E2BIG, "a list has at most %d ids, not %zu", PMBIND_MAX_IDS, nr_ids);
+	return 0;
+}
+
+static int check_flags(unsigned int flags, unsigned int mode)
+{
+	unsigned int unknown = flags & ~(PLACING_FLAGS | PMBIND_F_KEEP | PMBIND_F_OOM_KILL);
+
+	if (unknown)
+		return fail(EINVAL, "%#x is not a PMBIND_F_* flag of pmbind()", unknown);
+	if ((flags & PMBIND_F_OOM_KILL) && mode != PMBIND_BIND)
+		return fail(EINVAL, "PMBIND_F_OOM_KILL needs the mode PMBIND_BIND");
+	return 0;
+}
+
+/* Fills in everything but the ids themselves. */
+static int init_request(struct request *request, void *addr, size_t len, unsigned int mode,
+			size_t nr_ids, unsigned int flags)
+{
+	size_t rounded = round_up(len, page_size());
+
+	if (check_flags(flags, mode) || check_mode(mode, nr_ids))
+		return -1;
+	if ((uintptr_t)addr % page_size())
+		return fail(EINVAL, "%p is not aligned to a page of %zu bytes", addr, page_size());
+	if (rounded < len || (uintptr_t)addr + rounded < (uintptr_t)addr)
+		return fail(EINVAL, "%zu bytes at %p run past the end of memory", len, addr);
+
+	/* Clearing the lists to their ends would be a large part of a small bind. */
+	memset(request, 0, offsetof(struct request, ids));
+	request->addr = addr;
+	request->len = rounded;
+	request->mode = mode;
+	request->flags = mode == PMBIND_DEFAULT ? flags & ~PMBIND_F_KEEP : flags;
+	request->nr_ids = (unsigned int)nr_ids;
+	for (size_t i = 0; i < nr_ids; i++) {
+		request->sources[i] = SOURCE_WHOLE_NODE;
+		request->placed[i] = 0;
+	}
+	return 0;
+}
+
+long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physmemids,
+	    unsigned long maxids, unsigned int flags)
+{
+	struct request request;
+
+	if (init_request(&request, addr, len, (unsigned int)mode, maxids, flags))
+		return -1;
+	if (maxids && !physmemids)
+		return fail(EFAULT, "the list of ids is NULL");
+
+	for (size_t i = 0; i < maxids; i++)
+		request.ids[i] = physmemids[i];
+	return bind_request(&request);
+}
+
+/* The ways in which the library's own binds differ from a program's. */
+#define THROUGH_SIGNALS	(1U << 0)
+#define DEFERRED	(1U << 1)
+#define NO_TRACE	(1U << 2)
+
+static unsigned int flags_of(const struct memid_policy *policy)
+{
+	bool kills = (policy->flags & MEMID_POLICY_OOM_KILL) && policy->mode == PMBIND_BIND;
+
+	return (policy->flags & MEMID_POLICY_KEEP ? PMBIND_F_KEEP : 0) | (kills ? PMBIND_F_OOM_KILL : 0);
+}
+
+/* @origins is NULL, or gives the entry of the caller's list for each of the request's. */
+static void fill_report(struct memid_report *report, const struct request *request,
+			const uint8_t *origins)
+{
+	for (size_t i = 0; i < request->nr_ids; i++)
+		report->placed[origins ? origins[i] : i] = request->placed[i];
+	memcpy(report->left, request->report.left, sizeof(report->left));
+	report->off_list = request->report.off_list;
+}
+
+static int bind_policy(char *addr, size_t len, const struct memid_policy *policy,
+		       unsigned int flags, struct memid_report *report, unsigned int manner)
+{
+	static const struct memid_policy unbound;
+	size_t head = (uintptr_t)addr % page_size();
+	uint8_t origins[PMBIND_MAX_IDS];
+	struct memid_policy renumbered;
+	struct request request;
+	int err, is_old;
+
+	if (report)
+		*report = (struct memid_report){};
+	if (len + head < len)
+		return fail(EINVAL, "%zu bytes at %p run past the end of memory", len, addr);
+
+	policy = policy ?: &unbound;
+	if (policy_check(policy))
+		return -1;
+	is_old = renumber_policy(policy, &renumbered, origins);
+	policy = is_old > 0 ? &renumbered : policy;
+	if (is_old < 0 || init_request(&request, (void *)((uintptr_t)addr - head), len ? len + head : 0,
+				       policy->mode, policy->nr_ids, flags | flags_of(policy)))
+		return -1;
+
+	for (size_t i = 0; i < policy->nr_ids; i++)
+		request.ids[i] = policy->ids[i];
+	request.resumes = manner & THROUGH_SIGNALS;
+	request.leaves_no_trace = manner & NO_TRACE;
+	request.flags |= manner & DEFERRED ? PMBIND_F_DEFER : 0;
+	err = bind_request(&request);
+
+	if (report)
+		fill_report(report, &request, is_old ? origins : NULL);
+	return err;
+}
+
+/* For allocators, whose callers do not expect EINTR. */
+int bind_through_signals(void *addr, size_t len, const struct memid_policy *policy,
+			 unsigned int flags, struct memid_report *report)
+{
+	return bind_policy(addr, len, policy, flags, report, THROUGH_SIGNALS);
+}
+
+/*
+ * Moves and populates the pages of another allocator's mappings. A node policy or advice
+ * would split those, and mremap() refuses a range of several.
+ */
+int place_without_trace(void *addr, size_t len, const struct memid_policy *policy,
+			struct memid_report *report)
+{
+	return bind_policy(addr, len, policy, PMBIND_F_MOVE | PMBIND_F_POPULATE, report,
+			   THROUGH_SIGNALS | NO_TRACE);
+}
+
+/* Binds address space that an allocator will commit later, and places nothing. */
+int bind_reservation(void *addr, size_t len, const struct memid_policy *policy)
+{
+	bool lazy = policy && (policy->flags & MEMID_POLICY_LAZY);
+
+	return bind_policy(addr, len, policy, 0, NULL, THROUGH_SIGNALS | (lazy ? 0 : DEFERRED));
+}
+
+int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,
+		      unsigned int flags, struct memid_report *report)
+{
+	return bind_policy(addr, len, policy, flags, report, 0);
+}
+
+int memid_bind(void *addr, size_t len, const struct memid_policy *policy, unsigned int flags)
+{
+	return memid_bind_report(addr, len, policy, flags, NULL);
+}

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The rebalancer: a thread that lends the module its time, once a second, for as long
+ * as the process has a binding with PMBIND_F_KEEP. The module picks the pages and
+ * moves them, because only it can do so while sure that they are still bound.
+ */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <memoryids.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "../base/error.h"
+#include "request.h"
+
+/* A static program has no need of them. */
+#pragma weak dladdr
+#pragma weak dlopen
+
+/**
+ * struct rebalancer - the one rebalancer of the process
+ * @lock: guards the rest
+ * @process: where the thread is and will go round at least once more, or 0
+ * @start: below all ranges that it has been given
+ * @end: above them
+ * @holds: the binds that are under way
+ * @releases: counts those that are over
+ */
+struct rebalancer {
+	pthread_mutex_t lock;
+	atomic_int process;
+	const char *start;
+	const char *end;
+	unsigned int holds;
+	unsigned long releases;
+};
+
+static struct rebalancer rebalancer = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+/* What a new thread is given. It sets @code to 0 or an errno, and then posts @taken. */
+struct launch {
+	int fd;
+	int code;
+	sem_t taken;
+};
+
+/*
+ * With a table of descriptors of its own, the thread's cannot be closed by the
+ * program or inherited by a child, and it holds none of theirs open.
+ */
+static int take_descriptor(int fd)
+{
+	if (syscall(SYS_close_range, fd + 1, ~0U, CLOSE_RANGE_UNSHARE))
+		return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (fd)
+		syscall(SYS_close_range, 0, fd - 1, 0);
+	return fd;
+}
+
+/* Goes round once. Returns false if nothing is left to keep, and no bind was under way. */
+static bool keep(int fd)
+{
+	struct memoryids_keep_args args = { .size = sizeof(args) };
+	unsigned long releases;
+	bool running;
+
+	pthread_mutex_lock(&rebalancer.lock);
+	releases = rebalancer.releases;
+	pthread_mutex_unlock(&rebalancer.lock);
+
+	if (!ioctl(fd, MEMORYIDS_IOC_KEEP, &args) || errno == EINTR || errno == ENOMEM)
+		return true;
+
+	pthread_mutex_lock(&rebalancer.lock);
+	running = rebalancer.holds || rebalancer.releases != releases;
+	if (!running)
+		rebalancer.process = 0;
+	pthread_mutex_unlock(&rebalancer.lock);
+	return running;
+}
+
+/* Lets the module tell when the program's own threads have all ended. Returns 0, or the errno. */
+static int register_thread(int fd)
+{
+	struct memoryids_keep_args args = { .size = sizeof(args), .flags = MEMORYIDS_KEEP_F_REGISTER };
+
+	return ioctl(fd, MEMORYIDS_IOC_KEEP, &args) ? errno : 0;
+}
+
+static void *run_rebalancer(void *argument)
+{
+	struct launch *launch = argument;
+	int code = register_thread(launch->fd);
+	int fd = code ? -1 : take_descriptor(launch->fd);
+
+	launch->code = code ?: fd < 0 ? errno : 0;
+	sem_post(&launch->taken);
+	if (fd < 0)
+		return NULL;
+
+	do
+		sleep(1);
+	while (keep(fd));
+	close(fd);
+	return NULL;
+}
+
+/*
+ * If the program's threads all end, the last one left runs exit(). That has to flush
+ * the program's files, so this thread, which shares their table, outlasts the rebalancer.
+ */
+static void *run_anchor(void *argument)
+{
+	struct launch *launch = argument;
+	pthread_t thread;
+	int code;
+
+	pthread_setname_np(pthread_self(), MEMORYIDS_KEEPER_NAME);
+	code = register_thread(launch->fd) ?: pthread_create(&thread, NULL, run_rebalancer, launch);
+	if (code) {
+		launch->code = code;
+		sem_post(&launch->taken);
+	} else {
+		pthread_join(thread, NULL);
+	}
+	return NULL;
+}
+
+/* A child inherits neither the thread nor the module's bindings. */
+static void forget_rebalancer(void)
+{
+	rebalancer = (struct rebalancer){ .lock = PTHREAD_MUTEX_INITIALIZER };
+}
+
+static void prepare(void)
+{
+	Dl_info object;
+
+	pthread_atfork(NULL, NULL, forget_rebalancer);
+
+	/* dlclose() must not take this code from under the thread, whichever object holds it. */
+	if (dladdr && dlopen && dladdr(&rebalancer, &object))
+		dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+/* Returns 0, or the errno. */
+static int start_rebalancer(int fd)
+{
+	struct launch launch = { .fd = fd };
+	sigset_t all, before;
+	pthread_t thread;
+	int code;
+
+	/* The thread inherits the mask, and so never takes a signal that is the program's. */
+	sem_init(&launch.taken, 0, 0);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	code = pthread_create(&thread, NULL, run_anchor, &launch);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+
+	if (!code) {
+		pthread_detach(thread);
+		while (sem_wait(&launch.taken))
+			continue;
+		code = launch.code;
+	}
+	sem_destroy(&launch.taken);
+	return code;
+}
+
+/* Makes sure of a rebalancer for a range, until after rebalancer_release(). */
+int rebalancer_hold(int device, const char *addr, size_t len)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	bool running;
+	int code;
+
+	pthread_once(&once, prepare);
+	pthread_mutex_lock(&rebalancer.lock);
+	/* A child of _Fork() or clone() has run no handler. */
+	running = rebalancer.process == getpid();
+	code = running ? 0 : start_rebalancer(device);
+	if (!code) {
+		rebalancer.process = getpid();
+		rebalancer.start = running && rebalancer.start < addr ? rebalancer.start : addr;
+		rebalancer.end = running && rebalancer.end > addr + len ? rebalancer.end : addr + len;
+		rebalancer.holds++;
+	}
+	pthread_mutex_unlock(&rebalancer.lock);
+
+	errno = code;
+	return code ? fail_system("cannot start the thread that PMBIND_F_KEEP needs") : 0;
+}
+
+/* For a caller that has lost the device, and so can neither ask nor end the keeping. */
+bool rebalancer_may_cover(const char *addr, size_t len)
+{
+	bool overlaps;
+
+	if (!rebalancer.process || rebalancer.process != getpid())
+		return false;
+	pthread_mutex_lock(&rebalancer.lock);
+	overlaps = addr < rebalancer.end && rebalancer.start < addr + len;
+	pthread_mutex_unlock(&rebalancer.lock);
+	return overlaps;
+}
+
+void rebalancer_release(void)
+{
+	pthread_mutex_lock(&rebalancer.lock);
+	rebalancer.holds--;
+	rebalancer.releases++;
+	pthread_mutex_unlock(&rebalancer.lock);
+}

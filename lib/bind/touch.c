@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: MIT
+/* Binds a range so that each page goes to the list of the thread that first touches it. */
+#include <dirent.h>
+#include <stdlib.h>
+
+#include "../base/error.h"
+#include "../base/ranges.h"
+#include "../base/sysfs.h"
+#include "../base/threads.h"
+#include "../ids/ids.h"
+#include "../ids/policy.h"
+#include "../os/nodemask.h"
+#include "../os/resident.h"
+#include "../os/room.h"
+
+/* An OpenMP runtime pins the main thread long before it starts the others. */
+int omp_get_num_places(void) __attribute__((weak));
+int omp_get_place_num_procs(int place) __attribute__((weak));
+void omp_get_place_proc_ids(int place, int *cpus) __attribute__((weak));
+
+/**
+ * struct choice - what the text means for the CPUs of the process
+ * @policy: what it means for the last of them
+ * @firsts: the node of the first id for each
+ * @suits_faults: whether each is a preferred list that starts with a whole node
+ */
+struct choice {
+	struct memid_policy policy;
+	struct nodemask firsts;
+	bool suits_faults;
+};
+
+/* Earlier ranges, whose untouched pages will want room too. */
+static struct ranges promised = RANGES_INIT;
+
+static void after_fork(void)
+{
+	ranges_after_fork(&promised);
+}
+
+static void prepare(void)
+{
+	pthread_atfork(NULL, NULL, after_fork);
+}
+
+static void add_threads(struct cpus *cpus)
+{
+	DIR *threads = opendir("/proc/self/task");
+	struct dirent *thread;
+	struct cpus own;
+
+	sched_getaffinity(0, sizeof(*cpus), cpus->sets);
+	if (!threads)
+		return;
+	while ((thread = readdir(threads)))
+		if (!sched_getaffinity(number_after("", thread->d_name), sizeof(own), own.sets))
+			CPU_OR_S(sizeof(own), cpus->sets, cpus->sets, own.sets);
+	closedir(threads);
+}
+
+static void add_openmp_places(struct cpus *cpus)
+{
+	int count = omp_get_num_places ? omp_get_num_places() : 0;
+
+	for (int place = 0; place < count; place++) {
+		int size = omp_get_place_num_procs(place), *members = calloc((size_t)size + 1, sizeof(int));
+
+		if (!members)
+			return;
+		omp_get_place_proc_ids(place, members);
+		for (int i = 0; i < size; i++)
+			CPU_SET_S((size_t)members[i], sizeof(*cpus), cpus->sets);
+		free(members);
+	}
+}
+
+static int first_cpu_in(const struct cpus *cpus, int node)
+{
+	char *own = sysfs_line(SYSFS_NODES "/node%d/cpulist", node);
+	int cpu;
+
+	numbers_for_each(cpu, own)
+		if (CPU_ISSET_S((size_t)cpu, sizeof(*cpus), cpus->sets))
+			break;
+	free(own);
+	return cpu;
+}
+
+static int choose(struct choice *choice, const char *text, const struct memid_list *ids)
+{
+	char *nodes = sysfs_line(SYSFS_NODES "/has_cpu");
+	struct cpus cpus = {};
+	int node, err = 0;
+
+	add_threads(&cpus);
+	add_openmp_places(&cpus);
+	choice->suits_faults = true;
+	numbers_for_each(node, nodes) {
+		int cpu = first_cpu_in(&cpus, node);
+		const struct memid_info *first;
+
+		if (cpu < 0)
+			continue;
+		err = policy_resolve_for(&choice->policy, text, ids, cpu, node);
+		first = err || choice->policy.mode != PMBIND_PREFERRED ? NULL :
+			memid_list_find(ids, choice->policy.ids[0]);
+		choice->suits_faults = first && list_sole_id_of(ids, first->node) == first;
+		if (!choice->suits_faults)
+			break;
+		nodemask_add(&choice->firsts, first->node);
+	}
+	free(nodes);
+	return err;
+}
+
+/* A fault goes elsewhere rather than drop page cache, so only what is free will do. */
+static bool fits_on(int node, size_t len)
+{
+	struct node_memory memory;
+	char *addr = NULL;
+	size_t run;
+
+	ranges_for_each(&promised, addr, run, RANGES_END) {
+		size_t absent = absent_bytes(addr, run);
+
+		if (!absent)
+			ranges_remove(&promised, addr, run);
+		len += absent;
+	}
+	return !read_node_memory(node, &memory) && len / page_size() <= memory.above_high + memory.parked;
+}
+
+/* Without a home node, MPOL_PREFERRED_MANY takes the nearest of its nodes to the CPU that faults. */
+static int bind_chosen(char *addr, size_t len, const struct choice *choice, const struct memid_list *ids)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	if (!choice->suits_faults || !nodemask_count(&choice->firsts))
+		return 1;
+	if (nodemask_count(&choice->firsts) > 1) {
+		if (memid_bind(addr, len, NULL, 0))
+			return -1;
+		return mbind(addr, len, MPOL_PREFERRED_MANY, choice->firsts.words, MASK_BITS, 0) ? 1 : 0;
+	}
+
+	pthread_once(&once, prepare);
+	ranges_remove(&promised, addr, len);
+	if (!fits_on(memid_list_find(ids, choice->policy.ids[0])->node, len) ||
+	    mbind(NULL, 0, MPOL_DEFAULT, NULL, 0, 0))
+		return 1;
+	if (memid_bind(addr, len, &choice->policy, 0))
+		return -1;
+	ranges_add(&promised, addr, len, SIZE_MAX);
+	return 0;
+}
+
+int memid_bind_first_touch(void *addr, size_t len, const char *text)
+{
+	size_t head = (uintptr_t)addr % page_size();
+	struct choice choice = {};
+	struct memid_list *ids;
+	int result;
+
+	if (!text)
+		return fail(EINVAL, "memid_bind_first_touch() needs the text of a policy");
+	if (len > SIZE_MAX / 2)
+		return fail(EINVAL, "%zu bytes at %p run past the end of memory", len, addr);
+
+	ids = memid_list_new();
+	result = !ids ? -1 : choose(&choice, text, ids) ?:
+		 bind_chosen((void *)((uintptr_t)addr - head), len ? round_up(len + head, page_size()) : 0,
+			     &choice, ids);
+	memid_list_free(ids);
+	return result;
+}

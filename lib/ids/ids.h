@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_IDS_H
+#define MEMID_IDS_H
+
+#include <memoryids.h>
+
+/* Where the pages of an id come from. System calls can name only a whole node. */
+enum source {
+	SOURCE_WHOLE_NODE = MEMID_SOURCE_WHOLE_NODE,
+	SOURCE_SHARED_NODE = MEMID_SOURCE_SHARED_NODE,
+	SOURCE_DEVICE = MEMID_SOURCE_DEVICE,
+};
+
+/* The list owns the strings of its entries. @sources has one for each. */
+struct memid_list {
+	size_t count;
+	struct memid_info *entries;
+	enum source *sources;
+	uint32_t numbering;
+};
+
+/* ids.c */
+struct memid_info *list_append(struct memid_list *list);
+void read_figures(struct memid_info *info, const char *directory);
+int node_of_id(unsigned long id);
+enum source source_of_id(unsigned long id);
+const struct memid_info *list_sole_id_of(const struct memid_list *list, int node);
+
+/* nodes.c */
+int list_add_nodes(struct memid_list *list);
+
+/* classes.c */
+int classify_nodes(struct memid_list *list, const char *cpu_nodes);
+
+#endif

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+/* The mappings of an address space, from /proc/PID/maps. */
+#include <linux/magic.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/vfs.h>
+
+#include "../base/error.h"
+#include "../base/lines.h"
+#include "../base/util.h"
+#include "maps.h"
+
+/* Reading smaps walks the page tables of every mapping on the way, so it is the last resort. */
+static size_t read_hugetlb_size(const struct target *target, uintptr_t start)
+{
+	static const char key[] = "KernelPageSize:";
+	struct lines lines;
+	bool inside = false;
+	char *line, *rest, path[PROC_PATH_SIZE];
+	size_t size = 0;
+
+	if (lines_open(&lines, target_path(target, "smaps", path)))
+		return 0;
+
+	while (!size && (line = lines_next(&lines))) {
+		uintptr_t number = strtoul(line, &rest, 16);
+
+		if (*rest == '-')
+			inside = number <= start && start < strtoul(rest + 1, NULL, 16);
+		else if (inside && !strncmp(line, key, strlen(key)))
+			size = strtoul(line + strlen(key), NULL, 10) * 1024;
+	}
+	lines_close(&lines);
+	return size > page_size() ? size : 0;
+}
+
+/* Fills in all but the range from "rw-p 00000000 00:00 0". */
+static void describe(struct mapping *mapping, const char *fields)
+{
+	bool readable = fields[0] == 'r', writable = fields[1] == 'w', private = fields[3] == 'p';
+
+	for (int skip = 0; skip < 3 && fields; skip++)
+		fields = strchr(fields + 1, ' ');
+	mapping->file = fields && strtoull(fields, NULL, 10);
+	mapping->path = fields ? strchr(fields, '/') : NULL;
+
+	/* A write would dirty a shared file, and a read gives private memory only zeroes. */
+	if (writable && private)
+		mapping->populate = MADV_POPULATE_WRITE;
+	else
+		mapping->populate = readable && mapping->file ? MADV_POPULATE_READ : 0;
+}
+
+/* Whether its pages are those of tmpfs, which the kernel cannot drop. A deleted file counts. */
+bool is_shared_memory(const struct mapping *mapping)
+{
+	struct statfs system;
+
+	return mapping->path && (statfs(mapping->path, &system) || system.f_type == TMPFS_MAGIC);
+}
+
+/* Visits the mappings of a range in order, until @visit fails. It may split and merge them. */
+int visit_mappings(const struct target *target, char *addr, size_t len, mapping_visitor visit, void *context)
+{
+	struct lines lines;
+	char *line, *rest, path[PROC_PATH_SIZE];
+	int err = 0;
+
+	if (lines_open(&lines, target_path(target, "maps", path)))
+		return fail_system("cannot read %s", path);
+
+	while (len && !err && (line = lines_next(&lines))) {
+		uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
+		struct mapping mapping = { .addr = addr };
+
+		if (end <= (uintptr_t)addr)
+			continue;
+		if (start > (uintptr_t)addr)
+			break;
+
+		mapping.len = min_size(len, end - (uintptr_t)addr);
+		describe(&mapping, rest + 1);
+		if (mapping.file && !((start | end) % huge_page_size()) && strstr(rest, " 00:"))
+			mapping.hugetlb_size = read_hugetlb_size(target, (uintptr_t)addr);
+		err = visit(&mapping, context);
+		addr += mapping.len;
+		len -= mapping.len;
+	}
+	lines_close(&lines);
+
+	if (len && !err)
+		return fail(EFAULT, "%p was unmapped while it was being bound", addr);
+	return err;
+}

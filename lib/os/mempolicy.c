@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: MIT
+/* The kernel's node policy of a range, which decides where its faults land. */
+#include <sys/syscall.h>
+
+#include "../base/error.h"
+#include "mempolicy.h"
+
+/* False, with errno, under a seccomp filter or on a kernel without NUMA. Only a process can set its own. */
+bool mempolicy_is_available(const struct target *target)
+{
+	return !target->pid && !mbind(NULL, 0, MPOL_DEFAULT, NULL, 0, 0);
+}
+
+/* @nodes is NULL for a mode that takes none. */
+int mempolicy_set(const struct target *target, void *addr, size_t len, int mode, const struct nodemask *nodes)
+{
+	(void)target;
+	if (mbind(addr, len, mode, nodes ? nodes->words : NULL, nodes ? MASK_BITS : 0, 0))
+		return fail_system("cannot set the node policy of %zu bytes at %p", len, addr);
+	return 0;
+}
+
+/*
+ * Where the call is missing or filtered out, faults start at the nearest listed node.
+ * EOPNOTSUPP means that another thread has bound the range since, and ENOENT that one
+ * has unmapped it.
+ */
+int mempolicy_set_home(const struct target *target, void *addr, size_t len, int node)
+{
+	(void)target;
+	if (!syscall(SYS_set_mempolicy_home_node, addr, len, (long)node, 0L) ||
+	    errno == ENOSYS || errno == EPERM || errno == EOPNOTSUPP)
+		return 0;
+	if (errno == ENOENT)
+		return fail(EFAULT, "%p was unmapped while it was being bound", addr);
+	return fail_system("cannot make node %d the first for %p", node, addr);
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_MEMPOLICY_H
+#define MEMID_MEMPOLICY_H
+
+#include "target.h"
+
+bool mempolicy_is_available(const struct target *target);
+int mempolicy_set(const struct target *target, void *addr, size_t len, int mode, const struct nodemask *nodes);
+int mempolicy_set_home(const struct target *target, void *addr, size_t len, int node);
+
+#endif

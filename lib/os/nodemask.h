@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* Sets of nodes, as the kernel's memory policies take them. */
+#ifndef MEMID_NODEMASK_H
+#define MEMID_NODEMASK_H
+
+#include <limits.h>
+#include <numaif.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "../base/util.h"
+
+/* From <linux/mempolicy.h>, which cannot be included beside libnuma's header. */
+#ifndef MPOL_F_STATIC_NODES
+#define MPOL_F_STATIC_NODES (1 << 15)
+#endif
+
+#define WORD_BITS	(sizeof(unsigned long) * CHAR_BIT)
+
+/* The system calls ignore the last bit that they are told of. */
+#define MASK_BITS	(MAX_NODES + 1)
+
+struct nodemask {
+	unsigned long words[MAX_NODES / WORD_BITS];
+};
+
+static inline void nodemask_add(struct nodemask *mask, int node)
+{
+	mask->words[(size_t)node / WORD_BITS] |= 1UL << (size_t)node % WORD_BITS;
+}
+
+static inline void nodemask_remove(struct nodemask *mask, int node)
+{
+	mask->words[(size_t)node / WORD_BITS] &= ~(1UL << (size_t)node % WORD_BITS);
+}
+
+static inline bool nodemask_has(const struct nodemask *mask, int node)
+{
+	return mask->words[(size_t)node / WORD_BITS] >> (size_t)node % WORD_BITS & 1;
+}
+
+static inline unsigned int nodemask_count(const struct nodemask *mask)
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(mask->words); i++)
+		count += (unsigned int)__builtin_popcountl(mask->words[i]);
+	return count;
+}
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_ROOM_H
+#define MEMID_ROOM_H
+
+#include <stdint.h>
+
+/**
+ * struct node_memory - the levels of a node, in pages
+ * @size: all that it has
+ * @above_high: free above the high watermark
+ * @room: that, and the clean page cache
+ * @above_min: free above the min watermark, where a move fails
+ * @on_cpus: free on per-CPU lists, which none of the figures above counts
+ * @parked: the part of that beyond what the kernel usually keeps there
+ * @on_own_cpu: the part on the caller's CPU
+ * @on_other_cpu: the longest list of any other
+ * @other_cpu: whose that is
+ */
+struct node_memory {
+	uint64_t size;
+	uint64_t above_high;
+	uint64_t room;
+	uint64_t above_min;
+	uint64_t on_cpus;
+	uint64_t parked;
+	uint64_t on_own_cpu;
+	uint64_t on_other_cpu;
+	int other_cpu;
+};
+
+uint64_t hugetlb_room(int node, size_t size);
+int read_node_memory(int node, struct node_memory *memory);
+
+#endif

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The address space that a call works on, which is always the caller's. The module's device
+ * is opened for each call and never kept. So the library holds no descriptor for a program
+ * to close by mistake, does not pin the module, and notices when it is loaded or unloaded.
+ */
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "../base/error.h"
+#include "../base/sysfs.h"
+#include "target.h"
+
+/* /proc/self shows no mappings once the main thread has ended. */
+const struct target own_target = { .pid = 0, .proc = "/proc/thread-self", .device = NO_DEVICE };
+
+/*
+ * A container may have the device and not the ids in sysfs. Its ids are then node
+ * numbers, which the module would take for its own. One look that finds them is enough.
+ */
+static bool ids_are_the_modules(void)
+{
+	static atomic_bool seen;
+
+	if (!seen)
+		seen = sysfs_exists(SYSFS_IDS);
+	return seen;
+}
+
+/* Makes @target the caller's address space, with the device if that can be had. */
+int target_open(struct target *target)
+{
+	*target = own_target;
+	target->device = open(DEVICE_PATH, O_RDWR | O_CLOEXEC);
+	if (target->device < 0 && errno != ENOENT && errno != ENODEV && errno != ENXIO && errno != EACCES &&
+	    errno != EPERM)
+		return fail_system("cannot open " DEVICE_PATH);
+
+	if (target_has_device(target) && !ids_are_the_modules())
+		target_close(target);
+	return 0;
+}
+
+/* Keeps errno. */
+void target_close(struct target *target)
+{
+	int saved = errno;
+
+	if (target_has_device(target))
+		close(target->device);
+	target->device = NO_DEVICE;
+	errno = saved;
+}
+
+/* Stores the path of the process's @file in @path, and returns that. */
+const char *target_path(const struct target *target, const char *file, char path[PROC_PATH_SIZE])
+{
+	snprintf(path, PROC_PATH_SIZE, "%s/%s", target->proc, file);
+	return path;
+}
+
+/* The nodes of the cpuset. If that cannot be read, all: the kernel still enforces it. */
+struct nodemask target_allowed_nodes(const struct target *target)
+{
+	struct nodemask mask;
+
+	(void)target;
+	if (get_mempolicy(NULL, mask.words, MASK_BITS, NULL, MPOL_F_MEMS_ALLOWED))
+		memset(&mask, 0xff, sizeof(mask));
+	return mask;
+}
+
+long target_move_pages(const struct target *target, size_t count, void **pages, const int *nodes,
+		       int *results, int flags)
+{
+	return move_pages(target->pid, count, pages, nodes, results, flags);
+}
+
+/* False, with errno, under a seccomp filter or on a kernel without NUMA. */
+bool target_can_move_pages(const struct target *target)
+{
+	return !target_move_pages(target, 0, NULL, NULL, NULL, 0);
+}
+
+/* MS_ASYNC does nothing but look for holes. */
+int target_check_mapped(const struct target *target, const void *addr, size_t len)
+{
+	(void)target;
+	if (msync((void *)addr, len, MS_ASYNC) && errno == ENOMEM)
+		return fail(EFAULT, "the %zu bytes at %p are not all mapped", len, addr);
+	return 0;
+}
+
+int target_advise(const struct target *target, void *addr, size_t len, int advice)
+{
+	(void)target;
+	return madvise(addr, len, advice);
+}

@@ -1,0 +1,379 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Regions. A reservation ends in one more page that is never committed, which
+ * stops an overrun.
+ */
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "../base/error.h"
+#include "../base/util.h"
+#include "../bind/bind.h"
+#include "../ids/policy.h"
+#include "../os/mapping.h"
+#include "region.h"
+
+/* Address space is cheap, so reserve far ahead, but not without limit. */
+#define RESERVE_FACTOR	16
+#define MAX_HEADROOM	((size_t)1 << (sizeof(size_t) > 4 ? 36 : 26))
+
+/* Under RLIMIT_AS it is not cheap, and one region's headroom is at most this part of it. */
+#define LIMIT_SHARE	64
+
+/* What is committed is populated and fast memory is scarce, so stop doubling early. */
+#define MAX_GROWTH_STEP	((size_t)2 << 20)
+
+int check_alignment(size_t align)
+{
+	if ((align & (align - 1)) || align > REGION_MAX_SIZE)
+		return fail(EINVAL, "an alignment is a power of two that fits in memory, not %zu",
+			    align);
+	return 0;
+}
+
+int check_size(size_t size)
+{
+	if (size > REGION_MAX_SIZE)
+		return fail(ENOMEM, "%zu bytes are more than an address space holds", size);
+	return 0;
+}
+
+static int bind_whole(const struct region *region)
+{
+	return bind_reservation(region->base, region->reserved, &region->policy);
+}
+
+int region_init(struct region *region, const struct memid_policy *policy, size_t align)
+{
+	if (check_alignment(align))
+		return -1;
+
+	*region = (struct region){ .align = max_size(align, page_size()) };
+	if (!policy)
+		return 0;
+
+	/* The range is still empty, so this only checks the policy. */
+	region->policy = *policy;
+	return bind_whole(region);
+}
+
+/* Keeps errno. */
+static void unmap(char *addr, size_t len)
+{
+	int saved = errno;
+
+	if (len)
+		munmap(addr, len);
+	errno = saved;
+}
+
+void region_destroy(struct region *region)
+{
+	if (region->base)
+		unmap(region->base, region->reserved + page_size());
+}
+
+static int map_reservation(struct region *region, size_t size, size_t align)
+{
+	size_t len = size + align, head;
+	char *addr = mmap(NULL, len, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (addr == MAP_FAILED)
+		return fail_system("cannot reserve %zu bytes of address space", size);
+
+	head = round_up((uintptr_t)addr, align) - (uintptr_t)addr;
+	region->base = addr + head;
+	region->reserved = size;
+	unmap(addr, head);
+	unmap(region->base + size + page_size(), len - head - size - page_size());
+	return 0;
+}
+
+/* The address space that a region of @size bytes would like to have. */
+static size_t ample_reservation(size_t size)
+{
+	size_t headroom = min_size(size, MAX_HEADROOM / RESERVE_FACTOR) * (RESERVE_FACTOR - 1);
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_AS, &limit) && limit.rlim_cur != RLIM_INFINITY)
+		headroom = min_size(headroom, limit.rlim_cur / LIMIT_SHARE);
+	return round_up(size + headroom, page_size());
+}
+
+/* Gives @region a new reservation of at least @size bytes, and binds it. */
+static int reserve(struct region *region, size_t size)
+{
+	size_t ample = region->pinned ? size : ample_reservation(size);
+	size_t align = max_size(region->align, ample < huge_page_size() ? 0 : huge_page_size());
+
+	/* What is needed may fit where what is wanted does not. */
+	if (map_reservation(region, ample, align) && map_reservation(region, size, region->align))
+		return -1;
+
+	if (region->policy.mode != PMBIND_DEFAULT && bind_whole(region)) {
+		region_destroy(region);
+		return -1;
+	}
+	return 0;
+}
+
+/* Gives back the address space past @size, none of which is committed. */
+static void cut_reservation(struct region *region, size_t size)
+{
+	if (size >= region->reserved)
+		return;
+	unmap(region->base + size + page_size(), region->reserved - size);
+	region->reserved = size;
+}
+
+static int populate(const struct region *region, char *addr, size_t len)
+{
+	struct memid_report report;
+	uint64_t placed = 0;
+	int err;
+
+	err = bind_through_signals(addr, len, &region->policy, PMBIND_F_POPULATE, &report);
+	if (err || region->policy.mode != PMBIND_BIND)
+		return err;
+
+	for (size_t i = 0; i < region->policy.nr_ids; i++)
+		placed += report.placed[i];
+	if (placed < len / page_size())
+		return fail(ENOMEM, "%zu new bytes could not all be placed on the listed ids", len);
+	return 0;
+}
+
+static int make_writable(char *addr, size_t len)
+{
+	if (open_empty_range(addr, len))
+		return fail_system("cannot commit %zu bytes", len);
+	return 0;
+}
+
+/* Gives pages back, and keeps errno. */
+static void discard(char *addr, size_t len)
+{
+	int saved = errno;
+
+	drop_pages(addr, len);
+	mprotect(addr, len, PROT_NONE);
+	errno = saved;
+}
+
+/* Makes the reservation usable from @region->committed up to @size. */
+static int extend(struct region *region, size_t size)
+{
+	char *addr = region->base + region->committed;
+	size_t len = size - region->committed;
+
+	if (make_writable(addr, len))
+		return -1;
+
+	if (!(region->policy.flags & MEMID_POLICY_LAZY) && populate(region, addr, len)) {
+		discard(addr, len);
+		return -1;
+	}
+	region->committed = size;
+	return 0;
+}
+
+/*
+ * Hands the pages at @from over to @to, which is writable, and unmaps @from.
+ * Other threads may map that address at once, so each piece is unmapped once.
+ */
+static void transfer(char *to, char *from, size_t len)
+{
+	size_t piece;
+
+	for (; len; to += piece, from += piece, len -= piece) {
+		for (piece = len; piece > page_size() && !is_one_mapping(from, piece);)
+			piece = round_up(piece / 2, piece > 2 * huge_page_size() ?
+						    huge_page_size() : page_size());
+
+		if (mremap(from, piece, piece, MREMAP_MAYMOVE | MREMAP_FIXED, to) == MAP_FAILED) {
+			memcpy(to, from, piece);
+			unmap(from, piece);
+		}
+	}
+}
+
+/* Moves the pages between two offsets from @base to the same offsets in @region. */
+static int take_pages(const struct region *region, char *base, size_t start, size_t end)
+{
+	if (make_writable(region->base + start, end - start))
+		return -1;
+	transfer(region->base + start, base + start, end - start);
+
+	/* The node policy came along. If the record cannot, the pages are still placed. */
+	if (region->policy.mode != PMBIND_DEFAULT)
+		bind_whole(region);
+	return 0;
+}
+
+/*
+ * Moves @region to a new reservation for @span bytes, with @size of them
+ * committed. @next is a copy of it, with whatever else is to change.
+ *
+ * The new pages come first, so that a failure leaves the old ones where they
+ * are, and those then follow by their page tables, so that there never has to be
+ * room for two copies.
+ */
+static int relocate(struct region *region, struct region *next, size_t span, size_t size)
+{
+	if (reserve(next, max_size(span, region->committed)))
+		return -1;
+	if (size > next->committed && extend(next, size))
+		goto destroy_next;
+
+	if (region->base) {
+		if (take_pages(next, region->base, next->start, region->committed))
+			goto destroy_next;
+		unmap(region->base, region->start);
+		unmap(region->base + region->committed,
+		      region->reserved - region->committed + page_size());
+	}
+	*region = *next;
+	return 0;
+
+destroy_next:
+	region_destroy(next);
+	return -1;
+}
+
+static int fail_pinned(const struct region *region, size_t size)
+{
+	return fail(ENOMEM, "the address is pinned with space for %zu bytes, not %zu",
+		    region->reserved, size);
+}
+
+/* region_commit(), which also raises the alignment to @align. */
+int region_commit_aligned(struct region *region, size_t size, size_t align)
+{
+	struct region next;
+
+	if (check_size(size))
+		return -1;
+	size = round_up(size, page_size());
+	align = max_size(align, region->align);
+
+	if (size <= region->reserved && !((uintptr_t)region->base % align)) {
+		if (size > region->committed && extend(region, size))
+			return -1;
+		region->align = align;
+		return 0;
+	}
+	if (region->pinned)
+		return fail_pinned(region, size);
+
+	next = *region;
+	next.align = align;
+	return relocate(region, &next, size, size);
+}
+
+/* Commits at least @size bytes, which may change @region->base. A failure changes nothing. */
+int region_commit(struct region *region, size_t size)
+{
+	return size <= region->committed ? 0 : region_commit_aligned(region, size, 0);
+}
+
+/* region_commit() for those who will ask again: it goes a step further, but not past @max. */
+int region_grow(struct region *region, size_t size, size_t max)
+{
+	size_t step = min_size(region->committed, MAX_GROWTH_STEP);
+	size_t ample = min_size(region->committed + step, max);
+
+	if (size <= region->committed)
+		return 0;
+	/* The step alone is no reason to move. */
+	if (size <= region->reserved)
+		ample = min_size(ample, region->reserved);
+
+	/* What is asked for may still fit where the step does not. */
+	if (size < ample && !region_commit(region, ample))
+		return 0;
+	return region_commit(region, size);
+}
+
+/* Gives back the pages past @size, which is no less than @region->start. It never moves. */
+void region_shrink(struct region *region, size_t size)
+{
+	if (size >= region->committed)
+		return;
+
+	size = round_up(size, page_size());
+	discard(region->base + size, region->committed - size);
+	region->committed = size;
+	if (!region->pinned)
+		cut_reservation(region, ample_reservation(size));
+}
+
+/* Reserves @max bytes or what is committed, which may move @region for the last time. */
+int region_pin(struct region *region, size_t max)
+{
+	struct region next = *region;
+
+	if (check_size(max))
+		return -1;
+	max = max_size(round_up(max, page_size()), region->committed);
+	if (region->pinned)
+		return max > region->reserved ? fail_pinned(region, max) : 0;
+
+	next.pinned = true;
+	if (!region->base || max > region->reserved)
+		return relocate(region, &next, max, 0);
+
+	cut_reservation(region, max);
+	region->pinned = true;
+	return 0;
+}
+
+/*
+ * Commits @size bytes in a new reservation, and leaves the pages below @keep where
+ * they are, as @left. That is a page boundary. A failure changes nothing.
+ */
+int region_spill(struct region *region, size_t keep, size_t size, size_t align,
+		 struct remnant *left)
+{
+	struct region next = *region;
+
+	if (check_size(size))
+		return -1;
+	size = round_up(size, page_size());
+
+	*left = (struct remnant){ .base = region->base, .start = region->start, .end = keep };
+	next.start = keep;
+	next.align = max_size(align, region->align);
+	return relocate(region, &next, size, size);
+}
+
+/* Takes the pages of @left from the page boundary @keep on. @left ends at @region->start. */
+int region_absorb(struct region *region, struct remnant *left, size_t keep)
+{
+	if (take_pages(region, left->base, keep, left->end))
+		return -1;
+	left->end = keep;
+	region->start = keep;
+	return 0;
+}
+
+int region_rebind(struct region *region, const struct memid_policy *policy, unsigned int flags)
+{
+	char *addr = region->base ? region->base + region->start : NULL;
+	int err = memid_bind(addr, region->committed - region->start, policy, flags);
+	int code = errno;
+
+	if (err && !binding_stands(code))
+		return -1;
+
+	region->policy = policy_after_rebind(policy, flags);
+	if (bind_whole(region))
+		return -1;
+	errno = code;
+	return err;
+}
+
+void remnant_destroy(const struct remnant *remnant)
+{
+	unmap(remnant->base + remnant->start, remnant->end - remnant->start);
+}
