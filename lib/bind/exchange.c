@@ -2,7 +2,7 @@
 /*
  * Puts a range in order when its own pages fill the id that lower addresses should
  * have. Blocks of one huge page change places in pairs, so no third id is needed.
- * What is on its way borrows from the margin that the kernel keeps free on each node.
+ * Pages on their way borrow from a node's headroom, which is what is free above its min watermark.
  */
 #include <errno.h>
 #include <numaif.h>
@@ -23,16 +23,16 @@
 #define MOVE_ATTEMPTS	6
 #define PAUSE_US	1000
 
-/* For a moment khugepaged may hold a node's margin. This many failures of a call are waited out. */
-#define PATIENCE	32
+/* For a moment khugepaged may hold a node's headroom. This many failures of a call are waited out. */
+#define MAX_REFUSALS	32
 
-/* Compaction and khugepaged borrow from a margin too. It gets this many pauses to come back. */
-#define MARGIN_PAUSES	500
+/* Compaction and khugepaged borrow from the headroom too. It gets this many pauses to come back. */
+#define HEADROOM_PAUSES	500
 #define DRAIN_EVERY	100
 
 /*
- * The part of a node's margin that an exchange leaves alone, in parts of a huge page. Less
- * will do while the caller's CPU has the pages on its list, and takes none of the margin.
+ * The part of a node's headroom that an exchange leaves alone, in parts of a huge page. Less
+ * will do while the caller's CPU has the pages on its list, and takes none of the headroom.
  */
 #define CUSHION_SHARE	2
 #define LIST_SHARE	8
@@ -42,9 +42,9 @@
 
 /*
  * To allocate a block, the kernel takes twice as much for a CPU's own list. So on
- * a node with a margin of fewer blocks than this, they are split and go in slices.
+ * a node with a headroom of fewer blocks than this, they are split and go in slices.
  */
-#define AMPLE_MARGIN	8
+#define AMPLE_HEADROOM	8
 #define SLICES		8
 
 /* The entries of the list on which a block lies and should lie. A @mixed one lies on several. */
@@ -59,7 +59,7 @@ struct tally {
 };
 
 /* Where the pages of the block at @addr were last seen. */
-struct sighting {
+struct observation {
 	const char *addr;
 	struct tally tally;
 };
@@ -73,7 +73,7 @@ struct sighting {
  * @step: the bytes that move at a time
  * @surveyed: where the pages of the blocks that take part lay at first
  * @limits: for each entry, the count past which nothing more is moved to it
- * @allowances: for each entry, the pages that may move to it before its margin is read again
+ * @allowances: for each entry, the pages that may move to it before its headroom is read again
  * @searched: for each entry, the block before which none is offered to it
  * @recent: the two blocks that moved last, so that what is undone between steps is counted
  * @refusals: how many times a node has had no memory for a step
@@ -90,7 +90,7 @@ struct exchange {
 	uint64_t limits[PMBIND_MAX_IDS];
 	uint64_t allowances[PMBIND_MAX_IDS];
 	size_t searched[PMBIND_MAX_IDS];
-	struct sighting recent[2];
+	struct observation recent[2];
 	unsigned int refusals;
 	struct locator locator;
 	int *targets;
@@ -137,7 +137,7 @@ static void add_tally(struct tally *sum, const struct tally *part)
 		sum->on[entry] += part->on[entry];
 }
 
-/* A block takes part if it lies wholly on listed nodes, and either on one or on a seam. */
+/* A block takes part if it lies wholly on listed nodes, and either on one or on a tier boundary. */
 static struct block survey_block(struct exchange *x, char *addr, size_t len)
 {
 	size_t nr = len / page_size(), most = 0;
@@ -221,7 +221,7 @@ static void observe(struct exchange *x, size_t index)
 {
 	size_t len;
 	char *addr = block_at(x->request, index, &len);
-	struct sighting now = { addr, tally_pages(x, addr, len / page_size()) };
+	struct observation now = { addr, tally_pages(x, addr, len / page_size()) };
 
 	for (size_t i = 0; i < ARRAY_SIZE(x->recent); i++)
 		if (x->recent[i].addr == addr)
@@ -231,7 +231,7 @@ static void observe(struct exchange *x, size_t index)
 	x->recent[0] = now;
 }
 
-static size_t margin_needed(const struct node_memory *memory, size_t nr)
+static size_t headroom_needed(const struct node_memory *memory, size_t nr)
 {
 	size_t block = huge_page_size() / page_size();
 
@@ -243,18 +243,18 @@ static size_t margin_needed(const struct node_memory *memory, size_t nr)
  * has left the node does not make up for them: it may lie on a per-CPU list. A node that
  * has not recovered after a wait takes no further part.
  */
-static bool has_margin(struct exchange *x, uint8_t entry, size_t nr)
+static bool has_headroom(struct exchange *x, uint8_t entry, size_t nr)
 {
 	int node = x->request->nodes[entry];
 	struct node_memory memory;
 
 	for (unsigned int pauses = 0; x->allowances[entry] < nr; pauses++) {
-		if (pauses == MARGIN_PAUSES || read_node_memory(node, &memory)) {
+		if (pauses == HEADROOM_PAUSES || read_node_memory(node, &memory)) {
 			x->limits[entry] = 0;
 			return false;
 		}
-		if (memory.above_min >= margin_needed(&memory, nr))
-			x->allowances[entry] = nr + (memory.above_min - margin_needed(&memory, nr)) / SLICES;
+		if (memory.above_min >= headroom_needed(&memory, nr))
+			x->allowances[entry] = nr + (memory.above_min - headroom_needed(&memory, nr)) / SLICES;
 		else if (pauses % DRAIN_EVERY)
 			usleep(PAUSE_US);
 		else if (target_has_device(&x->request->target))
@@ -279,11 +279,11 @@ static size_t move_and_count(struct exchange *x, size_t index, size_t offset, si
 	observe(x, index);
 	for (size_t i = 0; i < nr; i++)
 		x->targets[i] = node;
-	if (!has_margin(x, entry, nr))
+	if (!has_headroom(x, entry, nr))
 		return 0;
 	ret = target_move_pages(&x->request->target, nr, x->locator.pages + offset / page_size(), x->targets,
 				results, move_flag(x->request));
-	if (ret < 0 && errno == ENOMEM && x->refusals++ < PATIENCE)
+	if (ret < 0 && errno == ENOMEM && x->refusals++ < MAX_REFUSALS)
 		hopeful = nr;
 	for (size_t i = 0; !ret && i < nr; i++)
 		hopeful += results[i] == node || results[i] == -EBUSY || results[i] == -ENOENT;
@@ -373,8 +373,8 @@ static bool exchange_block(struct exchange *x, size_t index)
 	return true;
 }
 
-/* Lets each node that holds pages lend half of its margin. */
-static int read_margins(struct exchange *x)
+/* Lets each node that holds pages lend half of its headroom. */
+static int read_headroom(struct exchange *x)
 {
 	const struct request *request = x->request;
 	struct node_memory memory;
@@ -386,7 +386,7 @@ static int read_margins(struct exchange *x)
 		if (read_node_memory(request->nodes[entry], &memory))
 			return -1;
 		x->limits[entry] = request->placed[entry] + memory.above_min / 2;
-		if (memory.above_min * page_size() < AMPLE_MARGIN * huge_page_size())
+		if (memory.above_min * page_size() < AMPLE_HEADROOM * huge_page_size())
 			x->step = huge_page_size() / SLICES;
 	}
 	return 0;
@@ -431,7 +431,7 @@ static void exchange_all(struct exchange *x)
 	for (size_t i = 0; i < x->count; i++)
 		exchanged |= exchange_block(x, i);
 
-	/* A seam that stayed where it was now has its halves the wrong way round. */
+	/* A tier boundary that stayed where it was now has its halves the wrong way round. */
 	for (size_t i = 0; exchanged && i < x->count; i++) {
 		if (!x->blocks[i].mixed || x->blocks[i].has == NO_ENTRY)
 			continue;
@@ -476,7 +476,7 @@ static void exchange(struct request *request, size_t count)
 	struct exchange x = { .request = request, .count = count };
 
 	debug("full ids have left the range out of order: exchanging blocks");
-	if (read_margins(&x) || locator_init(&x.locator, &request->target))
+	if (read_headroom(&x) || locator_init(&x.locator, &request->target))
 		return;
 
 	x.blocks = calloc(x.count, sizeof(*x.blocks));

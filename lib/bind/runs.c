@@ -122,7 +122,7 @@ static size_t length_for(struct walk *walk, enum engine engine)
 	return len;
 }
 
-/* The least figures among the ids that some block would try first. Only whole nodes have any @free. */
+/* The least room among the ids that some block would try first. Only whole nodes have any @free. */
 static struct memoryids_room_args room_of_first_choices(const struct request *request)
 {
 	bool interleaves = request->mode == PMBIND_INTERLEAVE;

@@ -40,8 +40,8 @@ static void free_strings(struct memid_info *info)
 	free((void *)info->device);
 }
 
-/* The module and the kernel's nodes give their figures the same names. */
-void read_figures(struct memid_info *info, const char *directory)
+/* The module and the kernel's nodes give their performance attributes the same names. */
+void read_performance(struct memid_info *info, const char *directory)
 {
 	info->read_bandwidth = sysfs_number("%s/read_bandwidth", directory);
 	info->write_bandwidth = sysfs_number("%s/write_bandwidth", directory);
@@ -87,7 +87,7 @@ static int list_add_id(struct memid_list *list, unsigned int id)
 	info->size = sysfs_number("%s/size", dir);
 	info->free = sysfs_number("%s/free", dir);
 	info->coherent = sysfs_number("%s/coherent", dir);
-	read_figures(info, dir);
+	read_performance(info, dir);
 	info->device = sysfs_link("%s/device", dir);
 	info->class_name = sysfs_line("%s/class", dir);
 	info->class_reason = sysfs_line("%s/class_reason", dir);

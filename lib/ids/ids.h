@@ -21,7 +21,7 @@ struct memid_list {
 
 /* ids.c */
 struct memid_info *list_append(struct memid_list *list);
-void read_figures(struct memid_info *info, const char *directory);
+void read_performance(struct memid_info *info, const char *directory);
 int node_of_id(unsigned long id);
 enum source source_of_id(unsigned long id);
 const struct memid_info *list_sole_id_of(const struct memid_list *list, int node);

@@ -47,7 +47,7 @@ struct parser {
 
 static const char *const classes[] = { "ddr", "hbm", "pmem", "cxl", "device" };
 
-/* Unknown figures are 0, and each of these makes that the worst score. */
+/* Unknown attributes are 0, and each of these makes that the worst score. */
 static uint64_t bandwidth_score(const struct memid_info *info)
 {
 	return UINT64_MAX - info->read_bandwidth;

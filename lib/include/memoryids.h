@@ -200,7 +200,7 @@ int memid_policy_format(const struct memid_policy *policy, char *text, size_t si
  * a cgroup's memory.max), EIO (see PMBIND_F_STRICT) or EINTR the binding stands and
  * placement is partial. These change nothing: EINVAL, E2BIG, ENODEV (no such id),
  * EFAULT (a hole), EPERM, EACCES, ENOSPC (too many bindings), EAGAIN (no thread for
- * the keeper) and EOPNOTSUPP.
+ * the rebalancer) and EOPNOTSUPP.
  */
 long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physmemids,
 	    unsigned long maxids, unsigned int flags);

@@ -13,7 +13,7 @@
 
 #define MAX_BUDGET ((size_t)64 << 20)
 
-/* From this many huge pages of spare memory down, the pages on other CPUs' lists are wanted. */
+/* From this many huge pages above the high watermark down, the pages on other CPUs' lists are wanted. */
 #define GATHER_BLOCKS 16
 
 /*

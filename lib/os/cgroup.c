@@ -40,7 +40,7 @@ struct charge {
 };
 
 /* A file that is missing, or says "max", gives @otherwise. */
-static uint64_t figure(const char *folder, const char *file, const char *key, uint64_t otherwise)
+static uint64_t number_in(const char *folder, const char *file, const char *key, uint64_t otherwise)
 {
 	char path[PATH_SIZE];
 
@@ -50,9 +50,9 @@ static uint64_t figure(const char *folder, const char *file, const char *key, ui
 
 static uint64_t below(const char *folder, const char *limit, const char *usage)
 {
-	uint64_t most = figure(folder, limit, "", CGROUP_UNLIMITED);
+	uint64_t most = number_in(folder, limit, "", CGROUP_UNLIMITED);
 
-	return most == CGROUP_UNLIMITED ? most : most - min_size(most, figure(folder, usage, "", 0));
+	return most == CGROUP_UNLIMITED ? most : most - min_size(most, number_in(folder, usage, "", 0));
 }
 
 /* Copies the target's cgroup v2 into @folder, and returns false if it has none. */
@@ -101,9 +101,9 @@ static void read_limits(const struct target *target, struct limits *limits)
 
 		if (headroom == CGROUP_UNLIMITED)
 			continue;
-		headroom += figure(folder, "memory.stat", "inactive_file ", 0) +
-			    figure(folder, "memory.stat", "active_file ", 0) +
-			    figure(folder, "memory.stat", "slab_reclaimable ", 0) + swap_headroom(own);
+		headroom += number_in(folder, "memory.stat", "inactive_file ", 0) +
+			    number_in(folder, "memory.stat", "active_file ", 0) +
+			    number_in(folder, "memory.stat", "slab_reclaimable ", 0) + swap_headroom(own);
 		limits->headroom = min_size(limits->headroom, headroom - min_size(headroom, RESERVE));
 		snprintf(limits->path, sizeof(limits->path), "%s/memory.max", folder);
 	}

@@ -16,7 +16,7 @@
 
 #define ZONEINFO "/proc/zoneinfo"
 
-/* The figures of one zone. Its "min" and "high" include a boost after fragmentation. */
+/* The counters of one zone. Its "min" and "high" include a boost after fragmentation. */
 struct zone {
 	int64_t free, min, low, high, protection, present;
 	int64_t inactive_file, active_file, write_pending;

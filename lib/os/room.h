@@ -10,7 +10,7 @@
  * @above_high: free above the high watermark
  * @room: that, and the clean page cache
  * @above_min: free above the min watermark, where a move fails
- * @on_cpus: free on per-CPU lists, which none of the figures above counts
+ * @on_cpus: free on per-CPU lists, which none of the counts above counts
  * @parked: the part of that beyond what the kernel usually keeps there
  * @on_own_cpu: the part on the caller's CPU
  * @on_other_cpu: the longest list of any other
