@@ -64,6 +64,7 @@ extern struct settings settings;
  * @look: the look at the room that its node policy follows
  * @watch_pause_ms: the CPU time that its timer for promote.c was set to, or 0 if it has none
  * @inside: whether it is in the library, whose own calls pass through
+ * @has_own_policy: whether the program has given it a node policy
  * @has_sampled: whether it has ever taken a sample
  * @populates: whether its small blocks need populating
  */
@@ -73,6 +74,7 @@ struct thread {
 	unsigned int look;
 	unsigned int watch_pause_ms;
 	bool inside;
+	bool has_own_policy;
 	bool has_sampled;
 	bool populates;
 };
@@ -173,7 +175,8 @@ void timers_after_fork(void);
 /* promote.c */
 void watch_block(const struct list *list, struct span span);
 void unwatch_block(struct span span);
-void stop_watching_blocks(void);
+void unwatch_all_blocks(void);
+void note_thread_policy(void);
 void promote_spilled(void);
 void promote_after_fork(void);
 

@@ -40,7 +40,7 @@ struct pass {
 };
 
 static struct ranges watched = RANGES_INIT;
-static atomic_bool program_places_pages;
+static atomic_int threads_with_own_policy;
 static atomic_flag pass_is_running;
 
 /* The list that should have a page which lies on @node, or NULL if that is the place for it. */
@@ -132,14 +132,14 @@ void promote_spilled(void)
 
 	if (!pause)
 		return;
-	if (!self.inside && !program_places_pages && !atomic_flag_test_and_set(&pass_is_running)) {
+	if (!self.inside && !atomic_flag_test_and_set(&pass_is_running)) {
 		self.inside = true;
 		isolate(run_pass, &pause);
 		self.inside = false;
 		atomic_flag_clear(&pass_is_running);
 	}
 
-	self.watch_pause_ms = watched.bytes && !program_places_pages ? (unsigned int)(pause * 1000 / SECOND) : 0;
+	self.watch_pause_ms = watched.bytes ? (unsigned int)(pause * 1000 / SECOND) : 0;
 	if (self.watch_pause_ms)
 		set_timer(TIMER_PROMOTE, gettid(), pause);
 }
@@ -148,7 +148,7 @@ void promote_spilled(void)
 void watch_block(const struct list *list, struct span span)
 {
 	if (settings.mode == PMBIND_INTERLEAVE || is_what_faults_do(list) || list->open ||
-	    !list->entries->span || program_places_pages)
+	    !list->entries->span || threads_with_own_policy)
 		return;
 
 	ranges_add(&watched, span.addr, span.len, SIZE_MAX);
@@ -163,10 +163,20 @@ void unwatch_block(struct span span)
 	ranges_remove(&watched, span.addr, span.len);
 }
 
-/* A page that is not on the first id may now be where the program wants it. */
-void stop_watching_blocks(void)
+/* The program is moving pages, and may want any of them off the first id. */
+void unwatch_all_blocks(void)
 {
-	program_places_pages = true;
+	ranges_remove(&watched, NULL, UINTPTR_MAX);
+}
+
+/* Follows the program's set_mempolicy(2). libnuma sets a policy for a moment when it is loaded. */
+void note_thread_policy(void)
+{
+	bool is_own = has_own_policy();
+
+	threads_with_own_policy += is_own - self.has_own_policy;
+	self.has_own_policy = is_own;
+	unwatch_all_blocks();
 }
 
 /* The child has no timer, and shares its pages with the parent. */

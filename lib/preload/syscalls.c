@@ -39,10 +39,15 @@ static bool installs_filter(long operation, long flags, long filter)
 	return operation == SECCOMP_SET_MODE_STRICT ? !(int)flags : operation == SECCOMP_SET_MODE_FILTER && filter;
 }
 
-static bool places_pages(long number, const long arg[NR_ARGS])
+/* What the program has put somewhere itself must stay there. */
+static void note_placement(long number, const long arg[NR_ARGS])
 {
-	return (number == SYS_mbind && arg[1]) || (number == SYS_set_mempolicy && (int)arg[0] != MPOL_DEFAULT) ||
-	       (number == SYS_move_pages && arg[3]) || number == SYS_migrate_pages;
+	if (number == SYS_mbind && arg[1])
+		unwatch_block(span_of((void *)arg[0], (size_t)arg[1]));
+	else if ((number == SYS_move_pages && arg[3]) || number == SYS_migrate_pages)
+		unwatch_all_blocks();
+	else if (number == SYS_set_mempolicy)
+		note_thread_policy();
 }
 
 /* LLVM's OpenMP runtime, libnuma and libseccomp all come this way. */
@@ -61,14 +66,14 @@ EXPORT long syscall(long number, ...)
 	/* The program takes its pages for absent, and expects them where it says. */
 	if (number == SYS_mbind && is_watching() && is_seen(span_of((void *)arg[0], 1)))
 		arg[NR_ARGS - 1] |= MPOL_MF_MOVE;
-	if (places_pages(number, arg))
-		stop_watching_blocks();
 	if (number == SYS_sched_setaffinity)
 		start_now();
 
 	result = NEXT(syscall)(number, arg[0], arg[1], arg[2], arg[3], arg[4], arg[5]);
 	if (number == SYS_sched_setaffinity && !result)
 		follow_affinity((pid_t)arg[0]);
+	if (result >= 0 && is_watching())
+		note_placement(number, arg);
 	return result;
 }
 
