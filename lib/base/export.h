@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_EXPORT_H
+#define MEMID_EXPORT_H
+
+/*
+ * Follows the declaration of an internal function that libmemoryids-plan or libmemoryids-rings
+ * calls. The symbol gets a prefix, so that it cannot clash with a function of the program, and
+ * private.map.in puts it in a version node that only the same release has.
+ */
+#define EXPORT_PRIVATE(name) __asm__("memid_private_" #name) __attribute__((visibility("default")))
+
+#endif
