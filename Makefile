@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 VERSION := 0.2.0
-SONAME := libmemoryids.so.0
+SOVERSION := 0
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -25,10 +25,17 @@ COMPILE = $(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 objects_of = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 
 CORE_OBJECTS := $(call objects_of,$(foreach layer,base os ids query bind,lib/$(layer)/*.c))
-LIB_OBJECTS := $(CORE_OBJECTS) $(call objects_of,$(foreach layer,vm alloc plan rings,lib/$(layer)/*.c))
+MAIN_OBJECTS := $(CORE_OBJECTS) $(call objects_of,lib/vm/*.c lib/alloc/*.c)
+LIB_OBJECTS := $(MAIN_OBJECTS) $(call objects_of,lib/plan/*.c lib/rings/*.c)
 LIB_HEADERS := $(patsubst lib/include/%,%,$(wildcard lib/include/*.h* lib/include/*/*.h*))
 SHARED := $(O)/libmemoryids.so.$(VERSION)
-STATIC := $(O)/libmemoryids.a
+
+# Each of these folders of lib/ is a library of its own, on top of libmemoryids.
+ADDONS := plan rings
+ADDONS_SHARED := $(ADDONS:%=$(O)/libmemoryids-%.so.$(VERSION))
+# In the order for a link line.
+LIBRARIES := $(ADDONS:%=$(O)/libmemoryids-%) $(O)/libmemoryids
+STATIC := $(LIBRARIES:=.a)
 
 # A tool or a benchmark is a folder of sources. Its build.mk, if any, adds flags and libraries.
 TOOLS := $(patsubst tools/%/,$(O)/%,$(wildcard tools/memid-*/))
@@ -52,10 +59,10 @@ endif
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 
-all: user $(if $(HEADERS),module) ## build the library and tools, and the module if there are headers (KDIR=)
+all: user $(if $(HEADERS),module) ## build the libraries and tools, and the module if there are headers (KDIR=)
 	$(if $(HEADERS),,echo "No headers for Linux $$(uname -r), so no module. Install them, or set KDIR.")
 
-user: $(SHARED) $(STATIC) $(TOOLS) $(O)/man/made
+user: $(SHARED) $(ADDONS_SHARED) $(STATIC) $(TOOLS) $(O)/man/made
 examples: $(EXAMPLES)
 benchmarks: $(BENCHMARKS)
 
@@ -75,24 +82,47 @@ $(O)/obj/%.o: %.cpp Makefile
 	$(CXX) -std=c++17 -Iuapi -Ilib/include -Wall -Wextra $(CPPFLAGS) $(CXXFLAGS) -MMD -MP \
 		$(OWN_FLAGS) -c $< -o $@
 
-$(SHARED): $(LIB_OBJECTS) lib/libmemoryids.map
-	$(call say,LD)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),-z,defs \
-		-Wl,--version-script=lib/libmemoryids.map $(LIB_OBJECTS) $(LIBS) -o $@
-	ln -sf $(@F) $(O)/$(SONAME)
-	ln -sf $(SONAME) $(O)/libmemoryids.so
+comma := ,
+stem = $(@F:.so.$(VERSION)=.so)
 
+define link_library
+	$(call say,LD)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(stem).$(SOVERSION),-z,defs,-rpath,'$$ORIGIN' \
+		$(addprefix -Wl$(comma)--version-script=,$(filter %.map,$^)) \
+		$(filter-out %.map,$^) $(1) -o $@
+	ln -sf $(@F) $(O)/$(stem).$(SOVERSION)
+	ln -sf $(stem).$(SOVERSION) $(O)/$(stem)
+endef
+
+$(O)/private.map: lib/private.map.in Makefile
+	mkdir -p $(@D)
+	sed 's|@VERSION@|$(VERSION)|' $< >$@
+
+# The soname promises the calls of the planner and the rings too. As auxiliary filters, their
+# libraries are loaded with this one if they are installed, and it works without them.
+$(SHARED): $(MAIN_OBJECTS) lib/libmemoryids.map $(O)/private.map
+	$(call link_library,$(LIBS) $(ADDONS:%=-Wl$(comma)--auxiliary=libmemoryids-%.so.$(SOVERSION)))
+
+$(ADDONS_SHARED): $(O)/libmemoryids-%.so.$(VERSION): $$(call objects_of,lib/$$*/*.c) \
+		lib/$$*/libmemoryids-$$*.map $(SHARED)
+	$(call link_library,-pthread)
+
+# All three libraries with their internal names still global, for tests and memid-run.
 $(O)/whole.o: $(LIB_OBJECTS)
 	$(CC) -r -nostdlib $^ -o $@
 
-# One object with its internal names made local, so they cannot clash with a program's.
-$(STATIC): $(O)/whole.o
-	$(call say,AR)
-	$(OBJCOPY) --localize-hidden $< $(O)/libmemoryids.o
-	rm -f $@
-	$(AR) rcs $@ $(O)/libmemoryids.o
+$(O)/libmemoryids.a: $(MAIN_OBJECTS)
+$(ADDONS:%=$(O)/libmemoryids-%.a): $(O)/libmemoryids-%.a: $$(call objects_of,lib/$$*/*.c)
 
-# Programs contain the library, so that they run from any folder or prefix.
+# One object with its internal names made local, so they cannot clash with a program's.
+$(STATIC):
+	$(call say,AR)
+	$(CC) -r -nostdlib $^ -o $(@:.a=.o)
+	$(OBJCOPY) --localize-hidden $(@:.a=.o)
+	rm -f $@
+	$(AR) rcs $@ $(@:.a=.o)
+
+# Programs contain the libraries, so that they run from any folder or prefix.
 define link_program
 	$(call say,LD)
 	mkdir -p $(@D)
@@ -119,10 +149,10 @@ $(O)/man/made: Documentation/man/from-headers $(addprefix lib/include/,$(filter 
 
 include lib/heap/build.mk lib/preload/build.mk $(wildcard tools/*/build.mk tools/bench/*/build.mk)
 
-install: user ## install the library, headers, tools, completions and udev rule (PREFIX=, DESTDIR=)
+install: user ## install the libraries, headers, tools, completions and udev rule (PREFIX=, DESTDIR=)
 	install -Dm755 -t "$(DESTDIR)$(BINDIR)" $(filter-out %/memid-run,$(TOOLS))
-	install -Dm644 -t "$(DESTDIR)$(LIBDIR)" $(SHARED) $(STATIC)
-	cp -P $(O)/$(SONAME) $(O)/libmemoryids.so "$(DESTDIR)$(LIBDIR)"
+	install -Dm644 -t "$(DESTDIR)$(LIBDIR)" $(SHARED) $(ADDONS_SHARED) $(STATIC)
+	cp -P $(LIBRARIES:=.so.$(SOVERSION)) $(LIBRARIES:=.so) "$(DESTDIR)$(LIBDIR)"
 	for header in $(LIB_HEADERS); do \
 		install -Dm644 lib/include/$$header "$(DESTDIR)$(INCLUDEDIR)/$$header" || exit; \
 	done
@@ -133,7 +163,7 @@ install: user ## install the library, headers, tools, completions and udev rule 
 	done
 	install -Dm644 -t "$(DESTDIR)$(MANDIR)/man1" $(O)/man/*.1
 	install -Dm644 -t "$(DESTDIR)$(MANDIR)/man3" $(O)/man/*.3*
-	for file in lib/*.pc.in lib/heap/*.pc.in; do \
+	for file in lib/*.pc.in lib/*/*.pc.in; do \
 		sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
 			-e 's|@VERSION@|$(VERSION)|' $$file | install -Dm644 /dev/stdin \
 			"$(DESTDIR)$(LIBDIR)/pkgconfig/$$(basename $$file .in)" || exit; \

@@ -9,13 +9,13 @@ make -s -C ../.. install O="$BUILD" PREFIX=/opt/m DESTDIR="$ROOT" >/dev/null || 
 PREFIX=$ROOT/opt/m
 EXAMPLE=$BUILD/selftests/readme_example.c
 
-# Runs a compiler with the flags that pkg-config gives for the options in $1.
+# Runs a compiler with the flags that pkg-config gives for the options in $1, and for $PACKAGE.
 with_flags() {
 	local options=$1
 
 	shift
 	PKG_CONFIG_SYSROOT_DIR=$ROOT PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig \
-		xargs pkg-config memoryids <<<"$options" | xargs "$@"
+		xargs pkg-config "${PACKAGE:-memoryids}" <<<"$options" | xargs "$@"
 }
 
 shopt -s nullglob
@@ -24,10 +24,36 @@ inline_functions() {
 	sed -n 's/^static inline .*[ *]\([a-z_]*\)(.*/\1/p' "$PREFIX"/include/memoryids{.h,/*.h}
 }
 
+# Prints the calls that the header $1 declares.
 declared() {
-	sed -n 's/^[a-z].*[ *]\([a-z_]*\)(.*/\1/p' "$PREFIX"/include/memoryids{.h,/*.h} |
-		grep -vE '^(hbw|memid_heap)_' | grep -vxFf <(inline_functions) | sort -u
+	sed -n 's/^[a-z].*[ *]\([a-z_]*\)(.*/\1/p' "$PREFIX/include/$1" |
+		grep -vxFf <(inline_functions) | sort -u
 }
+
+# Prints the public symbols that the library $2 defines, by nm with the option $1.
+exported() {
+	nm "$1" --defined-only "$PREFIX/lib/$2" |
+		awk 'NF == 3 && $2 != "A" && $3 !~ /^memid_private_/ { sub(/@.*/, ""); print $3 }' | sort
+}
+
+# Has the planner and the rings fail, and reads why. Its set_error() must not replace the library's.
+cat >"$ROOT/errors.c" <<-'END'
+	#include <memoryids/plan.h>
+	#include <memoryids/rings.h>
+	#include <stdlib.h>
+	#include <string.h>
+
+	void set_error(void) { abort(); }
+
+	int main(void)
+	{
+		struct memid_plan_options options = { .flags = ~0U };
+
+		return !memid_plan_solve(memid_plan_new(0), &options, NULL) ||
+		       !strstr(memid_last_error(), "unknown flags") ||
+		       !memid_task_complete(NULL, 0) || !strstr(memid_last_error(), "rings are NULL");
+	}
+END
 
 test_the_example_of_the_readme_links_to_the_shared_library() {
 	with_flags '--cflags --libs' cc -Wall -Werror "$EXAMPLE" -o "$ROOT/shared"
@@ -42,12 +68,54 @@ test_the_example_of_the_readme_links_statically() {
 	nm "$ROOT/static" | grep ' T memid_buf_new$'
 }
 
-test_both_libraries_export_exactly_what_the_header_declares() {
-	declared | grep -x pmbind
-	same "$(declared)" "$(nm -D --defined-only "$PREFIX/lib/libmemoryids.so" |
-		awk '$2 != "A" { sub(/@.*/, ""); print $3 }' | sort)"
-	same "$(declared)" "$(nm -g --defined-only "$PREFIX/lib/libmemoryids.a" |
-		awk 'NF == 3 { print $3 }' | sort)"
+test_each_library_exports_exactly_what_its_header_declares() {
+	declared memoryids.h | grep -x pmbind
+	for part in '' -plan -rings; do
+		same "$(declared "memoryids${part/-//}.h")" "$(exported -D "libmemoryids$part.so")"
+		same "$(declared "memoryids${part/-//}.h")" "$(exported -g "libmemoryids$part.a")"
+	done
+}
+
+test_the_package_memoryids_links_the_planner_and_the_rings_with_their_errors() {
+	with_flags '--cflags --libs' cc "$ROOT/errors.c" -o "$ROOT/errors"
+	LD_LIBRARY_PATH=$PREFIX/lib "$ROOT/errors"
+	with_flags '--static --cflags --libs' cc -static "$ROOT/errors.c" -o "$ROOT/errors"
+	"$ROOT/errors"
+}
+
+test_the_planner_and_the_rings_each_link_without_the_other() {
+	for pair in plan:overlay rings:attention; do
+		for static in '' -static; do
+			PACKAGE=memoryids-${pair%:*} with_flags "${static:+--static} --cflags --libs" \
+				cc $static "../../Documentation/examples/${pair#*:}.c" -lm -o "$ROOT/one"
+		done
+	done
+}
+
+test_a_program_that_was_linked_to_a_single_library_finds_the_planner_and_the_rings() {
+	mkdir "$ROOT/single"
+	printf 'void %s(void) {}\n' memid_{plan_new,plan_solve,task_complete,last_error} |
+		cc -shared -fPIC -x c - -o "$ROOT/single/libmemoryids.so" \
+			-Wl,-soname,libmemoryids.so.0,--version-script=<(echo 'MEMORYIDS_0.1 { memid_*; };')
+	cc -I"$PREFIX/include" "$ROOT/errors.c" -L"$ROOT/single" -lmemoryids -o "$ROOT/single/errors" \
+		-Wl,-rpath,"$PREFIX/lib"
+	"$ROOT/single/errors"
+}
+
+test_the_main_library_loads_without_the_planner_and_the_rings() {
+	install -D -t "$ROOT/alone" "$PREFIX/lib/libmemoryids.so.0"
+	printf '#include <memoryids.h>\nint main(void) { return !*memid_version(); }\n' |
+		cc -I"$PREFIX/include" -x c - -L"$PREFIX/lib" -lmemoryids -o "$ROOT/alone/program"
+	LD_BIND_NOW=1 LD_LIBRARY_PATH=$ROOT/alone "$ROOT/alone/program"
+}
+
+test_the_planner_and_the_rings_need_the_main_library_of_their_own_release() {
+	local version
+
+	version=$(PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig pkg-config --modversion memoryids)
+	for part in plan rings; do
+		objdump -p "$PREFIX/lib/libmemoryids-$part.so" | grep " MEMORYIDS_PRIVATE_$version$"
+	done
 }
 
 test_each_header_stands_alone_as_c99_c11_and_cxx17() {
@@ -69,8 +137,7 @@ test_the_structs_and_numbers_of_the_ioctls_have_not_changed() {
 }
 
 test_every_call_and_tool_has_a_page_that_formats_cleanly() {
-	for call in $(nm -D --defined-only "$PREFIX"/lib/libmemoryids{,-heap}.so |
-		awk '$2 == "T" { sub(/@.*/, ""); print $3 }'); do
+	for call in $(for part in '' -plan -rings -heap; do exported -D "libmemoryids$part.so"; done); do
 		grep -qF "$call(" "$PREFIX/share/man/man3/$call".3* /dev/null || same "a page for $call" none
 	done
 	for tool in "$PREFIX"/bin/*; do
@@ -91,8 +158,7 @@ test_memid_run_finds_its_library() {
 
 test_the_heap_library_exports_what_its_headers_declare_and_no_malloc() {
 	same "$(sed -n 's/^[a-z].*[ *]\([a-z_]*\)(.*/\1/p' "$PREFIX"/include/memoryids/h*.h | sort)" \
-		"$(nm -D --defined-only "$PREFIX/lib/libmemoryids-heap.so" |
-			awk '$2 != "A" { sub(/@.*/, ""); print $3 }' | sort)"
+		"$(exported -D libmemoryids-heap.so)"
 }
 
 test_programs_for_memkind_and_containers_build_on_the_heap() {

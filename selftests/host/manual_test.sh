@@ -72,7 +72,8 @@ build() {
 
 	[ "$1" = c ] || compiler=(c++ -std=c++17)
 	"${compiler[@]}" -Wall -Wextra -Werror -Iuapi -Ilib/include -I"$WORK/examples" "${@:3}" \
-		-x "$1" "$2" -o "$WORK/program" -L"$BUILD" -Wl,-rpath,"$BUILD" -lmemoryids-heap -lmemoryids
+		-x "$1" "$2" -o "$WORK/program" -L"$BUILD" -Wl,-rpath,"$BUILD" \
+		-lmemoryids-{heap,plan,rings} -lmemoryids
 }
 
 # Runs the program in the language $1 that is on standard input.

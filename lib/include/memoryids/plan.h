@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The lifetime planner: overlays buffers whose lifetimes are known beforehand.
+ * libmemoryids-plan, the lifetime planner: overlays buffers whose lifetimes are
+ * known beforehand. The pkg-config packages memoryids and memoryids-plan link it.
  *
  * Describe the buffers, solve, and instantiate. Only memid_plan_set_policy() and
  * memid_plan_instantiate() look at the machine; the rest is computation on memory

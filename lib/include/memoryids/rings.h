@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Scoped rings: memory and dependencies for a runtime that submits tasks from
- * nested scopes. They run no task themselves.
+ * libmemoryids-rings, the scoped rings: memory and dependencies for a runtime that
+ * submits tasks from nested scopes. They run no task themselves. The pkg-config
+ * packages memoryids and memoryids-rings link it.
  *
  * Any thread may call memid_task_complete(). The other calls on one object
  * belong to one thread at a time.
