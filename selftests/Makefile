@@ -23,7 +23,8 @@ $(OUTPUT)/kernel.o: $(wildcard kernel/*.c) kernel.h
 	$(CC) $(CFLAGS) -r -nostdlib $(filter %.c,$^) -o $@
 
 $(TEST_GEN_PROGS): $(OUTPUT)/kernel.o raw.c
-$(addprefix $(OUTPUT)/,$(LIBRARY_TESTS)): paths.c $(BUILD)/libmemoryids.a
+$(addprefix $(OUTPUT)/,$(LIBRARY_TESTS)): paths.c $(patsubst %,$(BUILD)/libmemoryids%.a,-plan -rings) \
+	$(BUILD)/libmemoryids.a
 
 # Freestanding, so that no 32-bit C library is needed.
 $(OUTPUT)/caller32: caller32.c $(PROJECT)/uapi/linux/memoryids.h
