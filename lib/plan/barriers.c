@@ -12,12 +12,12 @@
 #define MAX_SUBSETS 5000
 
 /**
- * struct hunt - the state of barriers_solve()
+ * struct barrier_search - the state of barriers_solve()
  * @job: the job
  * @spots: the moments where a barrier is worth having, in order
  * @nr_spots: how many
  * @on: for each spot, whether the next attempt has a barrier there
- * @best: the fewest that are known to do, likewise
+ * @best: the same for the smallest set of barriers that is known to fit
  * @fewest: how many those are
  * @places: the layout that goes with @best
  * @trial: that of the latest attempt
@@ -26,7 +26,7 @@
  * @latest: while @needed is being found, its last moment so far, or 0
  * @earliest: and its first, or NONE
  */
-struct hunt {
+struct barrier_search {
 	struct job *job;
 	uint32_t *spots;
 	uint32_t nr_spots;
@@ -41,12 +41,12 @@ struct hunt {
 	uint32_t earliest;
 };
 
-/* A barrier loses nothing by waiting for the next start, and does nothing before an end. */
-static void find_spots(struct hunt *hunt)
+/* A barrier is useful only after some buffer ends, and can be delayed until the next starts. */
+static void find_spots(struct barrier_search *state)
 {
 	enum { STARTS = 1, ENDS = 2 };
-	const struct job *job = hunt->job;
-	uint32_t *events = hunt->spot_of, last_end = 0;
+	const struct job *job = state->job;
+	uint32_t *events = state->spot_of, last_end = 0;
 
 	for (uint32_t i = 0; i < job->plan->count; i++) {
 		events[job->lives[i].first] |= STARTS;
@@ -55,120 +55,120 @@ static void find_spots(struct hunt *hunt)
 	for (uint32_t moment = 1; moment < job->nr_moments; moment++) {
 		uint32_t event = events[moment];
 
-		hunt->spot_of[moment] = hunt->nr_spots;
+		state->spot_of[moment] = state->nr_spots;
 		last_end = event & ENDS ? moment : last_end;
 		if (job->barriers[moment] == DECLARED)
 			last_end = 0;
 		if (last_end && (event & STARTS)) {
-			hunt->spots[hunt->nr_spots++] = moment;
+			state->spots[state->nr_spots++] = moment;
 			last_end = 0;
 		}
 	}
 	if (last_end && job->plan->loop)
-		hunt->spots[hunt->nr_spots++] = last_end;
+		state->spots[state->nr_spots++] = last_end;
 }
 
-static int set_barriers(struct hunt *hunt, const bool *on)
+static int set_barriers(struct barrier_search *state, const bool *on)
 {
-	for (uint32_t spot = 0; spot < hunt->nr_spots; spot++)
-		hunt->job->barriers[hunt->spots[spot]] = on && on[spot] ? EXTRA : NO_BARRIER;
-	return timeline_update(hunt->job);
+	for (uint32_t spot = 0; spot < state->nr_spots; spot++)
+		state->job->barriers[state->spots[spot]] = on && on[spot] ? EXTRA : NO_BARRIER;
+	return timeline_update(state->job);
 }
 
-/* Handovers come in order of time, so the latest barrier that serves one serves the most. */
-static int guard(const struct handover *handover, void *context)
+/* Edges come in order of time, so the latest barrier that covers this one covers the most. */
+static int cover_edge(const struct reuse_edge *edge, void *context)
 {
-	struct hunt *hunt = context;
-	const struct job *job = hunt->job;
-	const struct life *from = &job->lives[handover->from], *to = &job->lives[handover->to];
+	struct barrier_search *state = context;
+	const struct job *job = state->job;
+	const struct life *from = &job->lives[edge->from], *to = &job->lives[edge->to];
 	uint32_t spot;
 
-	if (!handover->crosses_threads || hunt->latest >= from->end)
+	if (!edge->crosses_threads || state->latest >= from->end)
 		return 0;
 
-	if (handover->wraps) {
-		if (from->until < job->nr_moments || to->since || hunt->earliest <= to->first)
+	if (edge->wraps) {
+		if (from->until < job->nr_moments || to->since || state->earliest <= to->first)
 			return 0;
-		spot = hunt->nr_spots - 1;
+		spot = state->nr_spots - 1;
 	} else {
 		if (from->until <= to->since)
 			return 0;
-		spot = hunt->spot_of[to->first];
-		spot -= spot == hunt->nr_spots || hunt->spots[spot] > to->first;
+		spot = state->spot_of[to->first];
+		spot -= spot == state->nr_spots || state->spots[spot] > to->first;
 	}
-	hunt->needed[spot] = true;
-	hunt->latest = hunt->spots[spot];
-	hunt->earliest = (uint32_t)min_u64(hunt->earliest, hunt->latest);
+	state->needed[spot] = true;
+	state->latest = state->spots[spot];
+	state->earliest = (uint32_t)min_u64(state->earliest, state->latest);
 	return 0;
 }
 
-static uint32_t count_on(const struct hunt *hunt, const bool *on)
+static uint32_t count_on(const struct barrier_search *state, const bool *on)
 {
 	uint32_t count = 0;
 
-	for (uint32_t spot = 0; spot < hunt->nr_spots; spot++)
+	for (uint32_t spot = 0; spot < state->nr_spots; spot++)
 		count += on[spot];
 	return count;
 }
 
-/* Keeps the layout in @hunt->trial if it needs fewer barriers than the best. */
-static int keep_if_fewer(struct hunt *hunt)
+/* Keeps the layout in @state->trial if it needs fewer barriers than the best. */
+static int keep_if_fewer(struct barrier_search *state)
 {
-	const struct memid_plan *plan = hunt->job->plan;
-	const bool *on = hunt->needed;
+	const struct memid_plan *plan = state->job->plan;
+	const bool *on = state->needed;
 
-	memset(hunt->needed, 0, hunt->nr_spots * sizeof(*hunt->needed));
-	hunt->latest = 0;
-	hunt->earliest = NONE;
-	if (set_barriers(hunt, NULL) || replay_handovers(plan, hunt->trial, guard, hunt))
+	memset(state->needed, 0, state->nr_spots * sizeof(*state->needed));
+	state->latest = 0;
+	state->earliest = NONE;
+	if (set_barriers(state, NULL) || walk_reuse_edges(plan, state->trial, cover_edge, state))
 		return -1;
-	hunt->job->effort.spent += 8 * sort_cost(plan->count);
+	state->job->budget.spent += 8 * sort_cost(plan->count);
 
-	/* Round a loop, guard() may use one more than it takes. */
-	if (count_on(hunt, hunt->on) < count_on(hunt, on))
-		on = hunt->on;
-	if (count_on(hunt, on) < hunt->fewest) {
-		hunt->fewest = count_on(hunt, on);
-		memcpy(hunt->best, on, hunt->nr_spots * sizeof(*on));
-		memcpy(hunt->places, hunt->trial, plan->count * sizeof(*hunt->places));
+	/* In a loop, cover_edge() may choose one more barrier than is necessary. */
+	if (count_on(state, state->on) < count_on(state, on))
+		on = state->on;
+	if (count_on(state, on) < state->fewest) {
+		state->fewest = count_on(state, on);
+		memcpy(state->best, on, state->nr_spots * sizeof(*on));
+		memcpy(state->places, state->trial, plan->count * sizeof(*state->places));
 	}
 	return 0;
 }
 
-/* Solves with the barriers in @hunt->on. */
-static int attempt(struct hunt *hunt)
+/* Solves with the barriers in @state->on. */
+static int attempt(struct barrier_search *state)
 {
-	struct effort *effort = &hunt->job->effort;
+	struct work_budget *budget = &state->job->budget;
 	uint64_t limit, bound;
-	int verdict;
+	int result;
 
-	if (set_barriers(hunt, hunt->on))
+	if (set_barriers(state, state->on))
 		return -1;
-	limit = effort_narrow(effort, effort_probe(effort, hunt->job->plan->count));
-	verdict = tiers_solve(hunt->job, true, hunt->trial, &bound);
-	effort->limit = limit;
-	return verdict == FITS ? keep_if_fewer(hunt) : verdict;
+	limit = work_restrict(budget, probe_steps(budget, state->job->plan->count));
+	result = tiers_solve(state->job, true, state->trial, &bound);
+	budget->limit = limit;
+	return result == FITS ? keep_if_fewer(state) : result;
 }
 
-/* From the start of time, leaves out as many spots as it can before it keeps one. */
-static int put_off(struct hunt *hunt)
+/* Goes forward in time, and drops as many barriers as it can before it keeps one. */
+static int postpone(struct barrier_search *state)
 {
-	for (uint32_t kept = 0; kept < hunt->nr_spots && effort_left(&hunt->job->effort); kept++) {
-		uint32_t too_far = hunt->nr_spots + 1, stride = 1;
+	for (uint32_t kept = 0; kept < state->nr_spots && work_left(&state->job->budget); kept++) {
+		uint32_t too_far = state->nr_spots + 1, stride = 1;
 
-		while (kept + 1 < too_far && effort_left(&hunt->job->effort)) {
+		while (kept + 1 < too_far && work_left(&state->job->budget)) {
 			uint32_t count = (uint32_t)min_u64(stride, (too_far - kept) / 2);
-			int verdict;
+			int result;
 
-			memset(hunt->on + kept, false, count);
-			verdict = attempt(hunt);
-			if (verdict < 0)
+			memset(state->on + kept, false, count);
+			result = attempt(state);
+			if (result < 0)
 				return -1;
-			if (verdict == FITS) {
+			if (result == FITS) {
 				kept += count;
 				stride = 2 * count;
 			} else {
-				memset(hunt->on + kept, true, count);
+				memset(state->on + kept, true, count);
 				too_far = kept + count;
 			}
 		}
@@ -201,73 +201,74 @@ static bool few_subsets(uint32_t nr_spots, uint32_t size)
 	return count <= MAX_SUBSETS;
 }
 
-static int drop_each(struct hunt *hunt)
+static int drop_each(struct barrier_search *state)
 {
-	for (uint32_t spot = 0; spot < hunt->nr_spots && effort_left(&hunt->job->effort); spot++) {
-		if (!hunt->best[spot])
+	for (uint32_t spot = 0; spot < state->nr_spots && work_left(&state->job->budget); spot++) {
+		if (!state->best[spot])
 			continue;
-		memcpy(hunt->on, hunt->best, hunt->nr_spots * sizeof(*hunt->on));
-		hunt->on[spot] = false;
-		if (attempt(hunt) < 0)
+		memcpy(state->on, state->best, state->nr_spots * sizeof(*state->on));
+		state->on[spot] = false;
+		if (attempt(state) < 0)
 			return -1;
 	}
 	return 0;
 }
 
-static int try_subsets(struct hunt *hunt)
+static int try_subsets(struct barrier_search *state)
 {
-	int verdict = FITS;
+	int result = FITS;
 
-	while (verdict == FITS && hunt->fewest > 1 &&
-	       few_subsets(hunt->nr_spots, hunt->fewest - 1)) {
-		memset(hunt->on, false, hunt->nr_spots);
-		memset(hunt->on, true, hunt->fewest - 1);
+	while (result == FITS && state->fewest > 1 &&
+	       few_subsets(state->nr_spots, state->fewest - 1)) {
+		memset(state->on, false, state->nr_spots);
+		memset(state->on, true, state->fewest - 1);
 		do {
-			if (!effort_left(&hunt->job->effort))
+			if (!work_left(&state->job->budget))
 				return 0;
-			verdict = attempt(hunt);
-		} while (verdict > FITS && next_subset(hunt->on, hunt->nr_spots));
+			result = attempt(state);
+		} while (result > FITS && next_subset(state->on, state->nr_spots));
 	}
-	return verdict < 0 ? -1 : 0;
+	return result < 0 ? -1 : 0;
 }
 
-/* The bound is that with a barrier everywhere, which holds with fewer too. */
-static int hunt_barriers(struct hunt *hunt, uint64_t *bound)
+/* @bound is computed with a barrier everywhere, so it also holds with fewer. */
+static int minimize_barriers(struct barrier_search *state, uint64_t *bound)
 {
-	struct effort *effort = &hunt->job->effort;
+	struct work_budget *budget = &state->job->budget;
 	uint64_t limit;
-	int verdict;
+	int result;
 
-	find_spots(hunt);
-	memset(hunt->on, true, hunt->nr_spots);
-	limit = effort_narrow(effort, effort_left(effort) / 2);
-	verdict = set_barriers(hunt, hunt->on) ?: tiers_solve(hunt->job, true, hunt->trial, bound);
-	effort->limit = limit;
-	if (verdict != FITS)
-		return set_barriers(hunt, NULL) ?: verdict;
+	find_spots(state);
+	memset(state->on, true, state->nr_spots);
+	limit = work_restrict(budget, work_left(budget) / 2);
+	result = set_barriers(state, state->on) ?:
+		 tiers_solve(state->job, true, state->trial, bound);
+	budget->limit = limit;
+	if (result != FITS)
+		return set_barriers(state, NULL) ?: result;
 
-	if (keep_if_fewer(hunt) || put_off(hunt) || drop_each(hunt) || try_subsets(hunt))
+	if (keep_if_fewer(state) || postpone(state) || drop_each(state) || try_subsets(state))
 		return -1;
-	return set_barriers(hunt, hunt->best);
+	return set_barriers(state, state->best);
 }
 
 /* As tiers_solve(). If the plan then fits, the job has the extra barriers that it needs. */
 int barriers_solve(struct job *job, struct place *places, uint64_t *bound)
 {
-	struct hunt hunt = { .job = job, .fewest = NONE, .places = places };
-	uint64_t limit = effort_narrow(&job->effort, effort_left(&job->effort) / 4);
-	int verdict = tiers_solve(job, false, places, bound);
+	struct barrier_search state = { .job = job, .fewest = NONE, .places = places };
+	uint64_t limit = work_restrict(&job->budget, work_left(&job->budget) / 4);
+	int result = tiers_solve(job, false, places, bound);
 
-	job->effort.limit = limit;
-	if (verdict <= FITS)
-		return verdict;
+	job->budget.limit = limit;
+	if (result <= FITS)
+		return result;
 
-	scratch_array(&job->scratch, hunt.spots, job->nr_moments);
-	scratch_array(&job->scratch, hunt.spot_of, job->nr_moments);
-	scratch_array(&job->scratch, hunt.on, job->nr_moments);
-	scratch_array(&job->scratch, hunt.best, job->nr_moments);
-	scratch_array(&job->scratch, hunt.needed, job->nr_moments);
-	if (!scratch_array(&job->scratch, hunt.trial, job->plan->count))
+	scratch_array(&job->scratch, state.spots, job->nr_moments);
+	scratch_array(&job->scratch, state.spot_of, job->nr_moments);
+	scratch_array(&job->scratch, state.on, job->nr_moments);
+	scratch_array(&job->scratch, state.best, job->nr_moments);
+	scratch_array(&job->scratch, state.needed, job->nr_moments);
+	if (!scratch_array(&job->scratch, state.trial, job->plan->count))
 		return -1;
-	return hunt_barriers(&hunt, bound);
+	return minimize_barriers(&state, bound);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Layouts that are made in one pass, in an order of merit, and ways to find a good order. */
+/* Greedy heuristics, each of which places all items in one pass, in order of priority. */
 #include "../base/util.h"
-#include "gaps.h"
+#include "occupancy.h"
 #include "skyline.h"
 
 /* First fit has no useful worst case, so it gives up after this many steps an item. */
@@ -10,10 +10,10 @@
 enum method { SKYLINE, FIRST_FIT };
 enum measure { LENGTH, AREA, SIZE };
 
-static const struct recipe {
+static const struct heuristic {
 	enum method method;
 	enum measure measure;
-} recipes[] = {
+} heuristics[] = {
 	{ SKYLINE, LENGTH },
 	{ SKYLINE, AREA },
 	{ FIRST_FIT, SIZE },
@@ -22,39 +22,40 @@ static const struct recipe {
 
 struct greedy {
 	const struct problem *problem;
-	struct effort *effort;
+	struct work_budget *budget;
 	struct scratch scratch;
 	struct skyline *skyline;
-	struct gaps gaps;
-	double *merits;
+	struct occupancy used;
+	double *priorities;
 	struct keyed *order;
 	struct layout trial;
 };
 
-static int greedy_init(struct greedy *greedy, const struct problem *problem, struct effort *effort)
+static int greedy_init(struct greedy *greedy, const struct problem *problem,
+		       struct work_budget *budget)
 {
-	*greedy = (struct greedy){ .problem = problem, .effort = effort };
-	scratch_array(&greedy->scratch, greedy->merits, problem->count);
+	*greedy = (struct greedy){ .problem = problem, .budget = budget };
+	scratch_array(&greedy->scratch, greedy->priorities, problem->count);
 	scratch_array(&greedy->scratch, greedy->order, 2 * (size_t)problem->count);
 	scratch_array(&greedy->scratch, greedy->trial.offsets, problem->count);
-	greedy->skyline = skyline_new(problem, &greedy->scratch, effort);
+	greedy->skyline = skyline_new(problem, &greedy->scratch, budget);
 	return greedy->skyline ? 0 : -1;
 }
 
 static void greedy_destroy(struct greedy *greedy)
 {
-	gaps_destroy(&greedy->gaps);
+	occupancy_destroy(&greedy->used);
 	scratch_free(&greedy->scratch);
 }
 
-static void set_merits(struct greedy *greedy, enum measure measure)
+static void set_priorities(struct greedy *greedy, enum measure measure)
 {
 	for (uint32_t i = 0; i < greedy->problem->count; i++) {
 		const struct item *item = &greedy->problem->items[i];
 		double length = item->end - item->first, size = (double)item->size;
 
 		/* The length only breaks ties between sizes. */
-		greedy->merits[i] = measure == LENGTH ? length :
+		greedy->priorities[i] = measure == LENGTH ? length :
 				    measure == AREA ? length * size : size * (1 + length / 0x1p40);
 	}
 }
@@ -63,38 +64,38 @@ static int first_fit(struct greedy *greedy)
 {
 	const struct problem *problem = greedy->problem;
 	struct layout *trial = &greedy->trial;
-	struct effort *effort = greedy->effort;
-	uint64_t limit = effort->spent + FIRST_FIT_STEPS * (uint64_t)problem->count;
+	struct work_budget *budget = greedy->budget;
+	uint64_t limit = budget->spent + FIRST_FIT_STEPS * (uint64_t)problem->count;
 
-	if (!greedy->gaps.tree && gaps_init(&greedy->gaps, problem->nr_slices, effort))
+	if (!greedy->used.tree && occupancy_init(&greedy->used, problem->nr_slices, budget))
 		return -1;
-	gaps_clear(&greedy->gaps);
+	occupancy_clear(&greedy->used);
 
 	trial->peak = 0;
 	for (uint32_t rank = 0; rank < problem->count; rank++) {
 		uint32_t i = greedy->order[rank].index;
 		const struct item *item = &problem->items[i];
 
-		if (effort->spent > limit || !effort_left(effort)) {
+		if (budget->spent > limit || !work_left(budget)) {
 			trial->peak = UNLIMITED;
 			break;
 		}
-		trial->offsets[i] = gaps_find(&greedy->gaps, item, UNLIMITED);
+		trial->offsets[i] = occupancy_find_free(&greedy->used, item, UNLIMITED);
 		trial->peak = max_u64(trial->peak, trial->offsets[i] + item->size);
-		if (gaps_take(&greedy->gaps, item, trial->offsets[i]))
+		if (occupancy_add(&greedy->used, item, trial->offsets[i]))
 			return -1;
 	}
 	return 0;
 }
 
-static int try_merits(struct greedy *greedy, enum method method, struct layout *best)
+static int try_priorities(struct greedy *greedy, enum method method, struct layout *best)
 {
 	uint32_t count = greedy->problem->count;
 
 	for (uint32_t i = 0; i < count; i++)
-		greedy->order[i] = (struct keyed){ descending(greedy->merits[i]), i };
+		greedy->order[i] = (struct keyed){ descending(greedy->priorities[i]), i };
 	sort_keyed(greedy->order, count);
-	greedy->effort->spent += sort_cost(count);
+	greedy->budget->spent += sort_cost(count);
 
 	if (method == SKYLINE)
 		skyline_pack(greedy->skyline, greedy->order, &greedy->trial);
@@ -104,17 +105,17 @@ static int try_merits(struct greedy *greedy, enum method method, struct layout *
 	return 0;
 }
 
-/* Tries each recipe until one reaches @goal. The first is tried even with no effort left. */
+/* Tries each heuristic until one reaches @goal. The first is tried even with no budget left. */
 int greedy_pack(const struct problem *problem, uint64_t goal, struct layout *best,
-		struct effort *effort)
+		struct work_budget *budget)
 {
 	struct greedy greedy;
-	int err = greedy_init(&greedy, problem, effort);
+	int err = greedy_init(&greedy, problem, budget);
 
-	for (size_t i = 0; !err && i < ARRAY_SIZE(recipes); i++) {
-		set_merits(&greedy, recipes[i].measure);
-		err = try_merits(&greedy, recipes[i].method, best);
-		if (best->peak <= goal || !effort_left(effort))
+	for (size_t i = 0; !err && i < ARRAY_SIZE(heuristics); i++) {
+		set_priorities(&greedy, heuristics[i].measure);
+		err = try_priorities(&greedy, heuristics[i].method, best);
+		if (best->peak <= goal || !work_left(budget))
 			break;
 	}
 	greedy_destroy(&greedy);

@@ -13,7 +13,7 @@
 enum { NO_BARRIER, DECLARED, EXTRA };
 
 /**
- * struct life - a buffer's time, as moments: the plan's times, numbered in order from 1
+ * struct life - a buffer's lifetime in moments, which number the plan's times in order from 1
  * @first: when it starts
  * @end: when it ends
  * @since: the last barrier up to @first, or 0
@@ -29,21 +29,21 @@ struct life {
 /**
  * struct job - a plan being solved
  * @plan: the plan
- * @effort: for all of it
+ * @budget: the work budget of the whole call
  * @scratch: holds the arrays below
  * @nr_moments: one more than the last moment
  * @times: the time of each moment
  * @barriers: whether each moment has a barrier, and of which kind
  * @epochs: how many barriers there are up to each moment
  * @lives: for each buffer
- * @loose: for each buffer, an item such that buffers whose items clash never overlay
- * @safe: for each buffer, an item such that those that do not clash always may
- * @widened: whether a @safe item was made longer, to cut the loop open
+ * @loose: for each buffer, a relaxed lifetime. If two overlap, the buffers cannot share memory.
+ * @safe: for each buffer, a conservative lifetime. If two are disjoint, the buffers can share.
+ * @widened: whether a @safe item was lengthened to turn the loop into a straight line
  * @watched: NULL, or the goal to report as progress
  */
 struct job {
 	const struct memid_plan *plan;
-	struct effort effort;
+	struct work_budget budget;
 	struct scratch scratch;
 	uint32_t nr_moments;
 	int64_t *times;

@@ -88,7 +88,7 @@ static uint32_t chain_up(struct round *round, struct keyed *ends, uint32_t *head
 
 /* @merged lasts as long as @scratch. */
 int merge_items(struct merged *merged, const struct problem *problem, struct scratch *scratch,
-		struct effort *effort)
+		struct work_budget *budget)
 {
 	struct scratch own = {}, latest = {};
 	struct round round = { .from = problem };
@@ -120,16 +120,16 @@ int merge_items(struct merged *merged, const struct problem *problem, struct scr
 			merged->inner[i] += round.inner[merged->joined[i]];
 			merged->joined[i] = heads[round.joined[merged->joined[i]]];
 		}
-		effort->spent += 4 * sort_cost(before) + 4 * (uint64_t)count;
+		budget->spent += 4 * sort_cost(before) + 4 * (uint64_t)count;
 
-		last = before - after <= before / WORTHWHILE || !effort_left(effort);
+		last = before - after <= before / WORTHWHILE || !work_left(budget);
 		scratch_free(&latest);
 		err = problem_init(last ? &merged->problem : &smaller, round.items, after,
-				   last ? scratch : &latest, effort);
+				   last ? scratch : &latest, budget);
 		last |= err;
 	}
 
-	/* From indices to positions, by which a layout goes. */
+	/* A layout is indexed by position in the sorted items, so convert the indices. */
 	for (uint32_t i = 0; !err && i < merged->problem.count; i++)
 		heads[merged->problem.items[i].index] = i;
 	for (uint32_t i = 0; !err && i < count; i++)

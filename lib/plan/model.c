@@ -116,7 +116,7 @@ static int check_buffer(const struct memid_plan *plan, const struct memid_plan_b
 	return 0;
 }
 
-/* Blocks are chunks that never come round, and a buffer of one chunk is one thread's. */
+/* Block ownership is cyclic ownership that never wraps. A single chunk has one owner. */
 static struct owner owner_of(const struct memid_plan_buffer *buffer)
 {
 	uint64_t chunk = buffer->chunk ?: 1;

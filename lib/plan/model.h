@@ -88,14 +88,14 @@ uint32_t tier_of(const struct memid_plan *plan, uint32_t id);
 int times_add(struct times *times, int64_t time);
 
 /**
- * struct handover - bytes that pass from one buffer to the next that has them
+ * struct reuse_edge - bytes that one buffer reuses directly after another
  * @from: the earlier buffer
  * @to: the later
- * @offset: the first of them that does not stay with one thread, or else the first
+ * @offset: the first of these bytes that changes its owner thread, or else the first of all
  * @crosses_threads: whether there is such a byte
  * @wraps: whether @to is in the next iteration
  */
-struct handover {
+struct reuse_edge {
 	uint32_t from;
 	uint32_t to;
 	uint64_t offset;
@@ -103,10 +103,10 @@ struct handover {
 	bool wraps;
 };
 
-typedef int (*handover_fn)(const struct handover *handover, void *context);
+typedef int (*reuse_edge_fn)(const struct reuse_edge *edge, void *context);
 
-/* handover.c */
-int replay_handovers(const struct memid_plan *plan, const struct place *places, handover_fn visit,
+/* reuse.c */
+int walk_reuse_edges(const struct memid_plan *plan, const struct place *places, reuse_edge_fn visit,
 		     void *context);
 
 #endif

@@ -28,8 +28,8 @@ static inline uint64_t align_up(uint64_t value, uint64_t align)
 uint64_t gcd(uint64_t a, uint64_t b);
 uint64_t lcm(uint64_t a, uint64_t b);
 
-/* From [0, 1), by a linear congruence with Knuth's constants. */
-static inline double chance(uint64_t *state)
+/* A random number in [0, 1), from a linear congruential generator with Knuth's constants. */
+static inline double random_unit(uint64_t *state)
 {
 	*state = *state * 6364136223846793005ULL + 1442695040888963407ULL;
 	return (double)(*state >> 11) / (double)(1ULL << 53);

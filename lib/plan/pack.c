@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Packs one address space: splits it into parts, and spends the effort on the highest. */
+/* Packs one address space: splits it into parts, and spends the budget on the highest. */
 #include <stdlib.h>
 
 #include "problem.h"
@@ -10,14 +10,14 @@
 /* The length of the first round, which should let the search place every item. */
 #define STEPS_PER_ITEM 40000
 
-/* From about this many items in a part, jostling lowers it more than the search does. */
+/* From about this many items in a part, local search lowers it more than exact search. */
 #define LARGE_PART 500
 
-/* A peak within this fraction of the bound gets only a fraction of the effort. */
+/* A peak within this fraction of the bound gets only a fraction of the budget. */
 #define CLOSE_ENOUGH	100
 #define CLOSE_SHARE	8
 
-/* Items whose lifetimes cross no others but those that lie below @base. */
+/* An independent subproblem. Any other item that is live with one of these lies below @base. */
 struct part {
 	struct problem problem;
 	struct layout best;
@@ -31,9 +31,9 @@ struct part {
  * @whole: all items
  * @parts: those that may still have to be lowered
  * @done: the peak of everything else
- * @goal: what to reach, and what has been
+ * @goal: the target, and the best peak and bound so far
  * @offsets: the caller's
- * @effort: the caller's
+ * @budget: the caller's
  * @scratch: holds @whole and @parts
  * @seed: differs for each attempt
  */
@@ -43,27 +43,27 @@ struct packing {
 	uint64_t done;
 	struct goal *goal;
 	uint64_t *offsets;
-	struct effort *effort;
+	struct work_budget *budget;
 	struct scratch scratch;
 	uint64_t seed;
 };
 
-enum verdict goal_verdict(const struct goal *goal)
+enum fit_result goal_result(const struct goal *goal)
 {
 	if (goal->bound > goal->capacity)
 		return INFEASIBLE;
 	return goal->peak <= goal->capacity ? FITS : UNDECIDED;
 }
 
-/* Whether more effort could change nothing that was asked for. */
+/* Whether the goal is met or proved impossible, so that more work is useless. */
 bool goal_is_settled(const struct goal *goal)
 {
 	if (goal->capacity == UNLIMITED)
 		return goal->peak <= goal->bound;
-	return goal_verdict(goal) != UNDECIDED;
+	return goal_result(goal) != UNDECIDED;
 }
 
-static uint64_t aim_of(const struct goal *goal)
+static uint64_t target_of(const struct goal *goal)
 {
 	return goal->capacity == UNLIMITED ? goal->bound : goal->capacity;
 }
@@ -82,7 +82,7 @@ static int add_part(struct packing *packing, const struct item *items, uint32_t 
 	struct part *part;
 
 	if (!scratch_array(&packing->scratch, part, 1) ||
-	    problem_init(&part->problem, items, count, &packing->scratch, packing->effort) ||
+	    problem_init(&part->problem, items, count, &packing->scratch, packing->budget) ||
 	    !scratch_array(&packing->scratch, part->best.offsets, count))
 		return -1;
 
@@ -92,7 +92,7 @@ static int add_part(struct packing *packing, const struct item *items, uint32_t 
 	part->best.peak = UNLIMITED;
 	part->next = packing->parts;
 	packing->parts = part;
-	return greedy_pack(&part->problem, enough - base, &part->best, packing->effort);
+	return greedy_pack(&part->problem, enough - base, &part->best, packing->budget);
 }
 
 /*
@@ -143,7 +143,7 @@ static void find_peak(struct packing *packing)
 	goal->peak = packing->done;
 	for (const struct part *part = packing->parts; part; part = part->next) {
 		goal->peak = max_u64(goal->peak, part->base + part->best.peak);
-		packing->effort->spent += 10;
+		packing->budget->spent += 10;
 	}
 }
 
@@ -159,22 +159,22 @@ static void adopt_merged(struct part *part)
 		unmerge(&part->merged, &part->problem, &part->best);
 }
 
-/* Gives the parts above @target their merged form. Returns the items of the largest, or -1. */
+/* Merges the items of each part above @target. Returns the largest merged count, or -1. */
 static int merge_parts(struct packing *packing, uint64_t target)
 {
 	uint64_t largest = 1;
 
-	for (struct part *part = packing->parts; part && effort_left(packing->effort);
+	for (struct part *part = packing->parts; part && work_left(packing->budget);
 	     part = part->next) {
 		struct merged *merged = &part->merged;
 
 		if (part->base + part->best.peak <= target)
 			continue;
-		if (merge_items(merged, &part->problem, &packing->scratch, packing->effort))
+		if (merge_items(merged, &part->problem, &packing->scratch, packing->budget))
 			return -1;
 		merged->layout.peak = UNLIMITED;
 		if (greedy_pack(&merged->problem, target - part->base, &merged->layout,
-				packing->effort))
+				packing->budget))
 			return -1;
 		adopt_merged(part);
 		largest = max_u64(largest, merged->problem.count);
@@ -183,70 +183,70 @@ static int merge_parts(struct packing *packing, uint64_t target)
 	return (int)largest;
 }
 
-static int search_part(struct packing *packing, struct part *part, uint64_t capacity)
+static int exact_search_part(struct packing *packing, struct part *part, uint64_t capacity)
 {
-	struct effort *effort = packing->effort;
+	struct work_budget *budget = packing->budget;
 	struct merged *merged = &part->merged;
 
 	if (merging_helps(part)) {
-		uint64_t limit = effort_narrow(effort, effort_left(effort) / 2);
-		int verdict = search_fit(&merged->problem, capacity, ++packing->seed,
-					 &merged->layout, effort);
+		uint64_t limit = work_restrict(budget, work_left(budget) / 2);
+		int result = search_fit(&merged->problem, capacity, ++packing->seed,
+					&merged->layout, budget);
 
-		effort->limit = limit;
+		budget->limit = limit;
 		adopt_merged(part);
-		if (verdict <= FITS)
-			return verdict;
+		if (result <= FITS)
+			return result;
 	}
-	return search_fit(&part->problem, capacity, ++packing->seed, &part->best, effort);
+	return search_fit(&part->problem, capacity, ++packing->seed, &part->best, budget);
 }
 
-/* FITS, so that the other parts get their turn whether or not this one got there. */
-static int jostle_part(struct packing *packing, struct part *part, uint64_t capacity)
+/* Returns FITS even if the part is still too high, so that the other parts get their turn. */
+static int local_search_part(struct packing *packing, struct part *part, uint64_t capacity)
 {
-	struct effort *effort = packing->effort;
+	struct work_budget *budget = packing->budget;
 	struct merged *merged = &part->merged;
 
-	/* The merged form moves much faster, so it may start from somewhat behind. */
+	/* The merged problem is much faster, so use it even if its peak is a bit higher. */
 	if (merging_helps(part) && merged->problem.count < part->problem.count / 2 &&
 	    merged->layout.peak <= part->best.peak + (part->best.peak - capacity) / 2) {
-		uint64_t limit = effort_narrow(effort, effort_left(effort) / 4 * 3);
-		int err = jostle(&merged->problem, capacity, ++packing->seed, &merged->layout,
-				 effort);
+		uint64_t limit = work_restrict(budget, work_left(budget) / 4 * 3);
+		int err = local_search(&merged->problem, capacity, ++packing->seed, &merged->layout,
+				       budget);
 
-		effort->limit = limit;
+		budget->limit = limit;
 		if (err)
 			return -1;
 		adopt_merged(part);
 	}
-	return jostle(&part->problem, capacity, ++packing->seed, &part->best, effort) ?: FITS;
+	return local_search(&part->problem, capacity, ++packing->seed, &part->best, budget) ?: FITS;
 }
 
 /* Tries to bring every part down to @target by @method, with up to @steps for each. */
 static int lower_to(struct packing *packing, uint64_t target, uint64_t steps,
 		    int (*method)(struct packing *packing, struct part *part, uint64_t capacity))
 {
-	struct effort *effort = packing->effort;
-	int verdict = FITS;
+	struct work_budget *budget = packing->budget;
+	int result = FITS;
 
 	target -= target % packing->whole.grain;
-	for (struct part *part = packing->parts; part && verdict == FITS; part = part->next) {
+	for (struct part *part = packing->parts; part && result == FITS; part = part->next) {
 		uint64_t limit;
 
 		if (part->base + part->best.peak <= target)
 			continue;
-		if (!effort_left(effort)) {
-			verdict = UNDECIDED;
+		if (!work_left(budget)) {
+			result = UNDECIDED;
 			break;
 		}
-		limit = effort_narrow(effort, steps);
-		verdict = method(packing, part, target - part->base);
-		effort->limit = limit;
+		limit = work_restrict(budget, steps);
+		result = method(packing, part, target - part->base);
+		budget->limit = limit;
 	}
-	if (verdict == INFEASIBLE)
+	if (result == INFEASIBLE)
 		packing->goal->bound = target + packing->whole.grain;
 	find_peak(packing);
-	return verdict;
+	return result;
 }
 
 /* An attempt that runs out of steps counts as a failure, until the next round. */
@@ -256,13 +256,13 @@ static int bisect(struct packing *packing, uint64_t steps)
 	uint64_t low = goal->bound;
 
 	while (low < goal->peak && goal->peak - low > (goal->peak - goal->bound) / 4 &&
-	       effort_left(packing->effort)) {
+	       work_left(packing->budget)) {
 		uint64_t target = low + (goal->peak - low) / 2;
-		int verdict = lower_to(packing, target, steps, search_part);
+		int result = lower_to(packing, target, steps, exact_search_part);
 
-		if (verdict < 0)
+		if (result < 0)
 			return -1;
-		if (verdict != FITS)
+		if (result != FITS)
 			low = max_u64(target + 1, goal->bound);
 	}
 	return 0;
@@ -274,31 +274,31 @@ static int bisect(struct packing *packing, uint64_t steps)
  */
 static int improve(struct packing *packing)
 {
-	struct effort *effort = packing->effort;
+	struct work_budget *budget = packing->budget;
 	struct goal *goal = packing->goal;
-	uint64_t close_limit = effort->spent + effort_left(effort) / CLOSE_SHARE;
+	uint64_t close_limit = budget->spent + work_left(budget) / CLOSE_SHARE;
 	bool lowest = goal->capacity == UNLIMITED;
 	uint64_t steps;
 	int largest;
 
 	if (goal_is_settled(goal))
 		return 0;
-	largest = merge_parts(packing, aim_of(goal));
+	largest = merge_parts(packing, target_of(goal));
 	if (largest < 0)
 		return -1;
 	steps = 4 * MEGASTEP + STEPS_PER_ITEM * (uint64_t)largest;
 
-	while (!goal_is_settled(goal) && effort_left(effort)) {
-		uint64_t searching = steps / ((uint64_t)largest + LARGE_PART) * LARGE_PART;
-		uint64_t jostling = (steps - searching) * (lowest ? 10 : 1);
+	while (!goal_is_settled(goal) && work_left(budget)) {
+		uint64_t exact_steps = steps / ((uint64_t)largest + LARGE_PART) * LARGE_PART;
+		uint64_t local_steps = (steps - exact_steps) * (lowest ? 10 : 1);
 
 		if (lowest && goal->peak - goal->bound <= goal->bound / CLOSE_ENOUGH)
-			effort->limit = min_u64(effort->limit, close_limit);
+			budget->limit = min_u64(budget->limit, close_limit);
 
-		if (lower_to(packing, aim_of(goal), steps, search_part) < 0 ||
-		    (lowest && bisect(packing, 2 * searching)) ||
+		if (lower_to(packing, target_of(goal), steps, exact_search_part) < 0 ||
+		    (lowest && bisect(packing, 2 * exact_steps)) ||
 		    (!goal_is_settled(goal) &&
-		     lower_to(packing, aim_of(goal), jostling, jostle_part) < 0))
+		     lower_to(packing, target_of(goal), local_steps, local_search_part) < 0))
 			return -1;
 		steps = min_u64(2 * steps, UNLIMITED / 16);
 	}
@@ -306,29 +306,29 @@ static int improve(struct packing *packing)
 }
 
 /*
- * Fills @offsets at each item's index, with a layout that may pass the capacity
- * but is otherwise sound. Only a probe that does not fit may leave them unset.
+ * Fills @offsets at each item's index, with a layout that may exceed the capacity
+ * but is otherwise valid. Only a probe that does not fit may leave them unset.
  */
 int pack(const struct item *items, uint32_t count, struct goal *goal, uint64_t *offsets,
-	 struct effort *effort)
+	 struct work_budget *budget)
 {
-	struct packing packing = { .goal = goal, .offsets = offsets, .effort = effort };
-	uint64_t limit = effort->limit;
+	struct packing packing = { .goal = goal, .offsets = offsets, .budget = budget };
+	uint64_t limit = budget->limit;
 	int err;
 
 	goal->peak = UNLIMITED;
-	err = problem_init(&packing.whole, items, count, &packing.scratch, effort);
+	err = problem_init(&packing.whole, items, count, &packing.scratch, budget);
 	goal->bound = packing.whole.bound;
-	if (err || (goal->probe && goal_verdict(goal) == INFEASIBLE))
+	if (err || (goal->probe && goal_result(goal) == INFEASIBLE))
 		goto free_scratch;
 
 	err = split(&packing);
 	if (err)
 		goto free_scratch;
 	find_peak(&packing);
-	if (!effort->fast)
+	if (!budget->fast)
 		err = improve(&packing);
-	effort->limit = limit;
+	budget->limit = limit;
 	for (const struct part *part = packing.parts; part; part = part->next)
 		publish(&packing, part);
 free_scratch:

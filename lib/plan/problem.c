@@ -6,7 +6,7 @@
 
 enum { STARTS = 1, ENDS = 2 };
 
-/* Renumbers time so that a slice ends only where an item dies after another was born. */
+/* Renumbers time so that a slice ends only at the first end of an item after a start. */
 static int merge_slices(struct problem *problem, struct item *items, struct scratch *scratch)
 {
 	uint32_t origin = NONE, last = 0, *slice;
@@ -112,7 +112,7 @@ static void find_bound(struct problem *problem, uint64_t *padded)
 
 /* @items count time in any small numbers. @problem lasts as long as @scratch. */
 int problem_init(struct problem *problem, const struct item *items, uint32_t count,
-		 struct scratch *scratch, struct effort *effort)
+		 struct scratch *scratch, struct work_budget *budget)
 {
 	struct scratch own = {};
 	struct keyed *order;
@@ -123,7 +123,7 @@ int problem_init(struct problem *problem, const struct item *items, uint32_t cou
 	*problem = (struct problem){ .count = count, .grain = 1, .period = 1 };
 	if (!count)
 		return 0;
-	effort->spent += 3 * sort_cost(count);
+	budget->spent += 3 * sort_cost(count);
 
 	scratch_array(&own, copy, count);
 	scratch_array(&own, order, 2 * (size_t)count);

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* Packing at its barest: one address space, and items that clash if their lifetimes cross. */
+/* The basic packing problem: one address space, and items that conflict if live at once. */
 #ifndef MEMID_PLAN_PROBLEM_H
 #define MEMID_PLAN_PROBLEM_H
 
-#include "effort.h"
 #include "numbers.h"
 #include "scratch.h"
 #include "sort.h"
+#include "work_budget.h"
 
 /* A solver returns one of these, or -1 if it ran out of memory. */
-enum verdict { FITS, INFEASIBLE, UNDECIDED };
+enum fit_result { FITS, INFEASIBLE, UNDECIDED };
 
 /* Lives over slices [first, end). @index is its place in the caller's arrays. */
 struct item {
@@ -24,10 +24,10 @@ struct item {
  * struct problem - items in slices of time
  * @items: by first slice, then the longest first, then the largest first
  * @count: how many; none has size 0
- * @nr_slices: a slice is a set of items that live at once, and is part of no larger one
+ * @nr_slices: how many slices. Each is a maximal set of items that are live at once.
  * @load: the bytes alive in each slice
  * @bound: no layout has a lower peak
- * @grain: divides every offset and peak of a layout in which nothing floats
+ * @grain: divides every offset and peak of a layout in which no item can move down
  * @period: a multiple of every alignment, or UNLIMITED
  */
 struct problem {
@@ -48,19 +48,19 @@ struct layout {
 
 /* problem.c */
 int problem_init(struct problem *problem, const struct item *items, uint32_t count,
-		 struct scratch *scratch, struct effort *effort);
+		 struct scratch *scratch, struct work_budget *budget);
 void layout_measure(struct layout *layout, const struct problem *problem);
 void layout_keep_lower(struct layout *best, const struct layout *other, uint32_t count);
 
 /* greedy.c */
 int greedy_pack(const struct problem *problem, uint64_t goal, struct layout *best,
-		struct effort *effort);
+		struct work_budget *budget);
 
 /* search.c */
 int search_fit(const struct problem *problem, uint64_t capacity, uint64_t seed,
-	       struct layout *layout, struct effort *effort);
+	       struct layout *layout, struct work_budget *budget);
 
-/* Each item of the original lies at @inner in item @joined of @problem. */
+/* Original item i lies at offset @inner[i] within item @joined[i] of @problem. */
 struct merged {
 	struct problem problem;
 	struct layout layout;
@@ -70,12 +70,12 @@ struct merged {
 
 /* merge.c */
 int merge_items(struct merged *merged, const struct problem *problem, struct scratch *scratch,
-		struct effort *effort);
+		struct work_budget *budget);
 void unmerge(const struct merged *merged, const struct problem *problem, struct layout *layout);
 
-/* jostle.c */
-int jostle(const struct problem *problem, uint64_t goal, uint64_t seed, struct layout *best,
-	   struct effort *effort);
+/* local_search.c */
+int local_search(const struct problem *problem, uint64_t goal, uint64_t seed, struct layout *best,
+		 struct work_budget *budget);
 
 /**
  * struct goal - when to stop packing
@@ -92,9 +92,9 @@ struct goal {
 };
 
 /* pack.c */
-enum verdict goal_verdict(const struct goal *goal);
+enum fit_result goal_result(const struct goal *goal);
 bool goal_is_settled(const struct goal *goal);
 int pack(const struct item *items, uint32_t count, struct goal *goal, uint64_t *offsets,
-	 struct effort *effort);
+	 struct work_budget *budget);
 
 #endif

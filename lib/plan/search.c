@@ -1,30 +1,30 @@
 // SPDX-License-Identifier: MIT
 /*
  * The exact search. It builds a layout from the bottom up, but in no fixed order:
- * each step takes the valley of the skyline that has caused the most trouble, and
- * either puts an item on its floor or, when that has failed, refuses it there.
+ * each step takes the skyline gap that has caused the most dead ends, and either
+ * puts an item on its floor or, when that has failed, excludes the item from there.
  *
- * Every conclusion comes with the span of slices that it rests on. So a dead end
- * goes straight back to the last choice that touched its span, and lifetimes that
- * do not cross are never tried in combination. Restarts of growing length, each
- * with another order of merit, get out of early mistakes and keep it complete.
+ * Every deduction records its reason, the span of slices that it depends on. So a dead
+ * end backjumps to the last choice that touched its span, and disjoint lifetimes are
+ * never tried in combination. Restarts with new random priorities undo early mistakes.
+ * The runs between them grow longer, so the search stays complete.
  */
 #include <stdlib.h>
 
 #include "search.h"
 
-/* The length of the shortest run between restarts. */
+/* The number of dead ends in the shortest run between restarts. */
 #define DEAD_ENDS 60
 
-/* Slices in a block, whose most urgent move is remembered. */
+/* The best move is cached for each block of this many slices. */
 #define BLOCK 16
 
-/* A change to the slices of @span. All but a PLACED one follow from the state of @why. */
+/* A change to the slices of @span. All but a PLACED one follow from the state of @reason. */
 struct step {
-	enum { PLACED, REFUSED, RAISED } kind;
+	enum { PLACED, EXCLUDED, RAISED } kind;
 	uint32_t item;
 	struct span span;
-	struct span why;
+	struct span reason;
 	uint64_t old;
 };
 
@@ -42,15 +42,15 @@ struct block {
 /**
  * struct run - a search, and what it takes to go back
  * @search: the state
- * @moves: the latest judgement of the valley that starts at each slice
+ * @moves: the cached move for the gap that starts at each slice
  * @blocks: a summary of @moves
  * @trail: the steps that led here
  * @depth: how many
  * @room: the length of @trail
- * @covered: a stack. An item adds two stretches to the skyline at most, which bounds it.
+ * @covered: a stack. An item adds two segments to the skyline at most, which bounds it.
  * @nr_covered: its height
  * @pressure: the highest load that each item meets, over the capacity
- * @random: the state of chance()
+ * @random: the state of random_unit()
  */
 struct run {
 	struct search search;
@@ -70,8 +70,8 @@ static bool continues(const struct slice *slice)
 	return slice->crossing && slice->floor == slice[-1].floor;
 }
 
-/* Marks the start of every level run that a change to @span may make or unmake a valley. */
-static void touch(struct run *run, struct span span)
+/* Marks the slices where a change to @span may create, alter or remove a gap. */
+static void mark_changed(struct run *run, struct span span)
 {
 	struct slice *slices = run->search.slices;
 	uint32_t first = span.first - !!span.first;
@@ -82,7 +82,7 @@ static void touch(struct run *run, struct span span)
 		slices[s].changed = true;
 	for (uint32_t block = first / BLOCK; block <= span.end / BLOCK; block++)
 		run->blocks[block].changed = true;
-	run->search.effort->spent += 15 + 2 * (uint64_t)(span.end - first);
+	run->search.budget->spent += 15 + 2 * (uint64_t)(span.end - first);
 }
 
 static void set_floor(struct search *search, struct span span, uint64_t floor)
@@ -101,7 +101,7 @@ static int record(struct run *run, struct step step)
 		run->trail = trail;
 	}
 	run->trail[run->depth++] = step;
-	touch(run, step.span);
+	mark_changed(run, step.span);
 	return 0;
 }
 
@@ -119,15 +119,15 @@ static int place(struct run *run, uint32_t index)
 			run->covered[run->nr_covered++] = (struct covered){ s, slice->topmost };
 		slice->topmost = index;
 		slice->floor = offset + item->size;
-		slice->rest -= item->size;
+		slice->unplaced -= item->size;
 		slice->crossing -= s > span.first;
 	}
-	search->pieces[index].offset = offset;
-	search->pieces[index].placed = true;
+	search->states[index].offset = offset;
+	search->states[index].placed = true;
 	return record(run, (struct step){ PLACED, index, span, span, offset });
 }
 
-static void lift(struct run *run, const struct step *step)
+static void unplace(struct run *run, const struct step *step)
 {
 	struct search *search = &run->search;
 	uint64_t size = search->problem->items[step->item].size;
@@ -138,11 +138,11 @@ static void lift(struct run *run, const struct step *step)
 
 		slice->topmost = covered->item;
 		slice->floor = step->old;
-		slice->rest += size;
+		slice->unplaced += size;
 		slice->crossing += s > step->span.first;
 		run->nr_covered -= covered->first == s;
 	}
-	search->pieces[step->item].placed = false;
+	search->states[step->item].placed = false;
 }
 
 static struct step undo(struct run *run)
@@ -150,97 +150,97 @@ static struct step undo(struct run *run)
 	struct step step = run->trail[--run->depth];
 
 	if (step.kind == PLACED)
-		lift(run, &step);
-	else if (step.kind == REFUSED)
-		run->search.pieces[step.item].refused = step.old;
+		unplace(run, &step);
+	else if (step.kind == EXCLUDED)
+		run->search.states[step.item].excluded = step.old;
 	else
 		set_floor(&run->search, step.span, step.old);
-	touch(run, step.span);
+	mark_changed(run, step.span);
 	return step;
 }
 
-/* Refuses the last choice that led to a dead end in @why. Returns false if there was none. */
-static bool back_jump(struct run *run, struct span why)
+/* Undoes and excludes the last choice that touched @reason. Returns false if there is none. */
+static bool back_jump(struct run *run, struct span reason)
 {
 	while (run->depth) {
 		struct step step = undo(run);
-		struct piece *piece = &run->search.pieces[step.item];
+		struct item_state *state = &run->search.states[step.item];
 
-		if (step.span.end <= why.first || step.span.first >= why.end)
+		if (step.span.end <= reason.first || step.span.first >= reason.end)
 			continue;
-		why.first = (uint32_t)min_u64(why.first, step.why.first);
-		why.end = (uint32_t)max_u64(why.end, step.why.end);
+		reason.first = (uint32_t)min_u64(reason.first, step.reason.first);
+		reason.end = (uint32_t)max_u64(reason.end, step.reason.end);
 		if (step.kind != PLACED)
 			continue;
 
 		run->trail[run->depth++] =
-			(struct step){ REFUSED, step.item, step.span, why, piece->refused };
-		piece->refused = step.old;
+			(struct step){ EXCLUDED, step.item, step.span, reason, state->excluded };
+		state->excluded = step.old;
 		return true;
 	}
 	return false;
 }
 
-/* Renews the move of slice @first, which has one only if a valley starts there. */
-static void judge(struct run *run, uint32_t first)
+/* Recomputes the move of slice @first, which has one only if a gap starts there. */
+static void update_move(struct run *run, uint32_t first)
 {
 	const struct slice *slices = run->search.slices;
 	uint64_t floor = slices[first].floor;
 	uint32_t end = first + 1;
 
-	run->moves[first].kind = NO_VALLEY;
-	if (!slices[first].rest || (slices[first].crossing && slices[first - 1].floor <= floor))
+	run->moves[first].kind = NO_GAP;
+	if (!slices[first].unplaced || (slices[first].crossing && slices[first - 1].floor <= floor))
 		return;
 	while (continues(&slices[end]))
 		end++;
-	run->search.effort->spent += end - first;
+	run->search.budget->spent += end - first;
 	if (!slices[end].crossing || slices[end].floor > floor)
-		run->moves[first] = valley_judge(&run->search, (struct span){ first, end });
+		run->moves[first] = gap_choose_move(&run->search, (struct span){ first, end });
 }
 
-static const struct move *more_urgent(const struct move *one, const struct move *other)
+static const struct move *better_move(const struct move *one, const struct move *other)
 {
-	return !one || (other && other->urgency > one->urgency) ? other : one;
+	return !one || (other && other->score > one->score) ? other : one;
 }
 
-/* Finds a move that is forced, or else the most urgent. Returns NULL when all is placed. */
+/* Finds a move that is forced, or else the best. Returns NULL when all is placed. */
 static const struct move *next_move(struct run *run)
 {
 	uint32_t count = run->search.problem->nr_slices;
 	struct slice *slices = run->search.slices;
 	const struct move *best = NULL;
 
-	run->search.effort->spent += 2 * (uint64_t)count / BLOCK;
+	run->search.budget->spent += 2 * (uint64_t)count / BLOCK;
 	for (uint32_t first = 0; first < count; first += BLOCK) {
 		struct block *block = &run->blocks[first / BLOCK];
 
 		if (block->changed) {
 			block->best = NULL;
-			run->search.effort->spent += 3ULL * BLOCK;
+			run->search.budget->spent += 3ULL * BLOCK;
 		}
 		for (uint32_t s = first; block->changed && s < first + BLOCK && s < count; s++) {
 			const struct move *move = &run->moves[s];
 
 			if (slices[s].changed)
-				judge(run, s);
+				update_move(run, s);
 			if (move->kind == DEAD_END || move->kind == RAISE)
 				return move;
 			slices[s].changed = false;
 			if (move->kind == PLACE)
-				block->best = more_urgent(block->best, move);
+				block->best = better_move(block->best, move);
 		}
 		block->changed = false;
-		best = more_urgent(best, block->best);
+		best = better_move(best, block->best);
 	}
 	return best;
 }
 
-/* Searches from the empty layout, until it has met @dead_ends of them. */
+/* Searches from the empty layout, and gives up after @dead_ends dead ends. */
 static int descend(struct run *run, uint64_t dead_ends)
 {
 	struct search *search = &run->search;
 
-	while (dead_ends && effort_left(search->effort)) {
+	while (dead_ends && work_left(search->budget)) {
 		const struct move *move = next_move(run);
 
 		if (!move)
@@ -250,12 +250,12 @@ static int descend(struct run *run, uint64_t dead_ends)
 			if (place(run, move->item))
 				return -1;
 		} else if (move->kind == RAISE) {
-			if (record(run, (struct step){ RAISED, 0, move->valley, move->why,
-						       search->slices[move->valley.first].floor }))
+			if (record(run, (struct step){ RAISED, 0, move->gap, move->reason,
+						       search->slices[move->gap.first].floor }))
 				return -1;
-			set_floor(search, move->valley, move->height);
+			set_floor(search, move->gap, move->height);
 		} else {
-			if (!back_jump(run, move->why))
+			if (!back_jump(run, move->reason))
 				return INFEASIBLE;
 			dead_ends--;
 		}
@@ -269,36 +269,36 @@ static inline double rough_log(uint64_t value)
 	return (double)~descending((double)value) / 0x1p52 - 1023;
 }
 
-/* Long lives go low. How much size, load and a snug fit count differs each time. */
+/* Long lifetimes get priority. The weights of size, load and touching a wall are random. */
 static void restart(struct run *run)
 {
 	struct search *search = &run->search;
 	const struct problem *problem = search->problem;
-	double by_size = chance(&run->random);
-	double by_pressure = 10 * chance(&run->random);
-	double noise = chance(&run->random);
+	double by_size = random_unit(&run->random);
+	double by_pressure = 10 * random_unit(&run->random);
+	double noise = random_unit(&run->random);
 
 	while (run->depth)
 		undo(run);
 
-	/* Old blame fades, and the fullest slices are suspect from the start. */
+	/* Decay the old activity, and give the fullest slices a head start. */
 	for (uint32_t s = 0; s < problem->nr_slices; s++) {
 		double full = (double)problem->load[s] / (double)search->capacity;
 
-		search->slices[s].blame *= 0.5;
-		search->slices[s].blame += full * full * (1 + chance(&run->random));
+		search->slices[s].activity *= 0.5;
+		search->slices[s].activity += full * full * (1 + random_unit(&run->random));
 	}
-	touch(run, (struct span){ 0, problem->nr_slices });
+	mark_changed(run, (struct span){ 0, problem->nr_slices });
 
-	search->snug = 3 * chance(&run->random);
+	search->wall_bonus = 3 * random_unit(&run->random);
 	for (uint32_t i = 0; i < problem->count; i++) {
 		const struct item *item = &problem->items[i];
 
-		search->pieces[i].merit =
+		search->states[i].priority =
 			rough_log(item->end - item->first) + by_size * rough_log(item->size) +
-			by_pressure * run->pressure[i] + noise * chance(&run->random);
+			by_pressure * run->pressure[i] + noise * random_unit(&run->random);
 	}
-	search->effort->spent += 10 * (uint64_t)problem->count;
+	search->budget->spent += 10 * (uint64_t)problem->count;
 }
 
 /* Term @n, from 1, of Luby's sequence 1, 1, 2, 1, 1, 2, 4... */
@@ -317,21 +317,21 @@ static int prepare(struct run *run, struct scratch *scratch)
 	struct slice *slices;
 
 	scratch_array(scratch, search->slices, problem->nr_slices + 1);
-	scratch_array(scratch, search->pieces, problem->count);
+	scratch_array(scratch, search->states, problem->count);
 	scratch_array(scratch, run->moves, problem->nr_slices);
 	scratch_array(scratch, run->blocks, problem->nr_slices / BLOCK + 1);
 	scratch_array(scratch, run->covered, 3 * (size_t)problem->count + 1);
 	scratch_array(scratch, run->pressure, problem->count);
-	if (valley_init(search, scratch))
+	if (gap_init(search, scratch))
 		return -1;
 	slices = search->slices;
 
 	for (uint32_t i = 0; i < problem->count; i++) {
 		uint64_t most = 0;
 
-		search->pieces[i] = (struct piece){
-			.refused = UNLIMITED,
-			.twin = i && items[i].first == items[i - 1].first &&
+		search->states[i] = (struct item_state){
+			.excluded = UNLIMITED,
+			.duplicate = i && items[i].first == items[i - 1].first &&
 				items[i].end == items[i - 1].end &&
 				items[i].size == items[i - 1].size &&
 				items[i].align == items[i - 1].align,
@@ -341,11 +341,11 @@ static int prepare(struct run *run, struct scratch *scratch)
 		slices[items[i].end].crossing--;
 		for (uint32_t s = items[i].first; s < items[i].end; s++)
 			most = max_u64(most, problem->load[s]);
-		search->effort->spent += 10 + items[i].end - items[i].first;
+		search->budget->spent += 10 + items[i].end - items[i].first;
 		run->pressure[i] = (double)most / (double)search->capacity;
 	}
 	for (uint32_t s = 0; s < problem->nr_slices; s++) {
-		slices[s].rest = problem->load[s];
+		slices[s].unplaced = problem->load[s];
 		slices[s].topmost = NONE;
 		slices[s + 1].first_item += slices[s].first_item;
 		slices[s + 1].crossing += slices[s].crossing;
@@ -353,32 +353,32 @@ static int prepare(struct run *run, struct scratch *scratch)
 	return 0;
 }
 
-/* Changes @layout only if the verdict is FITS. */
+/* Changes @layout only if the result is FITS. */
 int search_fit(const struct problem *problem, uint64_t capacity, uint64_t seed,
-	       struct layout *layout, struct effort *effort)
+	       struct layout *layout, struct work_budget *budget)
 {
 	struct run run = {
-		.search = { .problem = problem, .effort = effort, .capacity = capacity },
+		.search = { .problem = problem, .budget = budget, .capacity = capacity },
 		.random = seed,
 	};
 	struct scratch scratch = {};
-	int verdict;
+	int result;
 
 	if (capacity < problem->bound)
 		return INFEASIBLE;
 
-	verdict = prepare(&run, &scratch) ?: UNDECIDED;
-	for (uint64_t n = 1; verdict == UNDECIDED && effort_left(effort); n++) {
+	result = prepare(&run, &scratch) ?: UNDECIDED;
+	for (uint64_t n = 1; result == UNDECIDED && work_left(budget); n++) {
 		restart(&run);
-		verdict = descend(&run, luby(n) * DEAD_ENDS);
+		result = descend(&run, luby(n) * DEAD_ENDS);
 	}
 
-	if (verdict == FITS) {
+	if (result == FITS) {
 		for (uint32_t i = 0; i < problem->count; i++)
-			layout->offsets[i] = run.search.pieces[i].offset;
+			layout->offsets[i] = run.search.states[i].offset;
 		layout_measure(layout, problem);
 	}
 	free(run.trail);
 	scratch_free(&scratch);
-	return verdict;
+	return result;
 }

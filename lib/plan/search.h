@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The state of the exact search, which search.c changes and valley.c judges. */
+/* The state of the exact search, which search.c changes and skyline_gap.c examines. */
 #ifndef MEMID_PLAN_SEARCH_H
 #define MEMID_PLAN_SEARCH_H
 
@@ -14,17 +14,17 @@ struct span {
 /**
  * struct slice - one slice of time
  * @floor: no unplaced item lies below this
- * @rest: the bytes of its unplaced items
- * @blame: grows with each dead end here
+ * @unplaced: the bytes of its unplaced items
+ * @activity: grows with each dead end in this slice, and decays at each restart
  * @topmost: its highest placed item, or NONE
  * @crossing: how many unplaced items live both here and in the slice before
  * @first_item: the first item that starts here or later
- * @changed: whether a valley that starts here must be judged again
+ * @changed: whether a gap that starts here must be examined again
  */
 struct slice {
 	uint64_t floor;
-	uint64_t rest;
-	double blame;
+	uint64_t unplaced;
+	double activity;
 	uint32_t topmost;
 	uint32_t crossing;
 	uint32_t first_item;
@@ -32,54 +32,54 @@ struct slice {
 };
 
 /**
- * struct piece - what the search knows of an item
+ * struct item_state - what the search knows of an item
  * @offset: where it lies
- * @refused: a floor on which it must not lie, or UNLIMITED
- * @merit: the items with the most are tried first
+ * @excluded: an offset that backtracking has ruled out for it, or UNLIMITED
+ * @priority: items with a higher one are tried first
  * @placed: whether it lies at @offset now
- * @twin: whether it is just like the item before it
+ * @duplicate: whether it is identical to the item before it
  */
-struct piece {
+struct item_state {
 	uint64_t offset;
-	uint64_t refused;
-	double merit;
+	uint64_t excluded;
+	double priority;
 	bool placed;
-	bool twin;
+	bool duplicate;
 };
 
 /**
- * struct move - what to do about a valley
- * @kind: give up, fill it up to @height, or try @item on its floor
+ * struct move - what to do about a gap
+ * @kind: backtrack, raise its floor to @height, or try @item on its floor
  * @item: see @kind
  * @height: see @kind
- * @urgency: of all valleys, the one with the most comes first
- * @valley: its slices
- * @why: the slices whose state led to this
+ * @score: the move with the highest one is made first
+ * @gap: its slices
+ * @reason: the slices whose state led to this
  */
 struct move {
-	enum { NO_VALLEY, DEAD_END, RAISE, PLACE } kind;
+	enum { NO_GAP, DEAD_END, RAISE, PLACE } kind;
 	uint32_t item;
 	uint64_t height;
-	double urgency;
-	struct span valley;
-	struct span why;
+	double score;
+	struct span gap;
+	struct span reason;
 };
 
-/* @snug is the merit of an item for each wall that it touches. */
+/* @wall_bonus is added to the priority of an item for each wall of the gap that it touches. */
 struct search {
 	const struct problem *problem;
-	struct effort *effort;
+	struct work_budget *budget;
 	uint64_t capacity;
 	struct slice *slices;
-	struct piece *pieces;
-	double snug;
+	struct item_state *states;
+	double wall_bonus;
 
-	/* valley.c's own */
+	/* Only skyline_gap.c uses these. */
 	struct tally *tallies;
 	uint32_t *candidates;
 };
 
-int valley_init(struct search *search, struct scratch *scratch);
-struct move valley_judge(struct search *search, struct span valley);
+int gap_init(struct search *search, struct scratch *scratch);
+struct move gap_choose_move(struct search *search, struct span gap);
 
 #endif

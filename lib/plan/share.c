@@ -11,7 +11,7 @@
 /* Beyond this many buffers, trying every offset is hopeless. */
 #define MAX_EXACT 24
 
-/* Rounds in a row that find nothing better, for each buffer, before greed gives up. */
+/* The greedy search stops after this many rounds per buffer with no improvement. */
 #define PATIENCE 20
 
 enum relation { FREE, SAME_THREADS, APART };
@@ -61,7 +61,7 @@ static bool same_threads(const struct owner *a, uint64_t in_a, const struct owne
 	if (len <= min_u64(left_a, left_b))
 		return true;
 
-	/* The owner changes, so it must do so at the same bytes, and come round together. */
+	/* The owner changes, so it must do so at the same bytes, and wrap around together. */
 	if (left_a != left_b)
 		return false;
 	len -= left_a;
@@ -73,7 +73,7 @@ static bool same_threads(const struct owner *a, uint64_t in_a, const struct owne
 
 /*
  * Returns @offset if entry @rank may lie there beside entry @other. Otherwise a higher
- * offset to try, which with @every passes over none that is allowed.
+ * offset to try, which with @every skips no valid offset.
  */
 static uint64_t avoid(const struct sharing *sharing, uint32_t rank, uint64_t offset, uint32_t other,
 		      bool every)
@@ -85,12 +85,12 @@ static uint64_t avoid(const struct sharing *sharing, uint32_t rank, uint64_t off
 	uint64_t start = max_u64(offset, base), end = min_u64(offset + a->size, top);
 	enum relation kind;
 
-	sharing->job->effort.spent += 5;
+	sharing->job->budget.spent += 5;
 	kind = start < end ? relation(sharing->job, one, two) : FREE;
 	if (kind != SAME_THREADS)
 		return kind == FREE ? offset : top;
 
-	sharing->job->effort.spent += 20;
+	sharing->job->budget.spent += 20;
 	if (same_threads(&a->owner, start - offset, &b->owner, start - base, end - start))
 		return offset;
 	if (every)
@@ -126,7 +126,7 @@ static uint64_t first_fit(struct sharing *sharing, uint32_t rank)
 		if (relation(sharing->job, sharing->order[rank].index, sharing->order[i].index))
 			near[count++] = (struct keyed){ sharing->at[i], i };
 	sort_keyed(near, count);
-	sharing->job->effort.spent += 4 * (uint64_t)rank + sort_cost(count);
+	sharing->job->budget.spent += 4 * (uint64_t)rank + sort_cost(count);
 
 	for (uint32_t i = 0; i < count && near[i].key < offset + buffer->size;) {
 		uint64_t next = avoid(sharing, rank, offset, near[i].index, false);
@@ -137,7 +137,7 @@ static uint64_t first_fit(struct sharing *sharing, uint32_t rank)
 			i++;
 			continue;
 		}
-		/* At the new offset it may no longer be in step with those that it overlays. */
+		/* At the new offset it may no longer be in phase with those that it overlays. */
 		tries = next < top && tries < MAX_TRIES ? tries + 1 : 0;
 		offset = align_up(tries ? next : top, buffer->align);
 		i = passed;
@@ -178,19 +178,19 @@ static int sharing_init(struct sharing *sharing, struct job *job, struct group g
 	return 0;
 }
 
-/* The order of the best layout so far, in which its highest buffers move forward by chance. */
-static void shake(struct sharing *sharing, const struct goal *goal, const uint64_t *offsets,
-		  uint64_t *random)
+/* Sorts by offset in the best layout, with noise. The buffers at its peak move forward. */
+static void perturb(struct sharing *sharing, const struct goal *goal, const uint64_t *offsets,
+		    uint64_t *random)
 {
-	double noise = chance(random) * chance(random) * (double)goal->peak;
+	double noise = random_unit(random) * random_unit(random) * (double)goal->peak;
 
 	for (uint32_t rank = 0; rank < sharing->count; rank++) {
 		uint64_t offset = offsets[sharing->order[rank].index];
 		double key = (double)offset;
 
 		if (offset + entry(sharing, rank)->size == goal->peak)
-			key *= chance(random);
-		sharing->order[rank].key = (uint64_t)(key + noise * chance(random));
+			key *= random_unit(random);
+		sharing->order[rank].key = (uint64_t)(key + noise * random_unit(random));
 	}
 	sort_keyed(sharing->order, sharing->count);
 }
@@ -198,11 +198,11 @@ static void shake(struct sharing *sharing, const struct goal *goal, const uint64
 /* Lowers the layout in @offsets, whose peak is in @goal, if first fit can. */
 int share_greedily(struct job *job, struct group group, struct goal *goal, uint64_t *offsets)
 {
-	uint64_t rounds = job->effort.fast ? 2 : PATIENCE * (uint64_t)group.count, random = 0;
+	uint64_t rounds = job->budget.fast ? 2 : PATIENCE * (uint64_t)group.count, random = 0;
 	struct sharing sharing;
 
 	/* One round looks at every pair. */
-	if (2 * (uint64_t)group.count * group.count > effort_left(&job->effort))
+	if (2 * (uint64_t)group.count * group.count > work_left(&job->budget))
 		return 0;
 	if (sharing_init(&sharing, job, group))
 		return -1;
@@ -211,20 +211,20 @@ int share_greedily(struct job *job, struct group group, struct goal *goal, uint6
 		uint64_t peak = goal->peak;
 		uint32_t rank;
 
-		for (rank = 0; rank < group.count && effort_left(&job->effort); rank++)
+		for (rank = 0; rank < group.count && work_left(&job->budget); rank++)
 			sharing.at[rank] = first_fit(&sharing, rank);
 		if (rank < group.count)
 			break;
 		keep_if_lower(&sharing, goal, offsets);
-		if (goal->peak < peak && !job->effort.fast)
+		if (goal->peak < peak && !job->budget.fast)
 			round = 0;
-		shake(&sharing, goal, offsets, &random);
+		perturb(&sharing, goal, offsets, &random);
 	}
 	scratch_free(&sharing.scratch);
 	return 0;
 }
 
-/* Rounding every offset of a sound layout down to a multiple of this leaves it sound. */
+/* Rounding every offset of a valid layout down to a multiple of this keeps it valid. */
 static uint64_t find_grain(const struct sharing *sharing)
 {
 	uint64_t lengths = 0, grain;
@@ -246,17 +246,17 @@ static uint64_t find_grain(const struct sharing *sharing)
 }
 
 /* Tries every offset for every buffer. */
-static enum verdict try_all(struct sharing *sharing, uint64_t capacity, uint64_t grain)
+static enum fit_result try_all(struct sharing *sharing, uint64_t capacity, uint64_t grain)
 {
 	uint32_t rank = 0;
 	uint64_t offset = 0;
 
-	while (effort_left(&sharing->job->effort)) {
+	while (work_left(&sharing->job->budget)) {
 		const struct buffer *buffer = entry(sharing, rank);
 		uint64_t next;
 
 		offset = align_up(align_up(offset, grain), buffer->align);
-		sharing->job->effort.spent += 15;
+		sharing->job->budget.spent += 15;
 		if (offset + buffer->size > capacity) {
 			if (!rank)
 				return INFEASIBLE;
@@ -278,26 +278,26 @@ static enum verdict try_all(struct sharing *sharing, uint64_t capacity, uint64_t
 	return UNDECIDED;
 }
 
-/* Settles @goal for a small group, if the effort allows. */
+/* Settles @goal for a small group, if the budget allows. */
 int share_exactly(struct job *job, struct group group, struct goal *goal, uint64_t *offsets)
 {
-	enum verdict verdict = FITS;
+	enum fit_result result = FITS;
 	struct sharing sharing;
 	uint64_t grain;
 
-	if (group.count > MAX_EXACT || job->effort.fast)
+	if (group.count > MAX_EXACT || job->budget.fast)
 		return 0;
 	if (sharing_init(&sharing, job, group))
 		return -1;
 
 	grain = find_grain(&sharing);
-	while (verdict == FITS && !goal_is_settled(goal)) {
+	while (result == FITS && !goal_is_settled(goal)) {
 		uint64_t capacity = min_u64(goal->capacity, goal->peak - 1);
 
-		verdict = try_all(&sharing, capacity, grain);
-		if (verdict == FITS)
+		result = try_all(&sharing, capacity, grain);
+		if (result == FITS)
 			keep_if_lower(&sharing, goal, offsets);
-		else if (verdict == INFEASIBLE)
+		else if (result == INFEASIBLE)
 			goal->bound = capacity + 1;
 	}
 	scratch_free(&sharing.scratch);

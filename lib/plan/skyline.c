@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
- * Packs from the bottom up. A valley of the skyline takes the first item of a
- * given order that lives within it, or else is filled up to its lower wall. The
+ * Packs from the bottom up. A gap of the skyline takes the first item of a
+ * given order that lives within it, or else is raised to its lower neighbour. The
  * cost does not depend on how many items live at once, so this packs any input.
  */
 #include "skyline.h"
 
-/* A level stretch of the skyline. */
-struct ledge {
+/* A horizontal segment of the skyline. */
+struct segment {
 	uint64_t height;
 	uint32_t first;
 	uint32_t end;
@@ -23,19 +23,19 @@ struct node {
 /**
  * struct skyline - the state of a packing
  * @problem: what is packed
- * @effort: is charged for it
- * @tree: a heap-shaped tree whose leaves are the items, with like lifetimes close together
+ * @budget: is charged for it
+ * @tree: a heap-shaped tree whose leaves are the items, with similar lifetimes close together
  * @nr_leaves: a power of two
  * @leaf_of: each item's node
- * @ledges: two stacks: from index 0 up to the ledge at hand, and from the far end back to it
+ * @segments: two stacks: from index 0 up to the current segment, and from the far end back to it
  */
 struct skyline {
 	const struct problem *problem;
-	struct effort *effort;
+	struct work_budget *budget;
 	struct node *tree;
 	size_t nr_leaves;
 	uint32_t *leaf_of;
-	struct ledge *ledges;
+	struct segment *segments;
 };
 
 static const struct node no_item = { NONE, 0, NONE };
@@ -53,20 +53,20 @@ static uint64_t spread(uint64_t bits)
 }
 
 struct skyline *skyline_new(const struct problem *problem, struct scratch *scratch,
-			    struct effort *effort)
+			    struct work_budget *budget)
 {
 	struct skyline *sky;
 	struct keyed *order;
 
 	if (!scratch_array(scratch, sky, 1))
 		return NULL;
-	*sky = (struct skyline){ .problem = problem, .effort = effort, .nr_leaves = 1 };
+	*sky = (struct skyline){ .problem = problem, .budget = budget, .nr_leaves = 1 };
 	while (sky->nr_leaves < problem->count)
 		sky->nr_leaves *= 2;
 
 	scratch_array(scratch, sky->tree, 2 * sky->nr_leaves);
 	scratch_array(scratch, sky->leaf_of, problem->count);
-	scratch_array(scratch, sky->ledges, problem->nr_slices);
+	scratch_array(scratch, sky->segments, problem->nr_slices);
 	if (!scratch_array(scratch, order, 2 * (size_t)problem->count))
 		return NULL;
 
@@ -78,7 +78,7 @@ struct skyline *skyline_new(const struct problem *problem, struct scratch *scrat
 	sort_keyed(order, problem->count);
 	for (uint32_t i = 0; i < problem->count; i++)
 		sky->leaf_of[order[i].index] = (uint32_t)sky->nr_leaves + i;
-	effort->spent += sort_cost(problem->count);
+	budget->spent += sort_cost(problem->count);
 	return sky;
 }
 
@@ -91,7 +91,7 @@ static void sum_up(struct node *tree, size_t at)
 	tree[at].end = left->end < right->end ? left->end : right->end;
 }
 
-static void plant(struct skyline *sky, const struct keyed *order)
+static void build_tree(struct skyline *sky, const struct keyed *order)
 {
 	for (size_t at = sky->problem->count; at < sky->nr_leaves; at++)
 		sky->tree[sky->nr_leaves + at] = no_item;
@@ -105,8 +105,8 @@ static void plant(struct skyline *sky, const struct keyed *order)
 		sum_up(sky->tree, at);
 }
 
-/* Removes and returns the first item of @order that lives within @ledge, or NONE. */
-static uint32_t take(struct skyline *sky, const struct keyed *order, const struct ledge *ledge)
+/* Removes and returns the first item of @order that lives within @segment, or NONE. */
+static uint32_t take(struct skyline *sky, const struct keyed *order, const struct segment *segment)
 {
 	uint32_t pending[64] = { 1 }, depth = 1, best = NONE, steps = 0;
 	struct node *tree = sky->tree;
@@ -114,8 +114,8 @@ static uint32_t take(struct skyline *sky, const struct keyed *order, const struc
 	for (; depth; steps++) {
 		size_t at = pending[--depth], better;
 
-		if (tree[at].rank >= best || tree[at].first < ledge->first ||
-		    tree[at].end > ledge->end)
+		if (tree[at].rank >= best || tree[at].first < segment->first ||
+		    tree[at].end > segment->end)
 			continue;
 		if (at >= sky->nr_leaves) {
 			best = tree[at].rank;
@@ -125,7 +125,7 @@ static uint32_t take(struct skyline *sky, const struct keyed *order, const struc
 		pending[depth++] = (uint32_t)better ^ 1;
 		pending[depth++] = (uint32_t)better;
 	}
-	sky->effort->spent += 30 + 4 * steps;
+	sky->budget->spent += 30 + 4 * steps;
 	if (best == NONE)
 		return NONE;
 
@@ -139,18 +139,18 @@ static uint32_t take(struct skyline *sky, const struct keyed *order, const struc
 void skyline_pack(struct skyline *sky, const struct keyed *order, struct layout *layout)
 {
 	const struct problem *problem = sky->problem;
-	struct ledge *const start = sky->ledges, *const stop = start + problem->nr_slices;
-	struct ledge *behind = start, *ahead = stop, here = { .end = problem->nr_slices };
+	struct segment *const start = sky->segments, *const stop = start + problem->nr_slices;
+	struct segment *behind = start, *ahead = stop, here = { .end = problem->nr_slices };
 
-	plant(sky, order);
+	build_tree(sky, order);
 	layout->peak = 0;
 
-	/* The ledges behind descend, so the first with no lower one after it is a valley. */
+	/* The segments behind descend, so the first with no lower one after it is a gap. */
 	while (sky->tree[1].rank != NONE) {
 		uint64_t left = behind > start ? behind[-1].height : UNLIMITED;
 		uint64_t right = ahead < stop ? ahead->height : UNLIMITED;
 		const struct item *item;
-		struct ledge top;
+		struct segment top;
 		uint32_t taken;
 
 		if (left == here.height) {
@@ -172,12 +172,12 @@ void skyline_pack(struct skyline *sky, const struct keyed *order, struct layout 
 
 			item = &problem->items[taken];
 			layout->offsets[taken] = align_up(here.height, item->align);
-			top = (struct ledge){ layout->offsets[taken] + item->size,
-					      item->first, item->end };
+			top = (struct segment){ layout->offsets[taken] + item->size,
+						item->first, item->end };
 			layout->peak = max_u64(layout->peak, top.height);
 
 			if (top.end < here.end)
-				*--ahead = (struct ledge){ here.height, top.end, here.end };
+				*--ahead = (struct segment){ here.height, top.end, here.end };
 			if (top.first > here.first) {
 				*--ahead = top;
 				here.end = top.first;

@@ -7,7 +7,7 @@
 struct skyline;
 
 struct skyline *skyline_new(const struct problem *problem, struct scratch *scratch,
-			    struct effort *effort);
+			    struct work_budget *budget);
 void skyline_pack(struct skyline *sky, const struct keyed *order, struct layout *layout);
 
 #endif

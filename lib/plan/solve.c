@@ -7,20 +7,20 @@
 #include "../base/util.h"
 #include "job.h"
 
-/* Default efforts: to lower a peak, which always has an answer, and to fit capacities. */
-#define EFFORT_TO_LOWER	3000
-#define EFFORT_TO_FIT	30000
+/* Default budgets: to lower a peak, which always has an answer, and to fit capacities. */
+#define BUDGET_TO_LOWER	3000
+#define BUDGET_TO_FIT	30000
 
 struct call {
 	struct job job;
 	const struct memid_plan_options *options;
 };
 
-static bool poll_user(struct effort *effort)
+static bool poll_user(struct work_budget *budget)
 {
-	const struct call *call = (void *)((char *)effort - offsetof(struct call, job.effort));
+	const struct call *call = (void *)((char *)budget - offsetof(struct call, job.budget));
 	const struct goal *goal = call->job.watched;
-	struct memid_plan_result so_far = { .effort = effort->spent / MEGASTEP };
+	struct memid_plan_result so_far = { .effort = budget->spent / MEGASTEP };
 
 	if (goal) {
 		so_far.peak = goal->peak == UNLIMITED ? 0 : goal->peak;
@@ -46,12 +46,12 @@ static int check_request(const struct memid_plan *plan, const struct memid_plan_
 static uint64_t step_limit(const struct memid_plan *plan, const struct memid_plan_options *options)
 {
 	bool fit_ends_it = !(options->flags & (MEMID_SOLVE_FAST | MEMID_SOLVE_ADD_BARRIERS));
-	uint64_t effort = fit_ends_it ? EFFORT_TO_FIT : EFFORT_TO_LOWER;
+	uint64_t budget = fit_ends_it ? BUDGET_TO_FIT : BUDGET_TO_LOWER;
 
 	for (uint32_t t = 0; t < plan->nr_tiers; t++)
 		if (plan->tiers[t].capacity == UNLIMITED)
-			effort = EFFORT_TO_LOWER;
-	return min_u64(options->effort ?: effort, UNLIMITED / 2 / MEGASTEP) * MEGASTEP;
+			budget = BUDGET_TO_LOWER;
+	return min_u64(options->effort ?: budget, UNLIMITED / 2 / MEGASTEP) * MEGASTEP;
 }
 
 /* The only step that changes the plan, and it does so wholly or not at all. */
@@ -72,26 +72,26 @@ static int adopt(struct memid_plan *plan, const struct job *job, const struct pl
 	return 0;
 }
 
-static int answer(const struct job *job, enum verdict verdict, struct memid_plan_result *result)
+static int fill_result(const struct job *job, enum fit_result fit, struct memid_plan_result *result)
 {
 	const struct memid_plan *plan = job->plan;
 	struct memid_plan_tier tier;
 
-	result->effort = job->effort.spent / MEGASTEP;
+	result->effort = job->budget.spent / MEGASTEP;
 	result->extra_barriers = plan->extra.count;
 	for (uint32_t t = 0; t < plan->nr_tiers && !memid_plan_get_tier(plan, t, &tier); t++)
 		result->peak += tier.peak;
 
-	if (verdict == FITS)
+	if (fit == FITS)
 		return 0;
-	if (verdict == INFEASIBLE && plan->nr_tiers > 1)
+	if (fit == INFEASIBLE && plan->nr_tiers > 1)
 		return fail(ENOSPC, "infeasible: no layout fits the capacities of the tiers");
-	if (verdict == INFEASIBLE)
+	if (fit == INFEASIBLE)
 		return fail(ENOSPC, "infeasible: the capacity is %" PRIu64 ", and %s %" PRIu64,
 			    plan->tiers[0].capacity, "every layout takes at least", result->bound);
-	return fail(job->effort.stopped ? ECANCELED : ETIMEDOUT,
+	return fail(job->budget.stopped ? ECANCELED : ETIMEDOUT,
 		    "%s: no layout that fits was found, but there may be one",
-		    job->effort.stopped ? "stopped" : "effort exhausted");
+		    job->budget.stopped ? "stopped" : "effort exhausted");
 }
 
 int memid_plan_solve(struct memid_plan *plan, const struct memid_plan_options *options,
@@ -102,12 +102,12 @@ int memid_plan_solve(struct memid_plan *plan, const struct memid_plan_options *o
 	struct memid_plan_result found = {};
 	struct job *job = &call.job;
 	struct place *places;
-	int verdict = -1;
+	int fit = -1;
 
 	options = call.options;
 	if (check_request(plan, options))
 		return -1;
-	job->effort = (struct effort){
+	job->budget = (struct work_budget){
 		.limit = step_limit(plan, options),
 		.poll = options->progress ? poll_user : NULL,
 		.fast = options->flags & MEMID_SOLVE_FAST,
@@ -116,18 +116,18 @@ int memid_plan_solve(struct memid_plan *plan, const struct memid_plan_options *o
 	if (timeline_init(job) || !scratch_array(&job->scratch, places, plan->count))
 		goto free_scratch;
 	if (plan->threaded && (options->flags & MEMID_SOLVE_ADD_BARRIERS))
-		verdict = barriers_solve(job, places, &found.bound);
+		fit = barriers_solve(job, places, &found.bound);
 	else
-		verdict = tiers_solve(job, false, places, &found.bound);
+		fit = tiers_solve(job, false, places, &found.bound);
 
-	if (verdict < 0 || adopt(plan, job, places)) {
-		verdict = -1;
+	if (fit < 0 || adopt(plan, job, places)) {
+		fit = -1;
 		goto free_scratch;
 	}
-	verdict = answer(job, verdict, &found);
+	fit = fill_result(job, fit, &found);
 	if (result)
 		*result = found;
 free_scratch:
 	scratch_free(&job->scratch);
-	return verdict;
+	return fit;
 }

@@ -44,7 +44,7 @@ void sort_keyed(struct keyed *array, size_t count)
 		memcpy(array, from, count * sizeof(*array));
 }
 
-/* In the steps of a struct effort. */
+/* In the steps of a struct work_budget. */
 uint64_t sort_cost(size_t count)
 {
 	return 100 + 4 * count * (uint64_t)(64 - __builtin_clzll(count | 1));

@@ -13,7 +13,7 @@ struct keyed {
 void sort_keyed(struct keyed *array, size_t count);
 uint64_t sort_cost(size_t count);
 
-/* Sorts floating-point numbers that are not negative, the largest first. */
+/* A key that sorts non-negative floating-point numbers in descending order. */
 static inline uint64_t descending(double value)
 {
 	union { double value; uint64_t bits; } pun = { value };

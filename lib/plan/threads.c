@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Packs the buffers of one tier under the rule for threads, from the cheapest way
- * to the dearest: as plain lifetimes where that loses nothing; as lanes, which scale;
- * pair by pair; and at last by trying everything.
+ * Packs the buffers of one tier under the rule for threads. The methods, from the
+ * cheapest on, are plain lifetimes where that loses nothing, lanes, which scale to large
+ * plans, first fit with pairwise checks, and exhaustive search.
  */
 #include "../base/util.h"
 #include "job.h"
@@ -19,7 +19,7 @@
  * @inner: for each entry of @order, its offset in its lane
  *
  * A lane holds buffers of one pattern of ownership that live in the same epochs. At
- * multiples of the pattern's period they are in step, so only their lifetimes count.
+ * multiples of the pattern's period they are in phase, so only their lifetimes count.
  */
 struct lanes {
 	struct keyed *order;
@@ -46,12 +46,12 @@ static int pack_as(struct job *job, struct group group, const struct item *table
 		return -1;
 	for (uint32_t i = 0; i < group.count; i++)
 		items[i] = table ? table[group.members[i]] : plain_item(job, group.members[i]);
-	err = pack(items, group.count, goal, offsets, &job->effort);
+	err = pack(items, group.count, goal, offsets, &job->budget);
 	scratch_free(&scratch);
 	return err;
 }
 
-/* A probe of no capacity ends as soon as it has the bound. */
+/* A probe with capacity 0 returns as soon as it has computed the bound. */
 static int group_bound(struct job *job, struct group group, uint64_t *bound)
 {
 	struct goal goal = { .probe = true };
@@ -83,7 +83,7 @@ static void sort_into_lanes(struct job *job, struct group group, struct keyed *o
 		order[i].key = (uint64_t)safe->first << 32 | safe->end;
 	}
 	sort_keyed(order, group.count);
-	job->effort.spent += 3 * sort_cost(group.count);
+	job->budget.spent += 3 * sort_cost(group.count);
 }
 
 /* Makes one lane of entries @from to @to if that saves memory, and otherwise one of each. */
@@ -108,7 +108,7 @@ static int add_lanes(struct job *job, struct lanes *lanes, uint32_t from, uint32
 		items[i - from] = item;
 		apart += item.size;
 	}
-	if (worthwhile && pack(items, to - from, &goal, lanes->inner, &job->effort))
+	if (worthwhile && pack(items, to - from, &goal, lanes->inner, &job->budget))
 		return -1;
 
 	lane.size = goal.peak;
@@ -128,7 +128,7 @@ static int add_lanes(struct job *job, struct lanes *lanes, uint32_t from, uint32
 static int make_lanes(struct job *job, struct group group, struct lanes *lanes)
 {
 	const struct buffer *buffers = job->plan->buffers;
-	uint64_t steps = effort_left(&job->effort) / 2 / group.count;
+	uint64_t steps = work_left(&job->budget) / 2 / group.count;
 	const struct keyed *order = lanes->order;
 	int err = 0;
 
@@ -140,9 +140,9 @@ static int make_lanes(struct job *job, struct group group, struct lanes *lanes)
 			if (!same_owner(&buffers[order[to].index].owner,
 					&buffers[order[from].index].owner))
 				break;
-		limit = effort_narrow(&job->effort, steps * (to - from));
+		limit = work_restrict(&job->budget, steps * (to - from));
 		err = add_lanes(job, lanes, from, to);
-		job->effort.limit = limit;
+		job->budget.limit = limit;
 	}
 	return err;
 }
@@ -159,7 +159,7 @@ static int pack_lanes(struct job *job, struct group group, struct goal *goal, ui
 	scratch_array(&scratch, lanes.items, group.count);
 	scratch_array(&scratch, lanes.lead, group.count);
 	if (!scratch_array(&scratch, lanes.inner, group.count) || make_lanes(job, group, &lanes) ||
-	    pack(lanes.items, lanes.count, &own, offsets, &job->effort))
+	    pack(lanes.items, lanes.count, &own, offsets, &job->budget))
 		goto free_scratch;
 
 	/* Backwards, since the lead holds the lane's offset until it gets its own. */
@@ -172,7 +172,7 @@ free_scratch:
 	return err;
 }
 
-/* If the buffers do not fit even where every owned byte may be reused, they do not fit. */
+/* Tries to prove that nothing fits, on a relaxation in which any owned byte may be reused. */
 static int refute(struct job *job, struct group group, struct goal *goal,
 		  uint64_t *offsets __attribute__((unused)))
 {
@@ -208,10 +208,10 @@ static int pack_in_stages(struct job *job, struct group group, struct goal *goal
 
 		if ((i || goal->probe) && goal_is_settled(goal))
 			break;
-		limit = effort_narrow(&job->effort,
-				      effort_left(&job->effort) / 100 * stages[i].percent);
+		limit = work_restrict(&job->budget,
+				      work_left(&job->budget) / 100 * stages[i].percent);
 		err = stages[i].run(job, group, goal, offsets);
-		job->effort.limit = limit;
+		job->budget.limit = limit;
 	}
 	return err;
 }
@@ -229,7 +229,7 @@ int group_pack(struct job *job, struct group group, struct goal *goal, uint64_t 
 		one_thread &= owner->threads == 1 &&
 			      same_owner(owner, &buffers[group.members[0]].owner);
 	}
-	job->effort.spent += job->nr_moments;
+	job->budget.spent += job->nr_moments;
 
 	if (!job->plan->threaded || one_thread)
 		return pack_as(job, group, NULL, goal, offsets);

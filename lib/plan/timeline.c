@@ -28,7 +28,7 @@ static void number_moments(struct job *job, struct keyed *events, size_t count)
 		}
 	}
 	job->nr_moments = moment + 1;
-	job->effort.spent += sort_cost(count);
+	job->budget.spent += sort_cost(count);
 }
 
 int timeline_init(struct job *job)
@@ -146,7 +146,7 @@ int timeline_update(struct job *job)
 	if (plan->threaded && plan->loop)
 		cut_loop(job, count, across);
 
-	job->effort.spent += 200 + 20 * (uint64_t)plan->count + 4 * (uint64_t)job->nr_moments;
+	job->budget.spent += 200 + 20 * (uint64_t)plan->count + 4 * (uint64_t)job->nr_moments;
 	scratch_free(&scratch);
 	return 0;
 }

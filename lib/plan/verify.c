@@ -12,7 +12,7 @@ struct check {
 	size_t nr_barriers;
 };
 
-static const char *const complaints[] = {
+static const char *const fault_texts[] = {
 	[MEMID_FAULT_UNPLACED]	= "has no place; solve the plan first",
 	[MEMID_FAULT_TIER]	= "lies on an id that is no tier, or is pinned to another",
 	[MEMID_FAULT_ALIGNMENT]	= "is not aligned",
@@ -22,7 +22,7 @@ static const char *const complaints[] = {
 	[MEMID_FAULT_LOOP_RACE]	= "across threads, with no barrier between the iterations",
 };
 
-static enum memid_fault_kind judge_place(const struct memid_plan *plan, const struct buffer *buffer)
+static enum memid_fault_kind place_fault(const struct memid_plan *plan, const struct buffer *buffer)
 {
 	const struct place *place = &buffer->place;
 	uint32_t tier = tier_of(plan, place->id);
@@ -53,45 +53,45 @@ static bool has_barrier(const struct check *check, int64_t from, int64_t to)
 	return low < check->nr_barriers && check->barriers[low].key <= time_key(to);
 }
 
-static enum memid_fault_kind judge_handover(const struct check *check,
-					    const struct handover *handover)
+static enum memid_fault_kind edge_fault(const struct check *check,
+					const struct reuse_edge *edge)
 {
-	int64_t freed = check->plan->buffers[handover->from].upper;
-	int64_t taken = check->plan->buffers[handover->to].lower;
+	int64_t freed = check->plan->buffers[edge->from].upper;
+	int64_t taken = check->plan->buffers[edge->to].lower;
 
-	if (!handover->wraps && freed > taken)
+	if (!edge->wraps && freed > taken)
 		return MEMID_FAULT_OVERLAP;
-	if (!check->plan->threaded || !handover->crosses_threads)
+	if (!check->plan->threaded || !edge->crosses_threads)
 		return MEMID_FAULT_NONE;
-	if (!handover->wraps)
+	if (!edge->wraps)
 		return has_barrier(check, freed, taken) ? MEMID_FAULT_NONE : MEMID_FAULT_RACE;
 	if (has_barrier(check, freed, INT64_MAX) || has_barrier(check, INT64_MIN, taken))
 		return MEMID_FAULT_NONE;
 	return MEMID_FAULT_LOOP_RACE;
 }
 
-static int check_handover(const struct handover *handover, void *context)
+static int check_edge(const struct reuse_edge *edge, void *context)
 {
 	const struct check *check = context;
-	enum memid_fault_kind kind = judge_handover(check, handover);
+	enum memid_fault_kind kind = edge_fault(check, edge);
 
 	if (!kind)
 		return 0;
 	*check->fault = (struct memid_plan_fault){
-		.buffer = handover->to,
-		.other = handover->from,
-		.offset = handover->offset,
+		.buffer = edge->to,
+		.other = edge->from,
+		.offset = edge->offset,
 		.kind = kind,
 	};
-	return fail(EINVAL, "buffers %u and %u share byte %" PRIu64 " %s", handover->from,
-		    handover->to, handover->offset, complaints[kind]);
+	return fail(EINVAL, "buffers %u and %u share byte %" PRIu64 " %s", edge->from,
+		    edge->to, edge->offset, fault_texts[kind]);
 }
 
 static int check_places(const struct check *check, struct place *places)
 {
 	for (uint32_t i = 0; i < check->plan->count; i++) {
 		const struct buffer *buffer = &check->plan->buffers[i];
-		enum memid_fault_kind kind = judge_place(check->plan, buffer);
+		enum memid_fault_kind kind = place_fault(check->plan, buffer);
 
 		places[i] = buffer->place;
 		if (!kind)
@@ -102,7 +102,7 @@ static int check_places(const struct check *check, struct place *places)
 			.offset = buffer->place.offset,
 			.kind = kind,
 		};
-		return fail(EINVAL, "buffer %u %s", i, complaints[kind]);
+		return fail(EINVAL, "buffer %u %s", i, fault_texts[kind]);
 	}
 	return 0;
 }
@@ -127,7 +127,7 @@ int memid_plan_verify(const struct memid_plan *plan, struct memid_plan_fault *fa
 		add_barriers(&check, &plan->barriers);
 		add_barriers(&check, &plan->extra);
 		sort_keyed(check.barriers, check.nr_barriers);
-		err = replay_handovers(plan, places, check_handover, &check);
+		err = walk_reuse_edges(plan, places, check_edge, &check);
 	}
 	scratch_free(&scratch);
 	return err;

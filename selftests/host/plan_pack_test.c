@@ -23,23 +23,23 @@ static int solve_for(const struct program *program, uint64_t capacity,
 static int search_for(const struct memid_plan_buffer *buffers, size_t count, uint64_t capacity,
 		      uint64_t seed, uint64_t *offsets)
 {
-	struct effort effort = { .limit = 300 * MEGASTEP };
+	struct work_budget budget = { .limit = 300 * MEGASTEP };
 	uint64_t found[MAX_BUFFERS];
 	struct layout layout = { found };
 	struct item items[MAX_BUFFERS];
 	struct scratch scratch = {};
 	struct problem problem;
-	int verdict;
+	int result;
 
 	for (uint32_t i = 0; i < count; i++)
 		items[i] = (struct item){ buffers[i].size, buffers[i].align ?: 1, buffers[i].lower,
 					  buffers[i].upper, i };
-	verdict = problem_init(&problem, items, count, &scratch, &effort) ?:
-		  search_fit(&problem, capacity, seed, &layout, &effort);
-	for (uint32_t i = 0; verdict == FITS && i < count; i++)
+	result = problem_init(&problem, items, count, &scratch, &budget) ?:
+		  search_fit(&problem, capacity, seed, &layout, &budget);
+	for (uint32_t i = 0; result == FITS && i < count; i++)
 		offsets[problem.items[i].index] = found[i];
 	scratch_free(&scratch);
-	return verdict;
+	return result;
 }
 
 TEST(agrees_with_brute_force_on_what_fits_and_what_cannot)
@@ -226,7 +226,7 @@ TEST(fits_exactly_where_greed_is_far_off)
 	}
 }
 
-/* Each effort ends in another method: merging, the search, or jostling of either form. */
+/* Each effort ends in another method: merging, exact search, or local search of either form. */
 TEST(larger_layouts_are_sound_wherever_the_effort_ends)
 {
 	for (uint64_t round = 0, seed = 5; round < 16; round++) {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Replays a layout in order of time, and reports each stretch of bytes that a buffer
- * takes over from another. If every such handover is safe then so is any longer
- * chain of them, so the pairs to check are as few as the buffers.
+ * Replays a layout in order of time, and reports a reuse edge for each range that a
+ * buffer takes over from another. If every edge is safe then so is every path of
+ * edges, so the number of pairs to check is linear in the number of buffers.
  */
 #include <search.h>
 #include <stdlib.h>
@@ -10,8 +10,8 @@
 #include "../base/error.h"
 #include "model.h"
 
-/* Bytes of one id that @buffer had last. */
-struct stretch {
+/* A range on one id whose latest user is @buffer. */
+struct extent {
 	uint64_t start;
 	uint64_t end;
 	uint32_t id;
@@ -22,36 +22,36 @@ struct stretch {
 struct replay {
 	const struct memid_plan *plan;
 	const struct place *places;
-	handover_fn visit;
+	reuse_edge_fn visit;
 	void *context;
 	void *tree;
 };
 
-/* Those in the tree are disjoint, so a search finds one that overlaps its key. */
+/* Extents in the tree are disjoint, so a search finds one that overlaps its key. */
 static int compare(const void *left, const void *right)
 {
-	const struct stretch *a = left, *b = right;
+	const struct extent *a = left, *b = right;
 
 	if (a->id != b->id)
 		return a->id < b->id ? -1 : 1;
 	return a->end <= b->start ? -1 : a->start >= b->end;
 }
 
-static int insert(struct replay *replay, struct stretch stretch)
+static int insert(struct replay *replay, struct extent extent)
 {
-	struct stretch *copy = malloc(sizeof(*copy));
+	struct extent *copy = malloc(sizeof(*copy));
 
 	if (copy)
-		*copy = stretch;
+		*copy = extent;
 	if (copy && tsearch(copy, &replay->tree, compare))
 		return 0;
 	free(copy);
 	return fail(ENOMEM, "no memory to check the plan");
 }
 
-/* The first byte from @at up to @end that is not one thread's in both buffers, or @end. */
-static uint64_t first_foreign(const struct replay *replay, uint32_t one, uint32_t other,
-			      uint64_t at, uint64_t end)
+/* The first byte in [@at, @end) whose owner thread differs between the buffers, or @end. */
+static uint64_t first_conflict(const struct replay *replay, uint32_t one, uint32_t other,
+			       uint64_t at, uint64_t end)
 {
 	const struct owner *a = &replay->plan->buffers[one].owner;
 	const struct owner *b = &replay->plan->buffers[other].owner;
@@ -64,7 +64,7 @@ static uint64_t first_foreign(const struct replay *replay, uint32_t one, uint32_
 		if (a->first + in_a / a->chunk % a->threads !=
 		    b->first + in_b / b->chunk % b->threads)
 			return at;
-		/* Like patterns that are in step stay so. */
+		/* Equal ownership patterns that are in phase here stay in phase. */
 		if (a->chunk == b->chunk && a->threads == b->threads && left_a == left_b)
 			return end;
 		at += min_u64(left_a, left_b);
@@ -72,31 +72,31 @@ static uint64_t first_foreign(const struct replay *replay, uint32_t one, uint32_
 	return min_u64(at, end);
 }
 
-static int report(struct replay *replay, const struct stretch *old, const struct stretch *new)
+static int report(struct replay *replay, const struct extent *old, const struct extent *new)
 {
 	uint64_t start = max_u64(old->start, new->start), end = min_u64(old->end, new->end);
-	uint64_t foreign;
+	uint64_t conflict;
 
-	/* The first round has seen these pairs, and a buffer's own reuse is the program's. */
+	/* Skip pairs that round one has seen. A buffer's reuse of itself is up to the program. */
 	if (old->second_round || old->buffer == new->buffer)
 		return 0;
 
-	foreign = first_foreign(replay, old->buffer, new->buffer, start, end);
-	return replay->visit(&(struct handover){
+	conflict = first_conflict(replay, old->buffer, new->buffer, start, end);
+	return replay->visit(&(struct reuse_edge){
 		.from = old->buffer,
 		.to = new->buffer,
-		.offset = foreign < end ? foreign : start,
-		.crosses_threads = foreign < end,
+		.offset = conflict < end ? conflict : start,
+		.crosses_threads = conflict < end,
 		.wraps = new->second_round,
 	}, replay->context);
 }
 
-static int take_over(struct replay *replay, struct stretch new)
+static int take_over(struct replay *replay, struct extent new)
 {
-	struct stretch **found;
+	struct extent **found;
 
 	while ((found = tfind(&new, &replay->tree, compare))) {
-		struct stretch *old = *found, above = *old;
+		struct extent *old = *found, above = *old;
 		int err = report(replay, old, &new);
 
 		if (err)
@@ -117,7 +117,7 @@ static int take_over(struct replay *replay, struct stretch new)
 }
 
 /* Calls @visit in order of the later buffer's start, until it returns other than 0. */
-int replay_handovers(const struct memid_plan *plan, const struct place *places, handover_fn visit,
+int walk_reuse_edges(const struct memid_plan *plan, const struct place *places, reuse_edge_fn visit,
 		     void *context)
 {
 	struct replay replay = { plan, places, visit, context, NULL };
@@ -135,10 +135,10 @@ int replay_handovers(const struct memid_plan *plan, const struct place *places, 
 		for (uint32_t rank = 0; !err && rank < plan->count; rank++) {
 			uint32_t i = order[rank].index;
 			uint64_t start = places[i].offset, end = start + plan->buffers[i].size;
-			struct stretch stretch = { start, end, places[i].id, i, round };
+			struct extent extent = { start, end, places[i].id, i, round };
 
 			if (start < end)
-				err = take_over(&replay, stretch);
+				err = take_over(&replay, extent);
 		}
 	}
 	tdestroy(replay.tree, free);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Decides what may lie on the floor of a valley: a run of slices with one floor,
- * from which unplaced items lead only to higher floors.
+ * Decides what may lie on the floor of a skyline gap. That is a run of slices at one
+ * height, whose neighbours are higher or share no unplaced item with it.
  *
  * If any layout fits, then so does one with the least sum of size times offset,
  * and with items of one lifetime as far as possible in the problem's order. The
@@ -16,7 +16,7 @@
 /*
  * For one slice and the boundary before it. @inside and @choices are differences
  * from the slice before. @from_left and @from_right say whether the floor on that
- * side of the boundary can be covered wherever there is no room to leave it bare.
+ * side of the boundary can be covered wherever there is no room to leave it empty.
  */
 struct tally {
 	uint64_t inside;
@@ -27,7 +27,7 @@ struct tally {
 };
 
 /**
- * struct valley - a valley being judged
+ * struct gap - a skyline gap being examined
  * @span: its slices
  * @floor: its height
  * @left: the height of that wall, or UNLIMITED if no item crosses it
@@ -37,7 +37,7 @@ struct tally {
  * @thinnest: the size of the smallest candidate
  * @count: how many candidates there are: items that may lie on the floor
  */
-struct valley {
+struct gap {
 	struct span span;
 	uint64_t floor;
 	uint64_t left;
@@ -48,7 +48,7 @@ struct valley {
 	uint32_t count;
 };
 
-int valley_init(struct search *search, struct scratch *scratch)
+int gap_init(struct search *search, struct scratch *scratch)
 {
 	scratch_array(scratch, search->tallies, search->problem->nr_slices + 1);
 	return scratch_array(scratch, search->candidates, search->problem->count) ? 0 : -1;
@@ -66,66 +66,66 @@ static bool may_rest_on(const struct search *search, uint32_t index, uint64_t fl
 
 	for (uint32_t s = item->first; s < item->end; s++) {
 		uint32_t below = search->slices[s].topmost;
-		uint64_t top = below == NONE ? 0 : search->pieces[below].offset + items[below].size;
+		uint64_t top = below == NONE ? 0 : search->states[below].offset + items[below].size;
 
 		if (top + item->align <= floor)
 			continue;
-		search->effort->spent += s - item->first;
+		search->budget->spent += s - item->first;
 		return below == NONE || below < index || !same_life(item, &items[below]) ||
 		       item->size % period || items[below].size % period ||
-		       search->pieces[below].offset % period;
+		       search->states[below].offset % period;
 	}
-	search->effort->spent += item->end - item->first;
+	search->budget->spent += item->end - item->first;
 	return false;
 }
 
-static void find_candidates(struct search *search, struct valley *valley)
+static void find_candidates(struct search *search, struct gap *gap)
 {
-	uint32_t from = search->slices[valley->span.first].first_item;
-	uint32_t to = search->slices[valley->span.end].first_item;
+	uint32_t from = search->slices[gap->span.first].first_item;
+	uint32_t to = search->slices[gap->span.end].first_item;
 
-	search->effort->spent += 3 * (uint64_t)(to - from);
+	search->budget->spent += 3 * (uint64_t)(to - from);
 	for (uint32_t i = from; i < to; i++) {
 		const struct item *item = &search->problem->items[i];
-		const struct piece *piece = &search->pieces[i];
+		const struct item_state *state = &search->states[i];
 		uint64_t offset;
 
-		if (piece->placed || item->end > valley->span.end)
+		if (state->placed || item->end > gap->span.end)
 			continue;
 
-		offset = align_up(valley->floor, item->align);
+		offset = align_up(gap->floor, item->align);
 		search->tallies[item->first].inside += item->size;
 		search->tallies[item->end].inside -= item->size;
-		valley->lowest_top = min_u64(valley->lowest_top, offset + item->size);
+		gap->lowest_top = min_u64(gap->lowest_top, offset + item->size);
 
-		if (offset > valley->floor) {
-			valley->next = min_u64(valley->next, offset);
-		} else if (piece->refused != offset && !(piece->twin && !piece[-1].placed) &&
+		if (offset > gap->floor) {
+			gap->next = min_u64(gap->next, offset);
+		} else if (state->excluded != offset && !(state->duplicate && !state[-1].placed) &&
 			   may_rest_on(search, i, offset)) {
-			search->candidates[valley->count++] = i;
-			valley->thinnest = min_u64(valley->thinnest, item->size);
+			search->candidates[gap->count++] = i;
+			gap->thinnest = min_u64(gap->thinnest, item->size);
 		}
 	}
-	search->effort->spent += 12 * (uint64_t)valley->count;
+	search->budget->spent += 12 * (uint64_t)gap->count;
 }
 
-/* Marks the slices that cannot afford a bare floor. Returns false if one overflows. */
-static bool find_tight(struct search *search, const struct valley *valley)
+/* Marks the slices that have no slack for an empty floor. Returns false if one overflows. */
+static bool find_tight(struct search *search, const struct gap *gap)
 {
-	uint64_t wall = min_u64(valley->left, valley->right), inside = 0;
-	uint64_t above_bare = valley->next;
+	uint64_t wall = min_u64(gap->left, gap->right), inside = 0;
+	uint64_t above_empty = gap->next;
 
-	if (valley->count)
-		above_bare = min_u64(above_bare, valley->floor + valley->thinnest);
+	if (gap->count)
+		above_empty = min_u64(above_empty, gap->floor + gap->thinnest);
 
-	for (uint32_t s = valley->span.first; s < valley->span.end; s++) {
-		uint64_t rest = search->slices[s].rest;
+	for (uint32_t s = gap->span.first; s < gap->span.end; s++) {
+		uint64_t unplaced = search->slices[s].unplaced;
 
 		/* Whatever crosses a wall lies above it. */
 		inside += search->tallies[s].inside;
-		if (rest > inside && wall > search->capacity - (rest - inside))
+		if (unplaced > inside && wall > search->capacity - (unplaced - inside))
 			return false;
-		search->tallies[s].tight = above_bare > search->capacity - rest;
+		search->tallies[s].tight = above_empty > search->capacity - unplaced;
 	}
 	return true;
 }
@@ -134,32 +134,32 @@ static bool find_tight(struct search *search, const struct valley *valley)
  * Keeps the candidates that are part of some row that covers every tight slice.
  * Returns false if there is no such row.
  */
-static bool find_rows(struct search *search, struct valley *valley)
+static bool find_rows(struct search *search, struct gap *gap)
 {
 	const struct item *items = search->problem->items;
 	uint32_t *candidates = search->candidates, next = 0;
 	struct tally *tallies = search->tallies;
 
-	tallies[valley->span.first].from_left = true;
-	for (uint32_t s = valley->span.first; s < valley->span.end; s++) {
+	tallies[gap->span.first].from_left = true;
+	for (uint32_t s = gap->span.first; s < gap->span.end; s++) {
 		bool open = tallies[s].from_left;
 
 		tallies[s + 1].from_left |= open && !tallies[s].tight;
-		for (; next < valley->count && items[candidates[next]].first == s; next++)
+		for (; next < gap->count && items[candidates[next]].first == s; next++)
 			tallies[items[candidates[next]].end].from_left |= open;
 	}
-	if (!tallies[valley->span.end].from_left)
+	if (!tallies[gap->span.end].from_left)
 		return false;
 
-	tallies[valley->span.end].from_right = true;
-	for (uint32_t s = valley->span.end; s-- > valley->span.first;) {
+	tallies[gap->span.end].from_right = true;
+	for (uint32_t s = gap->span.end; s-- > gap->span.first;) {
 		tallies[s].from_right = tallies[s + 1].from_right && !tallies[s].tight;
 		for (; next && items[candidates[next - 1]].first == s; next--)
 			tallies[s].from_right |=
 				tallies[items[candidates[next - 1]].end].from_right;
 	}
 
-	for (uint32_t i = 0; i < valley->count; i++) {
+	for (uint32_t i = 0; i < gap->count; i++) {
 		const struct item *item = &items[candidates[i]];
 
 		if (tallies[item->first].from_left && tallies[item->end].from_right) {
@@ -168,28 +168,28 @@ static bool find_rows(struct search *search, struct valley *valley)
 			tallies[item->end].choices--;
 		}
 	}
-	valley->count = next;
+	gap->count = next;
 	return true;
 }
 
-/* The slice with the most blame for the fewest choices, where a mistake shows soonest. */
-static uint32_t choose_slice(const struct search *search, const struct valley *valley,
-			     double *urgency)
+/* Fail first: picks the slice with the highest ratio of activity to choices. */
+static uint32_t choose_slice(const struct search *search, const struct gap *gap,
+			     double *score)
 {
 	uint32_t choices = 0, best = NONE;
 
-	*urgency = -1;
-	for (uint32_t s = valley->span.first; s < valley->span.end; s++) {
+	*score = -1;
+	for (uint32_t s = gap->span.first; s < gap->span.end; s++) {
 		const struct tally *tally = &search->tallies[s];
 		double value;
 
 		choices += tally->choices;
 		if (!choices)
 			continue;
-		/* A bare floor is one more choice, and a single choice is all but forced. */
-		value = search->slices[s].blame / (choices + (tally->tight ? -0.9 : 1));
-		if (value > *urgency) {
-			*urgency = value;
+		/* An empty floor is one more choice. A slice with only one gets a high score. */
+		value = search->slices[s].activity / (choices + (tally->tight ? -0.9 : 1));
+		if (value > *score) {
+			*score = value;
 			best = s;
 		}
 	}
@@ -197,18 +197,18 @@ static uint32_t choose_slice(const struct search *search, const struct valley *v
 }
 
 /* Of items with one lifetime the first is taken, since the others may then lie on it. */
-static uint32_t choose_item(const struct search *search, const struct valley *valley,
+static uint32_t choose_item(const struct search *search, const struct gap *gap,
 			    uint32_t slice)
 {
 	const struct item *before = NULL;
 	uint32_t best = NONE, lead = NONE;
 	double most = -1;
 
-	for (uint32_t i = 0; i < valley->count; i++) {
+	for (uint32_t i = 0; i < gap->count; i++) {
 		uint32_t index = search->candidates[i];
 		const struct item *item = &search->problem->items[index];
-		uint64_t top = valley->floor + item->size;
-		double merit = search->pieces[index].merit;
+		uint64_t top = gap->floor + item->size;
+		double priority = search->states[index].priority;
 
 		if (item->first > slice || item->end <= slice)
 			continue;
@@ -217,22 +217,22 @@ static uint32_t choose_item(const struct search *search, const struct valley *va
 		before = item;
 
 		/* Prefer what leaves the skyline with the fewest steps. */
-		if (item->first == valley->span.first)
-			merit += top == valley->left ? 2 * search->snug : search->snug;
-		if (item->end == valley->span.end)
-			merit += top == valley->right ? 2 * search->snug : search->snug;
-		if (merit > most) {
-			most = merit;
+		if (item->first == gap->span.first)
+			priority += top == gap->left ? 2 * search->wall_bonus : search->wall_bonus;
+		if (item->end == gap->span.end)
+			priority += top == gap->right ? 2 * search->wall_bonus : search->wall_bonus;
+		if (priority > most) {
+			most = priority;
 			best = lead;
 		}
 	}
 	return best;
 }
 
-struct move valley_judge(struct search *search, struct span span)
+struct move gap_choose_move(struct search *search, struct span span)
 {
 	struct slice *slices = search->slices;
-	struct valley valley = {
+	struct gap gap = {
 		.span = span,
 		.floor = slices[span.first].floor,
 		.left = slices[span.first].crossing ? slices[span.first - 1].floor : UNLIMITED,
@@ -242,26 +242,26 @@ struct move valley_judge(struct search *search, struct span span)
 	};
 	struct move move = {
 		.kind = DEAD_END,
-		.valley = span,
-		.why = { span.first - (valley.left != UNLIMITED),
-			 span.end + (valley.right != UNLIMITED) },
+		.gap = span,
+		.reason = { span.first - (gap.left != UNLIMITED),
+			    span.end + (gap.right != UNLIMITED) },
 	};
 
-	search->effort->spent += 60 + 10 * (uint64_t)(span.end - span.first);
+	search->budget->spent += 60 + 10 * (uint64_t)(span.end - span.first);
 	memset(search->tallies + span.first, 0, (span.end - span.first + 1) * sizeof(struct tally));
-	valley.next = min_u64(valley.left, valley.right);
-	find_candidates(search, &valley);
+	gap.next = min_u64(gap.left, gap.right);
+	find_candidates(search, &gap);
 
-	if (!find_tight(search, &valley) || !find_rows(search, &valley)) {
+	if (!find_tight(search, &gap) || !find_rows(search, &gap)) {
 		for (uint32_t s = span.first; s < span.end; s++)
-			slices[s].blame += 1.0 / (span.end - span.first);
-	} else if (valley.count) {
+			slices[s].activity += 1.0 / (span.end - span.first);
+	} else if (gap.count) {
 		move.kind = PLACE;
 		move.item =
-			choose_item(search, &valley, choose_slice(search, &valley, &move.urgency));
-	} else if (valley.lowest_top > valley.next) {
+			choose_item(search, &gap, choose_slice(search, &gap, &move.score));
+	} else if (gap.lowest_top > gap.next) {
 		move.kind = RAISE;
-		move.height = valley.next;
+		move.height = gap.next;
 	}
 	return move;
 }
