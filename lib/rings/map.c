@@ -20,14 +20,14 @@
 #include <string.h>
 
 #include "../base/error.h"
+#include "cacheline.h"
 #include "map.h"
-#include "pool.h"
 
 #define MIN_ENTRIES		64
 #define BUCKETS_PER_ENTRY	4
 #define WORDS_PER_ENTRY		8
 
-/* How many times round the pool between rebuilds. With these, numbers fit in 32 bits. */
+/* How often the queue may wrap between rebuilds. These keep entry numbers within 32 bits. */
 #define LAPS			14
 #define LAPS_IF_SUMMARISED	2
 #define MAX_ENTRIES		((uint32_t)1 << 27)
@@ -39,8 +39,8 @@
 #define MAX_PLAIN_PROBES	8
 #define WORD_SHIFT		6
 
-/* How far down its bucket a read looks for its twin. */
-#define TWIN_SEARCH		8
+/* How many entries of its bucket a read checks for a duplicate. */
+#define DUP_SEARCH		8
 
 #define READ_GROUPS		0x5555555555555555ULL
 #define WRITE_GROUPS		(~READ_GROUPS)
@@ -183,18 +183,18 @@ static uint64_t skip_empty(const struct access_map *map, unsigned int group, uns
  * Puts a read in the place of an earlier one of the same view. However many
  * tasks read a tensor, a write next to it then has one entry to step over.
  */
-static void adopt_twin(struct access_map *map, uint32_t number)
+static void chain_duplicate(struct access_map *map, uint32_t number)
 {
 	struct map_entry *entry = entry_at(map, number);
 	struct view view = view_at(map, number);
 	uint32_t *link = &entry->older;
 
-	for (int i = 0; i < TWIN_SEARCH && *link >= map->oldest; i++) {
+	for (int i = 0; i < DUP_SEARCH && *link >= map->oldest; i++) {
 		struct map_entry *other = entry_at(map, *link);
 		struct view other_view = view_at(map, *link);
 
 		if (other->group == entry->group && views_equal(&view, &other_view)) {
-			entry->twin = *link;
+			entry->dup = *link;
 			*link = other->older;
 			return;
 		}
@@ -221,7 +221,7 @@ static inline void append(struct access_map *map, const struct view *view, unsig
 		map->straddling |= (uint64_t)1 << group;
 
 	if (!is_write(group) && older >= map->oldest)
-		adopt_twin(map, number);
+		chain_duplicate(map, number);
 	summarise(map, group, cell);
 }
 
@@ -278,7 +278,7 @@ static bool grow(struct access_map *map, const struct tasks *tasks, uint32_t cap
 	struct access_map old = *map;
 
 	map->capacity = capacity;
-	map->entries = pool_alloc(capacity, sizeof(*map->entries));
+	map->entries = cacheline_alloc(capacity, sizeof(*map->entries));
 	map->shapes = old.shapes ? reallocarray(NULL, capacity, sizeof(*map->shapes)) : NULL;
 	map->buckets = reallocarray(NULL, capacity, sizeof(*map->buckets) * BUCKETS_PER_ENTRY);
 	map->summary = reallocarray(NULL, capacity, sizeof(*map->summary) * WORDS_PER_ENTRY);
@@ -343,7 +343,7 @@ struct lookup {
 	bool no_splits;
 };
 
-/* Notes a wait for @head and for each of its twins, if live. Returns the number of twins left. */
+/* Notes a wait for @head and its duplicates, if live. Returns how many duplicates are left. */
 static size_t wait_for(struct lookup *lookup, struct map_entry *head)
 {
 	struct access_map *map = lookup->map;
@@ -351,15 +351,15 @@ static size_t wait_for(struct lookup *lookup, struct map_entry *head)
 
 	tasks_note_wait(lookup->tasks, lookup->request->task, head->task);
 
-	for (uint32_t *link = &head->twin; *link >= map->oldest; map->visits++) {
-		struct map_entry *twin = entry_at(map, *link);
+	for (uint32_t *link = &head->dup; *link >= map->oldest; map->visits++) {
+		struct map_entry *dup = entry_at(map, *link);
 
-		if (is_live(twin, lookup->tasks)) {
-			tasks_note_wait(lookup->tasks, lookup->request->task, twin->task);
-			link = &twin->twin;
+		if (is_live(dup, lookup->tasks)) {
+			tasks_note_wait(lookup->tasks, lookup->request->task, dup->task);
+			link = &dup->dup;
 			count++;
 		} else {
-			*link = twin->twin;
+			*link = dup->dup;
 		}
 	}
 	return count;
@@ -367,12 +367,12 @@ static size_t wait_for(struct lookup *lookup, struct map_entry *head)
 
 static void retire(struct access_map *map, uint32_t number)
 {
-	for (; number >= map->oldest; number = entry_at(map, number)->twin)
+	for (; number >= map->oldest; number = entry_at(map, number)->dup)
 		entry_at(map, number)->task = NO_TASK;
 }
 
 /*
- * Takes the contiguous write out of a contiguous entry and its twins, @count in
+ * Takes the contiguous write out of a contiguous entry and its duplicates, @count in
  * all, which reach beyond it. What is left lies within what was, so lookups
  * still find it in its bucket.
  */
@@ -393,7 +393,7 @@ static void trim(struct lookup *lookup, uint32_t number, size_t count)
 	else
 		kept = above;
 
-	for (; number >= map->oldest; number = entry_at(map, number)->twin) {
+	for (; number >= map->oldest; number = entry_at(map, number)->dup) {
 		struct map_entry *entry = entry_at(map, number);
 
 		entry->first = kept.first;
@@ -403,16 +403,16 @@ static void trim(struct lookup *lookup, uint32_t number, size_t count)
 	}
 }
 
-/* Whether @head and all its twins have finished. Drops twins up to the first that has not. */
-static bool is_spent(struct lookup *lookup, struct map_entry *head)
+/* Whether @head and all its duplicates have finished. Unlinks the leading finished ones. */
+static bool all_finished(struct lookup *lookup, struct map_entry *head)
 {
 	struct access_map *map = lookup->map;
 
 	if (is_live(head, lookup->tasks))
 		return false;
-	while (head->twin >= map->oldest && !is_live(entry_at(map, head->twin), lookup->tasks))
-		head->twin = entry_at(map, head->twin)->twin;
-	return head->twin < map->oldest;
+	while (head->dup >= map->oldest && !is_live(entry_at(map, head->dup), lookup->tasks))
+		head->dup = entry_at(map, head->dup)->dup;
+	return head->dup < map->oldest;
 }
 
 static void search_bucket(struct lookup *lookup, uint32_t *link, unsigned int group)
@@ -426,12 +426,12 @@ static void search_bucket(struct lookup *lookup, uint32_t *link, unsigned int gr
 		struct view view = view_at(map, number);
 
 		map->visits++;
-		if (is_spent(lookup, entry)) {
+		if (all_finished(lookup, entry)) {
 			*link = entry->older;
 			continue;
 		}
 		if (entry->group == group && views_overlap(&request->view, &view)) {
-			size_t twins = wait_for(lookup, entry);
+			size_t dups = wait_for(lookup, entry);
 
 			if (request->mode == MEMID_WRITE && view_covers(&request->view, &view)) {
 				retire(map, number);
@@ -439,13 +439,13 @@ static void search_bucket(struct lookup *lookup, uint32_t *link, unsigned int gr
 				continue;
 			}
 			if (request->mode == MEMID_WRITE && !request->view.shape && !view.shape)
-				trim(lookup, number, twins + 1);
+				trim(lookup, number, dups + 1);
 		}
 		link = &entry->older;
 	}
 }
 
-/* The levels of summary with which to search @cells cells of @group, which it sees to. */
+/* Returns the summary levels needed to search @cells cells of @group, and builds any missing. */
 static unsigned int prepare_summary(struct lookup *lookup, unsigned int group, uint64_t cells)
 {
 	struct access_map *map = lookup->map;

@@ -6,8 +6,8 @@
 #include "tasks.h"
 
 /*
- * A group is the reads, if it is even, or else the writes, of one size class. From
- * FIRST_GRID_GROUP on it is those of one grid.
+ * An even group holds the reads of one size class, and the next odd group its writes.
+ * From FIRST_GRID_GROUP on, each such pair belongs to a grid instead.
  */
 #define MAP_GRIDS		32
 #define FIRST_GRID_GROUP	64
@@ -17,12 +17,12 @@
  * struct map_entry - one access of one task
  * @first: its lowest address
  * @last: its highest
- * @task: whose it is, or NO_TASK once a later write has retired it. The bits last
+ * @task: whose it is, or NO_TASK once a later write has retired it. 56 bits last
  *	for a century at ten million tasks a second.
  * @group: its mode, and its size class or grid
  * @strided: whether it has a shape
  * @older: the next entry of its bucket
- * @twin: an older read of the same view, which has left the bucket to this one
+ * @dup: an older read of the same view, which this entry has replaced in the bucket
  */
 struct map_entry {
 	uint64_t first;
@@ -31,7 +31,7 @@ struct map_entry {
 	uint64_t group : 7;
 	uint64_t strided : 1;
 	uint32_t older;
-	uint32_t twin;
+	uint32_t dup;
 };
 
 /**
@@ -43,7 +43,7 @@ struct map_entry {
  * @capacity: the length of @entries, a power of two or 0
  * @oldest: all entries with lower numbers are retired
  * @next: the number of the next entry
- * @rebuild_at: the value of @next at which to number them afresh
+ * @rebuild_at: the value of @next at which to renumber the entries
  * @groups: a bit for each group that may have entries
  * @straddling: a bit for each group of a size class that may have an entry in two cells
  * @visits: how many buckets and entries lookups have examined

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * What keeps a block: its writer and its pins. Entries in the maps cannot, because
+ * An allocation stays in use through its writer and its pins. Map entries would not do, because
  * a later write retires those while their task may still be running.
  *
- * Nothing is undone when a task completes. Only the oldest block can be reclaimed,
+ * Nothing is undone when a task completes. Only the oldest allocation can be reclaimed,
  * so only its tasks are looked at, and pins retire in the order of their numbers.
  */
 #include <stdlib.h>
@@ -25,7 +25,7 @@ static void retire_finished(struct pins *pins, const struct tasks *tasks)
 
 /*
  * Adds the pins of unfinished tasks anew, to @pool, which may be the present one.
- * That retires all the old numbers, so the blocks' lists need no other repair.
+ * That retires all the old numbers, so the allocations' lists need no other repair.
  */
 static void requeue(struct pins *pins, struct ring *ring, const struct tasks *tasks,
 		    struct pin *pool, uint32_t capacity)
@@ -34,7 +34,7 @@ static void requeue(struct pins *pins, struct ring *ring, const struct tasks *ta
 
 	if (pins->next >= RENUMBER_PINS_AT) {
 		for (size_t number = ring->oldest; number != ring->next; number++)
-			ring_block(ring, number)->pins = 0;
+			ring_at(ring, number)->pins = 0;
 		/* At the same index, so that no pin is overwritten before it is read. */
 		pins->next = capacity + (pins->next & (capacity - 1));
 	}
@@ -46,7 +46,7 @@ static void requeue(struct pins *pins, struct ring *ring, const struct tasks *ta
 		struct pin pin = *pin_at(&old, number);
 
 		if (task_unfinished(tasks, pin.task))
-			pins_add(pins, ring_block(ring, pin.block), pin.block, pin.task, pin.role);
+			pins_add(pins, ring_at(ring, pin.alloc), pin.alloc, pin.task, pin.role);
 	}
 	if (pool != old.pool)
 		free(old.pool);
@@ -76,32 +76,33 @@ int pins_make_room(struct pins *pins, struct ring *ring, const struct tasks *tas
 	return 0;
 }
 
-/* An unfinished task that uses @block, or NO_TASK. Drops the pins that it passes. */
-static int64_t find_keeper(const struct pins *pins, struct block *block, const struct tasks *tasks)
+/* An unfinished task that uses @alloc, or NO_TASK. Drops the pins that it passes. */
+static int64_t find_blocker(const struct pins *pins, struct allocation *alloc,
+			    const struct tasks *tasks)
 {
-	while (block->pins >= pins->oldest) {
-		const struct pin *pin = pin_at(pins, block->pins);
+	while (alloc->pins >= pins->oldest) {
+		const struct pin *pin = pin_at(pins, alloc->pins);
 
 		if (task_unfinished(tasks, pin->task))
 			return pin->task;
-		block->pins = pin->older;
+		alloc->pins = pin->older;
 	}
-	return task_unfinished(tasks, block->writer) ? block->writer : NO_TASK;
+	return task_unfinished(tasks, alloc->writer) ? alloc->writer : NO_TASK;
 }
 
-/* Reclaims blocks up to the first that an open scope or a task, the new keeper, still has. */
+/* Reclaims allocations up to the first that a scope or a task still uses, and notes that task. */
 void pins_reclaim(struct pins *pins, struct ring *ring, const struct tasks *tasks)
 {
 	size_t held = ring_first_held(ring), oldest = ring->oldest;
-	int64_t keeper = NO_TASK;
+	int64_t blocker = NO_TASK;
 
-	/* In order, that is cheaper than following the lists, which it mostly empties. */
+	/* Retiring pins in order is cheaper than walking the lists, and empties most of them. */
 	retire_finished(pins, tasks);
 	for (; oldest != held; oldest++) {
-		keeper = find_keeper(pins, ring_block(ring, oldest), tasks);
-		if (keeper != NO_TASK)
+		blocker = find_blocker(pins, ring_at(ring, oldest), tasks);
+		if (blocker != NO_TASK)
 			break;
 	}
 	ring->oldest = oldest;
-	pins->keeper = keeper;
+	pins->blocker = blocker;
 }

@@ -9,24 +9,24 @@
 #define RENUMBER_PINS_AT ((uint32_t)1 << 31)
 
 /**
- * enum pin_role - what a pin means to a later write of its block
- * @PIN_READER: its task has read all of the block, and the write must wait for it
+ * enum pin_role - what a pin means to a later write of its allocation
+ * @PIN_READER: its task has read all of the allocation, and the write must wait for it
  * @PIN_PLAIN: nothing
- * @PIN_SETTLED: nothing, and neither do the block's older pins
+ * @PIN_SETTLED: nothing, and neither do the allocation's older pins
  */
 enum pin_role { PIN_READER, PIN_PLAIN, PIN_SETTLED };
 
 /**
- * struct pin - what keeps a block until a task has finished
+ * struct pin - a task's reference to an allocation, which is not reclaimed before the task ends
  * @task: the task
- * @older: the number of the block's previous pin
- * @block: the low bits of the block's number
+ * @older: the number of the allocation's previous pin
+ * @alloc: the low bits of the allocation's number
  * @role: an enum pin_role
  */
 struct pin {
 	int64_t task;
 	uint32_t older;
-	uint32_t block : BLOCK_BITS;
+	uint32_t alloc : ALLOC_BITS;
 	uint32_t role : 2;
 };
 
@@ -36,18 +36,18 @@ struct pin {
  * @capacity: its length, a power of two or 0
  * @oldest: all pins with lower numbers are retired; a list ends at the first
  * @next: the number of the next pin
- * @keeper: the task that was last found to keep the oldest block
+ * @blocker: the task that was last found to delay reclaim of the oldest allocation
  */
 struct pins {
 	struct pin *pool;
 	uint32_t capacity;
 	uint32_t oldest;
 	uint32_t next;
-	int64_t keeper;
+	int64_t blocker;
 };
 
-/* Numbers start from 1, because a new block's list is 0. */
-#define NO_PINS ((struct pins){ .oldest = 1, .next = 1, .keeper = NO_TASK })
+/* Numbers start from 1, because a new allocation's list is 0. */
+#define NO_PINS ((struct pins){ .oldest = 1, .next = 1, .blocker = NO_TASK })
 
 int pins_make_room(struct pins *pins, struct ring *ring, const struct tasks *tasks, size_t count);
 void pins_reclaim(struct pins *pins, struct ring *ring, const struct tasks *tasks);
@@ -63,15 +63,15 @@ static inline bool pins_have_room(const struct pins *pins, size_t count)
 	       pins->next < RENUMBER_PINS_AT;
 }
 
-/* Pins @block, whose number is @number. The caller has seen to the room. */
-static inline void pins_add(struct pins *pins, struct block *block, uint32_t number, int64_t task,
-			    enum pin_role role)
+/* Pins @alloc, whose number is @number. The caller has reserved the pin. */
+static inline void pins_add(struct pins *pins, struct allocation *alloc, uint32_t number,
+			    int64_t task, enum pin_role role)
 {
-	*pin_at(pins, pins->next) = (struct pin){ task, block->pins, number, role };
-	block->pins = pins->next++;
+	*pin_at(pins, pins->next) = (struct pin){ task, alloc->pins, number, role };
+	alloc->pins = pins->next++;
 }
 
-/* Pin @number, or NULL if no reader can be found from it on. */
+/* Pin @number, or NULL if neither it nor an older pin of its list is a reader. */
 static inline struct pin *unsettled_pin(const struct pins *pins, uint32_t number)
 {
 	if (number < pins->oldest || pin_at(pins, number)->role == PIN_SETTLED)
@@ -79,8 +79,8 @@ static inline struct pin *unsettled_pin(const struct pins *pins, uint32_t number
 	return pin_at(pins, number);
 }
 
-#define for_each_unsettled_pin(pin, queue, block) \
-	for (struct pin *pin = unsettled_pin(queue, (block)->pins); pin; \
+#define for_each_unsettled_pin(pin, queue, alloc) \
+	for (struct pin *pin = unsettled_pin(queue, (alloc)->pins); pin; \
 	     pin = unsettled_pin(queue, pin->older))
 
 #endif

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * One ring of memory. Its blocks are described outside it, so all of it can be
+ * One ring of memory. Its allocations are described outside it, so all of it can be
  * handed out, and their count tells a full ring from an empty one.
  *
- * Where a scope begins depends on which tasks had completed by then, and whether
- * it fits must not. So that is decided by its total alone. If the wrap then leaves
- * no piece large enough for a block, the ring overflows: it gives back its free
+ * Where a scope begins depends on which tasks had completed by then. Whether it fits
+ * must not depend on that, so only the scope's total size decides it. If the wrap then leaves
+ * no piece large enough for an allocation, the ring overflows: it gives back its free
  * pages, and the scope goes on in addresses past its end.
  */
 #include <stdlib.h>
@@ -13,10 +13,10 @@
 #include "../base/error.h"
 #include "../base/util.h"
 #include "../os/mapping.h"
-#include "pool.h"
+#include "cacheline.h"
 #include "ring.h"
 
-#define MIN_BLOCKS	64
+#define MIN_ALLOCS	64
 
 /* Steps end where huge pages of this size do. Larger ones would take too much fast memory. */
 #define COMMIT_STEP	((size_t)2 << 20)
@@ -37,12 +37,12 @@ int ring_init(struct ring *ring, const struct memid_policy *policy, size_t size)
 	while (align <= size / 2)
 		align *= 2;
 	ring->size = size;
-	/* From an offset that suits every alignment, a whole scope has space once more. */
+	/* Leave space for a whole scope to overflow, at an offset that suits every alignment. */
 	ring->span = round_up(size, align) + size;
 	return region_init(&ring->region, policy, align);
 }
 
-/* Gives the ring its addresses for good, and no memory yet. */
+/* Reserves the ring's final addresses, and commits no memory yet. */
 int ring_open(struct ring *ring)
 {
 	return region_pin(&ring->region, ring->span);
@@ -51,24 +51,24 @@ int ring_open(struct ring *ring)
 void ring_destroy(struct ring *ring)
 {
 	region_destroy(&ring->region);
-	free(ring->blocks);
+	free(ring->allocs);
 }
 
-static __attribute__((cold)) int grow_blocks(struct ring *ring)
+static __attribute__((cold)) int grow_allocs(struct ring *ring)
 {
-	size_t length = ring->blocks ? 2 * (ring->mask + 1) : MIN_BLOCKS;
-	struct block *blocks = NULL;
+	size_t length = ring->allocs ? 2 * (ring->mask + 1) : MIN_ALLOCS;
+	struct allocation *allocs = NULL;
 
-	if (length <= (size_t)1 << BLOCK_BITS)
-		blocks = pool_alloc(length, sizeof(*blocks));
-	if (!blocks)
+	if (length <= (size_t)1 << ALLOC_BITS)
+		allocs = cacheline_alloc(length, sizeof(*allocs));
+	if (!allocs)
 		return fail(ENOMEM, "no memory to track %zu allocations",
 			    ring->next - ring->oldest + 1);
 
-	for (size_t i = ring->oldest; ring->blocks && i != ring->next; i++)
-		blocks[i & (length - 1)] = *ring_block(ring, i);
-	free(ring->blocks);
-	ring->blocks = blocks;
+	for (size_t i = ring->oldest; ring->allocs && i != ring->next; i++)
+		allocs[i & (length - 1)] = *ring_at(ring, i);
+	free(ring->allocs);
+	ring->allocs = allocs;
 	ring->mask = length - 1;
 	return 0;
 }
@@ -83,7 +83,7 @@ static __attribute__((cold)) int commit(struct ring *ring, size_t end)
 	return region_commit(&ring->region, end);
 }
 
-/* Where a new block goes in a ring that has not overflowed, or NO_SPACE. */
+/* Where a new allocation goes in a ring that has not overflowed, or NO_SPACE. */
 static inline size_t place(const struct ring *ring, size_t size, size_t align)
 {
 	size_t tail, start;
@@ -92,7 +92,7 @@ static inline size_t place(const struct ring *ring, size_t size, size_t align)
 	if (ring->oldest == ring->next)
 		return 0;
 
-	tail = ring_block(ring, ring->oldest)->start;
+	tail = ring_at(ring, ring->oldest)->start;
 	start = round_up(ring->head, align);
 	if (ring->head <= tail)
 		return start + size <= tail ? start : NO_SPACE;
@@ -101,7 +101,7 @@ static inline size_t place(const struct ring *ring, size_t size, size_t align)
 	return size <= tail ? 0 : NO_SPACE;
 }
 
-/* How far @offset lies ahead of the oldest block, which starts at @tail. */
+/* How far @offset lies ahead of the oldest allocation, which starts at @tail. */
 static size_t distance(const struct ring *ring, size_t tail, size_t offset)
 {
 	return offset >= tail ? offset - tail : offset + ring->size - tail;
@@ -109,7 +109,7 @@ static size_t distance(const struct ring *ring, size_t tail, size_t offset)
 
 static inline size_t used_if_not_empty(const struct ring *ring)
 {
-	return distance(ring, ring_block(ring, ring->oldest)->start, ring->head - 1) + 1;
+	return distance(ring, ring_at(ring, ring->oldest)->start, ring->head - 1) + 1;
 }
 
 size_t ring_used(const struct ring *ring)
@@ -119,7 +119,7 @@ size_t ring_used(const struct ring *ring)
 	return ring->overflowed ? ring->size : used_if_not_empty(ring);
 }
 
-/* The least size of a ring that has space for the held blocks and this one. */
+/* The least size of a ring that has space for the held allocations and this one. */
 size_t ring_size_needed(const struct ring *ring, size_t size, size_t align)
 {
 	size_t start = round_up(ring->hold.total, align);
@@ -136,24 +136,24 @@ static void release(struct ring *ring, size_t start, size_t end)
 		ring->released += end - start;
 }
 
-/* Gives back what no block uses, so that an overflow takes no more memory than the ring has. */
+/* Frees the unused pages, so that an overflow takes no more memory than the ring's size. */
 static void release_gaps(struct ring *ring)
 {
 	size_t end = ring->head;
 
 	for (size_t number = ring->oldest; number != ring->next; number++) {
-		const struct block *block = ring_block(ring, number);
+		const struct allocation *alloc = ring_at(ring, number);
 
-		if (block->start < end) {
+		if (alloc->start < end) {
 			release(ring, end, ring->size);
 			end = 0;
 		}
-		release(ring, end, block->start);
-		end = block->end;
+		release(ring, end, alloc->start);
+		end = alloc->end;
 	}
 }
 
-/* Where a block goes that place() cannot serve. NO_SPACE comes with @full or an error. */
+/* Where an allocation goes that place() cannot serve. NO_SPACE comes with @full or an error. */
 static size_t place_overflow(struct ring *ring, size_t align, bool *full)
 {
 	if (ring->oldest == ring->next) {
@@ -178,7 +178,7 @@ static size_t place_overflow(struct ring *ring, size_t align, bool *full)
 	return round_up(max_size(ring->head, ring->size), align);
 }
 
-static inline void *add_block(struct ring *ring, size_t start, size_t size, size_t total,
+static inline void *add_alloc(struct ring *ring, size_t start, size_t size, size_t total,
 			      uint64_t depth)
 {
 	if (!ring->hold.depth) {
@@ -188,21 +188,21 @@ static inline void *add_block(struct ring *ring, size_t start, size_t size, size
 	ring->hold.total = total;
 	ring->head = start + size;
 	*ring_hint(ring, start) = ring->next;
-	*ring_block(ring, ring->next++) = (struct block){ .start = start, .end = start + size,
-							  .writer = NO_TASK };
+	*ring_at(ring, ring->next++) = (struct allocation){ .start = start, .end = start + size,
+							    .writer = NO_TASK };
 	if (!ring->overflowed)
 		ring->peak = max_size(ring->peak, used_if_not_empty(ring));
 	return ring->region.base + start;
 }
 
-static inline bool has_spare_block(const struct ring *ring)
+static inline bool has_free_record(const struct ring *ring)
 {
 	return ring->next - ring->oldest < ring->mask;
 }
 
-/* ring_alloc() for every case. Its calls would take registers from the common one. */
-static __attribute__((cold, noinline)) void *alloc_slowly(struct ring *ring, size_t size,
-							  size_t align, uint64_t depth, bool *full)
+/* The slow path of ring_alloc(). Inlined, it would take registers from the fast path. */
+static __attribute__((cold, noinline)) void *alloc_slow(struct ring *ring, size_t size,
+							size_t align, uint64_t depth, bool *full)
 {
 	size_t total = ring_size_needed(ring, size, align), start;
 
@@ -215,56 +215,56 @@ static __attribute__((cold, noinline)) void *alloc_slowly(struct ring *ring, siz
 		start = place_overflow(ring, align, full);
 	if (start == NO_SPACE)
 		return NULL;
-	if (!has_spare_block(ring) && grow_blocks(ring))
+	if (!has_free_record(ring) && grow_allocs(ring))
 		return NULL;
 	if (start + size > ring->region.committed && commit(ring, start + size))
 		return NULL;
-	return add_block(ring, start, size, total, depth);
+	return add_alloc(ring, start, size, total, depth);
 }
 
 /*
  * Allocates @size bytes, not 0, for the scope at @depth. Returns NULL with @full or an
- * error. If ring_size_needed() is within its size, completions will end its being full.
+ * error. If ring_size_needed() is within its size, a full ring has space once tasks complete.
  */
 void *ring_alloc(struct ring *ring, size_t size, size_t align, uint64_t depth, bool *full)
 {
 	size_t total = round_up(ring->hold.total, align) + size, start;
 
-	if (size > ring->size || total > ring->size || ring->overflowed || !has_spare_block(ring))
-		return alloc_slowly(ring, size, align, depth, full);
+	if (size > ring->size || total > ring->size || ring->overflowed || !has_free_record(ring))
+		return alloc_slow(ring, size, align, depth, full);
 
 	start = place(ring, size, align);
 	if (start == NO_SPACE || start + size > ring->region.committed)
-		return alloc_slowly(ring, size, align, depth, full);
+		return alloc_slow(ring, size, align, depth, full);
 
 	*full = false;
-	return add_block(ring, start, size, total, depth);
+	return add_alloc(ring, start, size, total, depth);
 }
 
-/* A number that rises from the oldest block to the newest. Those of an overflow come last. */
+/* A number that rises from the oldest allocation to the newest. Those of an overflow come last. */
 static size_t rank(const struct ring *ring, size_t tail, size_t offset)
 {
 	return offset >= ring->size && tail < ring->size ? offset : distance(ring, tail, offset);
 }
 
 /*
- * The number of the last block that starts at or before @offset, going round
+ * The number of the last allocation that starts at or before @offset, going round
  * from the oldest. The ring is not empty. Bisection alone would take a cache
- * miss for each doubling of the blocks, so guess by proportion and widen.
+ * miss for each doubling of the allocations, so guess by proportion and widen.
  */
 size_t ring_search(const struct ring *ring, size_t offset)
 {
-	size_t tail = ring_block(ring, ring->oldest)->start, count = ring->next - ring->oldest;
+	size_t tail = ring_at(ring, ring->oldest)->start, count = ring->next - ring->oldest;
 	size_t wanted = rank(ring, tail, offset), low = 0, high = count;
 	double share = (double)wanted * (double)count / (double)used_if_not_empty(ring);
 	size_t probe = share < (double)count ? (size_t)share : count - 1;
 
 	for (size_t step = 1; high - low > 1; step *= 2) {
-		const struct block *block = ring_block(ring, ring->oldest + probe);
+		const struct allocation *alloc = ring_at(ring, ring->oldest + probe);
 
-		if (offset >= block->start && offset < block->end)
+		if (offset >= alloc->start && offset < alloc->end)
 			return ring->oldest + probe;
-		if (rank(ring, tail, block->start) <= wanted) {
+		if (rank(ring, tail, alloc->start) <= wanted) {
 			low = probe;
 			probe += min_size(step, (high - low) / 2);
 		} else {

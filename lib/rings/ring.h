@@ -7,21 +7,21 @@
 
 #define HINT_BITS	10
 
-/* This much of a block's number tells it from all others in its ring. */
-#define BLOCK_BITS	30
+/* This many low bits of an allocation's number are unique within its ring. */
+#define ALLOC_BITS	30
 
 /**
- * struct block - one allocation
+ * struct allocation - one allocation from a ring
  * @start: its offset in the ring
  * @end: the offset just past it
  * @writer: the latest task of its own depth to write all of it, or NO_TASK
- * @pins: the number of the newest pin, of which every other task that uses it has one
+ * @pins: the number of its newest pin. Each task that uses it, except @writer, has a pin.
  * @own_modes: the modes of the accesses to it in its ring's map
  * @foreign_modes: the same for the fallback map
  *
- * Most accesses are to a whole allocation. For those, the block is its own bucket.
+ * Most accesses are to a whole allocation. For those, this record is the bucket.
  */
-struct block {
+struct allocation {
 	size_t start;
 	size_t end;
 	int64_t writer;
@@ -31,9 +31,9 @@ struct block {
 };
 
 /**
- * struct hold - the blocks that no completion can free
+ * struct hold - the allocations that no completion can free
  * @depth: that of the open scope that made the first of them; 0 if there are none
- * @first: its number. In a shared ring, deeper scopes' blocks are held behind it.
+ * @first: its number. In a shared ring, deeper scopes' allocations are held behind it.
  * @total: where they would end if the first began at offset 0; 0 if there are none
  */
 struct hold {
@@ -44,22 +44,22 @@ struct hold {
 
 /**
  * struct ring - memory that is reclaimed in the order in which it was allocated
- * @blocks: a circular queue, indexed by the low bits of a block's number
+ * @allocs: a circular queue, indexed by the low bits of an allocation's number
  * @mask: its length, less 1
- * @oldest: the number of the oldest block
+ * @oldest: the number of the oldest allocation
  * @next: the number of the next; the same as @oldest in an empty ring
- * @head: the end of the newest block
+ * @head: the end of the newest allocation
  * @size: the bytes that it holds
  * @span: the bytes of its addresses. Those from @size on are for an overflow.
  * @peak: the most that have been in use
- * @hold: what open scopes keep
+ * @hold: the allocations of open scopes
  * @overflowed: whether it has overflowed, and not started over since
  * @released: the bytes below @size that it gave back for that
  * @region: the memory, which has no address until ring_open()
- * @hints: by a hash of an offset, the low bits of the number of its block when last seen
+ * @hints: by a hash of an offset, the low bits of the number of its allocation when last seen
  */
 struct ring {
-	struct block *blocks;
+	struct allocation *allocs;
 	size_t mask;
 	size_t oldest;
 	size_t next;
@@ -82,12 +82,12 @@ size_t ring_size_needed(const struct ring *ring, size_t size, size_t align);
 size_t ring_used(const struct ring *ring);
 size_t ring_search(const struct ring *ring, size_t offset);
 
-static inline struct block *ring_block(const struct ring *ring, size_t number)
+static inline struct allocation *ring_at(const struct ring *ring, size_t number)
 {
-	return &ring->blocks[number & ring->mask];
+	return &ring->allocs[number & ring->mask];
 }
 
-/* The blocks before this one wait only for tasks. */
+/* The allocations before this one wait only for tasks. */
 static inline size_t ring_first_held(const struct ring *ring)
 {
 	return ring->hold.depth ? ring->hold.first : ring->next;
@@ -106,25 +106,25 @@ static inline uint32_t *ring_hint(struct ring *ring, uint64_t offset)
 	return &ring->hints[offset * 0x9e3779b97f4a7c15ULL >> (64 - HINT_BITS)];
 }
 
-/* Finds the block that holds the byte at @offset, and the low bits of its number. */
-static inline struct block *ring_find(struct ring *ring, uint64_t offset, uint32_t *number)
+/* Finds the allocation that holds the byte at @offset, and the low bits of its number. */
+static inline struct allocation *ring_find(struct ring *ring, uint64_t offset, uint32_t *number)
 {
 	uint32_t *hint = ring_hint(ring, offset);
-	struct block *block;
+	struct allocation *alloc;
 
 	if (*hint - (uint32_t)ring->oldest < ring->next - ring->oldest) {
-		block = ring_block(ring, *hint);
+		alloc = ring_at(ring, *hint);
 		*number = *hint;
-		if (offset >= block->start && offset < block->end)
-			return block;
+		if (offset >= alloc->start && offset < alloc->end)
+			return alloc;
 	}
 	if (offset >= ring->span || ring->oldest == ring->next)
 		return NULL;
 
 	*number = ring_search(ring, offset);
 	*hint = *number;
-	block = ring_block(ring, *number);
-	return offset >= block->start && offset < block->end ? block : NULL;
+	alloc = ring_at(ring, *number);
+	return offset >= alloc->start && offset < alloc->end ? alloc : NULL;
 }
 
 #endif

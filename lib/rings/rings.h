@@ -7,11 +7,11 @@
 #include "pins.h"
 
 /**
- * struct level - what one scope depth has to itself
+ * struct level - the state of one scope depth
  * @map: the accesses to its memory by tasks that were submitted at its depth
  * @needed: the size that would have served its latest EDEADLK
  * @stalls: how many allocations have found it full
- * @pins: what keeps its blocks for the tasks that use them
+ * @pins: the tasks' references to its allocations
  * @ring: its memory
  */
 struct level {
@@ -50,11 +50,11 @@ struct memid_rings {
 
 #define fail_no_rings() fail(EINVAL, "the rings are NULL")
 
-/* Reclaims what the tasks that have completed so far were keeping. */
+/* Reclaims the allocations whose tasks have all completed. */
 static inline void level_reclaim(struct level *level, const struct tasks *tasks)
 {
 	if (level->ring.oldest != ring_first_held(&level->ring) &&
-	    !task_unfinished(tasks, level->pins.keeper))
+	    !task_unfinished(tasks, level->pins.blocker))
 		pins_reclaim(&level->pins, &level->ring, tasks);
 }
 

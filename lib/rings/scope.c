@@ -37,7 +37,7 @@ int memid_scope_end(struct memid_rings *rings)
 	if (!rings->depth)
 		return fail(EINVAL, "there is no open scope to end");
 
-	/* Whatever followed this scope's first block came from it, or from within it. */
+	/* Whatever followed this scope's first allocation came from it, or from within it. */
 	ring = &rings->current->ring;
 	if (ring->hold.depth == rings->depth)
 		ring->hold = (struct hold){};
@@ -58,7 +58,7 @@ static __attribute__((cold)) int open_current(struct memid_rings *rings)
 	return 0;
 }
 
-/* Checks a request, and sees to it that the current ring has addresses. */
+/* Checks a request, and reserves the addresses of the current ring if it has none. */
 static inline int prepare(struct memid_rings *rings, size_t align)
 {
 	struct ring *ring;
@@ -110,7 +110,7 @@ static __attribute__((cold)) void *allocate_when_full(struct memid_rings *rings,
 		bool full;
 		void *addr;
 
-		in_time = tasks_await(&rings->tasks, level->pins.keeper,
+		in_time = tasks_await(&rings->tasks, level->pins.blocker,
 				      patience == WAIT_TIMED ? &deadline : NULL);
 		level_reclaim(level, &rings->tasks);
 		addr = ring_alloc(&level->ring, size, align, rings->depth, &full);

@@ -1,33 +1,33 @@
 // SPDX-License-Identifier: MIT
 /*
- * A task's life. Submission first checks every access and reserves all that it
- * will need, so that recording the task cannot fail half way.
+ * Submitting and completing tasks. Submission first checks every access and reserves
+ * all that it will need, so that recording the task cannot fail half way.
  */
 #include <stdlib.h>
 
 #include "../base/util.h"
 #include "rings.h"
 
-/* For the long ways, which would take registers from the short ones. */
+/* For slow paths, which would take registers from the fast paths if inlined. */
 #define noinline __attribute__((noinline))
 
 #define MIN_USES 8
 #define MAX_USES ((size_t)1 << 24)
 
-/* One for its own task, and one for the writer that it displaces from the block. */
+/* One for its own task, and one for the writer that it displaces from the allocation. */
 #define PINS_PER_USE 2
 
 /**
  * struct use - an access that has been checked
- * @block: the allocation that it lies in, or NULL for external memory
- * @number: the low bits of the number of that
+ * @alloc: the allocation that it lies in, or NULL for external memory
+ * @number: the low bits of the number of @alloc
  * @whole: whether the access is to all of it, from its own depth
- * @level: unless @whole, the ring of @block, if any
+ * @level: unless @whole, the ring of @alloc, if any
  * @request: its mode and, unless @whole, its bytes
  * @shape: storage for @request
  */
 struct use {
-	struct block *block;
+	struct allocation *alloc;
 	uint32_t number;
 	bool whole;
 	struct level *level;
@@ -69,22 +69,22 @@ static bool is_mode(unsigned int mode)
 	return mode && mode <= (MEMID_READ | MEMID_WRITE);
 }
 
-/* The short way to check the commonest access: a plain one to all of a block of @ring. */
+/* The fast path, for the commonest access: a contiguous one to a whole allocation. */
 static inline bool check_whole(struct ring *ring, const struct memid_access *access,
 			       struct use *use)
 {
 	uint64_t offset = (uintptr_t)access->addr - (uintptr_t)ring->region.base;
-	struct block *block;
+	struct allocation *alloc;
 
 	if (offset >= ring->span || !is_mode(access->mode) || access->flags || access->reserved ||
 	    has_dims(access))
 		return false;
 
-	block = ring_find(ring, offset, &use->number);
-	if (!block || block->start != offset || block->end - offset != access->len)
+	alloc = ring_find(ring, offset, &use->number);
+	if (!alloc || alloc->start != offset || alloc->end - offset != access->len)
 		return false;
 
-	use->block = block;
+	use->alloc = alloc;
 	use->whole = true;
 	use->request.mode = strongest(access->mode);
 	return true;
@@ -97,7 +97,7 @@ static inline int reserve_pins(struct memid_rings *rings, struct level *level, s
 	return pins_make_room(&level->pins, &level->ring, &rings->tasks, count);
 }
 
-/* Finds the block of @use in the ring of its level. Returns false if no one block has it all. */
+/* Finds the allocation of @use in its level's ring. Returns false if none contains all of it. */
 static bool locate(struct memid_rings *rings, struct use *use)
 {
 	const struct view *view = &use->request.view;
@@ -105,12 +105,12 @@ static bool locate(struct memid_rings *rings, struct use *use)
 	uint64_t start = view->first - (uintptr_t)ring->region.base;
 	uint64_t end = start + (view->last - view->first) + 1;
 
-	use->block = ring_find(ring, start, &use->number);
-	if (!use->block || end > use->block->end)
+	use->alloc = ring_find(ring, start, &use->number);
+	if (!use->alloc || end > use->alloc->end)
 		return false;
 
-	use->whole = use->level == rings->current && !view->shape && start == use->block->start &&
-		     end == use->block->end;
+	use->whole = use->level == rings->current && !view->shape && start == use->alloc->start &&
+		     end == use->alloc->end;
 	return true;
 }
 
@@ -142,7 +142,7 @@ static noinline int check_access(struct memid_rings *rings, const struct memid_a
 
 	ring = rings_meeting(rings, view->first, view->last);
 	if (ring < 0) {
-		use->block = NULL;
+		use->alloc = NULL;
 		use->whole = false;
 		demand->foreign++;
 		return 1;
@@ -195,52 +195,52 @@ static int reserve(struct memid_rings *rings, const struct demand *demand)
 	return tasks_reserve(tasks);
 }
 
-static void pin_block(const struct use *use, int64_t task, enum pin_role role)
+static void pin_alloc(const struct use *use, int64_t task, enum pin_role role)
 {
-	pins_add(&use->level->pins, use->block, use->number, task, role);
+	pins_add(&use->level->pins, use->alloc, use->number, task, role);
 }
 
-static struct view view_of_block(const struct level *level, const struct block *block)
+static struct view view_of_alloc(const struct level *level, const struct allocation *alloc)
 {
 	uint64_t base = (uintptr_t)level->ring.region.base;
 
-	return (struct view){ base + block->start, base + block->end - 1, NULL };
+	return (struct view){ base + alloc->start, base + alloc->end - 1, NULL };
 }
 
 /*
- * Moves what a block knows of whole accesses into its ring's map, where a write
+ * Moves what an allocation knows of whole accesses into its ring's map, where a write
  * can take its bytes out of them. Without memory for that they stay, which can
  * add waits but never lose one.
  */
 static void spill(struct memid_rings *rings, const struct use *use)
 {
 	struct access_map *map = &use->level->map;
-	struct block *block = use->block;
-	struct map_request whole = { .view = view_of_block(use->level, block) };
-	size_t count = block->writer != NO_TASK;
+	struct allocation *alloc = use->alloc;
+	struct map_request whole = { .view = view_of_alloc(use->level, alloc) };
+	size_t count = alloc->writer != NO_TASK;
 
-	for_each_unsettled_pin(pin, &use->level->pins, block)
+	for_each_unsettled_pin(pin, &use->level->pins, alloc)
 		count += pin->role == PIN_READER;
 	if (count && access_map_reserve(map, &rings->tasks, count + use->request.promised, false))
 		return;
 
 	whole.mode = MEMID_READ;
-	for_each_unsettled_pin(pin, &use->level->pins, block) {
+	for_each_unsettled_pin(pin, &use->level->pins, alloc) {
 		if (pin->role == PIN_READER) {
 			whole.task = pin->task;
 			access_map_add(map, &whole);
-			block->own_modes |= MEMID_READ;
+			alloc->own_modes |= MEMID_READ;
 		}
 		pin->role = PIN_SETTLED;
 	}
-	if (task_unfinished(&rings->tasks, block->writer)) {
+	if (task_unfinished(&rings->tasks, alloc->writer)) {
 		whole.mode = MEMID_WRITE;
-		whole.task = block->writer;
+		whole.task = alloc->writer;
 		access_map_add(map, &whole);
-		block->own_modes |= MEMID_WRITE;
-		pin_block(use, block->writer, PIN_SETTLED);
+		alloc->own_modes |= MEMID_WRITE;
+		pin_alloc(use, alloc->writer, PIN_SETTLED);
 	}
-	block->writer = NO_TASK;
+	alloc->writer = NO_TASK;
 }
 
 static unsigned int conflicts_of(unsigned int mode)
@@ -248,12 +248,12 @@ static unsigned int conflicts_of(unsigned int mode)
 	return mode == MEMID_WRITE ? MEMID_READ | MEMID_WRITE : MEMID_WRITE;
 }
 
-/* Only entries for this block matter: those for earlier ones at its address have finished. */
+/* Only entries for this allocation matter: those for earlier ones at its address have finished. */
 static void search_maps(struct memid_rings *rings, const struct use *use)
 {
 	unsigned int conflicts = conflicts_of(use->request.mode);
-	unsigned int own = use->block->own_modes & conflicts;
-	unsigned int foreign = use->block->foreign_modes & conflicts;
+	unsigned int own = use->alloc->own_modes & conflicts;
+	unsigned int foreign = use->alloc->foreign_modes & conflicts;
 
 	if (own)
 		access_map_lookup(&use->level->map, &rings->tasks, &use->request, own);
@@ -261,63 +261,63 @@ static void search_maps(struct memid_rings *rings, const struct use *use)
 		access_map_lookup(&rings->fallback, &rings->tasks, &use->request, foreign);
 }
 
-/* A whole access to a block that also has entries in the maps. */
+/* A whole access to an allocation that also has entries in the maps. */
 static noinline void search_maps_for_whole(struct memid_rings *rings, struct use *use,
 					   int64_t task, size_t promised)
 {
 	use->level = rings->current;
-	use->request.view = view_of_block(use->level, use->block);
+	use->request.view = view_of_alloc(use->level, use->alloc);
 	use->request.task = task;
 	use->request.promised = promised;
 	search_maps(rings, use);
 
 	if (use->request.mode == MEMID_WRITE) {
-		use->block->own_modes = 0;
-		use->block->foreign_modes = 0;
+		use->alloc->own_modes = 0;
+		use->alloc->foreign_modes = 0;
 	}
 }
 
 static inline void record_whole(struct tasks *tasks, struct pins *pins, const struct use *use,
 				int64_t task)
 {
-	struct block *block = use->block;
-	bool being_written = tasks_note_wait(tasks, task, block->writer);
+	struct allocation *alloc = use->alloc;
+	bool being_written = tasks_note_wait(tasks, task, alloc->writer);
 
 	if (use->request.mode == MEMID_READ) {
-		pins_add(pins, block, use->number, task, PIN_READER);
+		pins_add(pins, alloc, use->number, task, PIN_READER);
 		return;
 	}
-	for_each_unsettled_pin(pin, pins, block) {
+	for_each_unsettled_pin(pin, pins, alloc) {
 		if (pin->role == PIN_READER)
 			tasks_note_wait(tasks, task, pin->task);
 		pin->role = PIN_SETTLED;
 	}
 	if (being_written)
-		pins_add(pins, block, use->number, block->writer, PIN_SETTLED);
-	block->writer = task;
+		pins_add(pins, alloc, use->number, alloc->writer, PIN_SETTLED);
+	alloc->writer = task;
 }
 
 static void record_in_map(struct memid_rings *rings, const struct use *use)
 {
 	const struct map_request *request = &use->request;
-	struct block *block = use->block;
+	struct allocation *alloc = use->alloc;
 
 	if (request->mode == MEMID_WRITE) {
 		spill(rings, use);
-		for_each_unsettled_pin(pin, &use->level->pins, block)
+		for_each_unsettled_pin(pin, &use->level->pins, alloc)
 			if (pin->role == PIN_READER)
 				tasks_note_wait(&rings->tasks, request->task, pin->task);
 	}
-	pin_block(use, request->task, PIN_PLAIN);
-	tasks_note_wait(&rings->tasks, request->task, block->writer);
+	pin_alloc(use, request->task, PIN_PLAIN);
+	tasks_note_wait(&rings->tasks, request->task, alloc->writer);
 	search_maps(rings, use);
 
 	if (use->level == rings->current) {
 		access_map_add(&use->level->map, request);
-		block->own_modes |= request->mode;
+		alloc->own_modes |= request->mode;
 	} else {
 		access_map_add(&rings->fallback, request);
-		block->foreign_modes |= request->mode;
+		alloc->foreign_modes |= request->mode;
 	}
 }
 
@@ -329,7 +329,7 @@ static noinline void record_partial(struct memid_rings *rings, struct use *use, 
 
 	request->task = task;
 	request->promised = promised;
-	if (use->block) {
+	if (use->alloc) {
 		record_in_map(rings, use);
 		return;
 	}
@@ -344,7 +344,7 @@ static inline void record(struct memid_rings *rings, size_t nr_uses, int64_t tas
 			record_partial(rings, use, task, nr_uses);
 			continue;
 		}
-		if (use->block->own_modes | use->block->foreign_modes)
+		if (use->alloc->own_modes | use->alloc->foreign_modes)
 			search_maps_for_whole(rings, use, task, nr_uses);
 		record_whole(&rings->tasks, &rings->current->pins, use, task);
 	}
@@ -376,7 +376,7 @@ int64_t memid_task_submit(struct memid_rings *rings, const struct memid_access *
 	if (count > rings->max_uses && grow_uses(rings, count))
 		return -1;
 
-	/* Or whether an access is refused would depend on when its ring last allocated. */
+	/* Reclaim first, so that EFAULT does not depend on when a ring last allocated. */
 	for (size_t i = 0; i < rings->nr_open; i++)
 		level_reclaim(&rings->levels[i], &rings->tasks);
 

@@ -42,12 +42,12 @@ struct task_table {
  * @slots: those of @table
  * @mask: that of @table
  * @next: no task has had this number or a higher one
- * @recount_at: the value of @next from which a taken slot calls for a count of them
+ * @recount_at: the value of @next from which a taken slot causes a recount of the taken slots
  * @waits: a stack of the tasks that submissions are about to report
  * @nr_waits: its height
  * @max_waits: its capacity
- * @lock: held by the owner while a task is not under its number in @table: to
- *	move it to a larger one, or to sleep on it
+ * @lock: held by the owner while a task's slot does not hold its number, which is
+ *	while it moves the task to a larger table or sleeps on it
  * @progress: signalled when @awaited completes
  * @awaited: the task on which the owner sleeps, or NO_TASK; under @lock
  * @table: the current table; written under @lock
@@ -126,7 +126,7 @@ static inline bool tasks_note_wait(struct tasks *tasks, int64_t waiter, int64_t 
 	return true;
 }
 
-/* Frees the slot of @task, if it is there under its number. */
+/* Frees the slot of @task, if the slot still holds its number. */
 static inline bool tasks_vacate(struct tasks *tasks, int64_t task)
 {
 	struct task_table *table = atomic_load_explicit(&tasks->table, memory_order_acquire);

@@ -64,14 +64,14 @@ static inline enum view_result view_init(struct view *view, struct shape *shape,
 	return VIEW_OK;
 }
 
-/* May say yes in error, but never no. */
+/* May give a false positive, but never a false negative. */
 static inline bool views_overlap(const struct view *a, const struct view *b)
 {
 	return a->first <= b->last && b->first <= a->last &&
 	       (!(a->shape || b->shape) || strided_views_overlap(a, b));
 }
 
-/* May say no in error, but never yes. */
+/* May give a false negative, but never a false positive. */
 static inline bool view_covers(const struct view *outer, const struct view *inner)
 {
 	return outer->first <= inner->first && inner->last <= outer->last &&
