@@ -30,7 +30,7 @@ const char *format_size(char buffer[FORMAT_SIZE], uint64_t bytes)
 	return buffer;
 }
 
-/* A bar in characters that suit the locale, and then the figure. */
+/* A bar in characters that suit the locale, and then the percentage. */
 const char *format_bar(char buffer[FORMAT_SIZE], unsigned int percent)
 {
 	bool utf8 = locale_is_utf8();
@@ -43,7 +43,7 @@ const char *format_bar(char buffer[FORMAT_SIZE], unsigned int percent)
 	return buffer;
 }
 
-/* Rounded to the nearest. Nothing is 0% of nothing. */
+/* Rounded to the nearest. A total of 0 gives 0%. */
 unsigned int percent_of(uint64_t part, uint64_t whole)
 {
 	return whole ? (unsigned int)((part * 100 + whole / 2) / whole) : 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* An id's files, for what the library does not do: read its ranges and source, or store figures. */
+/* Opens an id's sysfs files, to read its ranges and source or store performance attributes. */
 #include <limits.h>
 
 #include "sysfs.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* --measure and --save: goes through the ids, shows progress, and stores the figures. */
+/* --measure and --save: goes through the ids, shows progress, and stores the results. */
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -40,7 +40,7 @@ static void step_done(void)
 	draw_progress();
 }
 
-/* Before the wait, not after it. */
+/* Check for write access now, before the slow measurement. */
 static void check_can_save(const struct memid_info *id)
 {
 	FILE *file;
@@ -53,7 +53,7 @@ static void check_can_save(const struct memid_info *id)
 	fclose(file);
 }
 
-static int save_figure(const struct memid_info *id, const char *name, uint64_t value)
+static int save_attribute(const struct memid_info *id, const char *name, uint64_t value)
 {
 	FILE *file = open_attribute(id, name, "r+e");
 
@@ -65,30 +65,30 @@ static int save_figure(const struct memid_info *id, const char *name, uint64_t v
 	return -1;
 }
 
-static int save_figures(const struct memid_info *id)
+static int save_attributes(const struct memid_info *id)
 {
-	return save_figure(id, "read_bandwidth", id->read_bandwidth) ?:
-	       save_figure(id, "write_bandwidth", id->write_bandwidth) ?:
-	       save_figure(id, "read_latency", id->read_latency) ?:
-	       save_figure(id, "write_latency", id->write_latency);
+	return save_attribute(id, "read_bandwidth", id->read_bandwidth) ?:
+	       save_attribute(id, "write_bandwidth", id->write_bandwidth) ?:
+	       save_attribute(id, "read_latency", id->read_latency) ?:
+	       save_attribute(id, "write_latency", id->write_latency);
 }
 
 static int measure_id(struct memid_info *id, bool save)
 {
 	const char *failure = NULL;
 
-	/* A touch would bring its pages to RAM, and that is what would be measured. */
+	/* Touching its pages would migrate them to RAM, so we would measure RAM. */
 	if (id->coherent) {
 		progress.id = id->id;
 		draw_progress();
 		failure = probe_id(id, step_done);
 		erase_progress();
 		if (!failure)
-			return save ? save_figures(id) : 0;
+			return save ? save_attributes(id) : 0;
 		warnx("cannot measure id %u: %s", id->id, failure);
 	}
 
-	/* The firmware's figures must not pass for measured ones. */
+	/* Do not show the firmware's values as if they were measured. */
 	id->read_bandwidth = 0;
 	id->write_bandwidth = 0;
 	id->read_latency = 0;
@@ -96,7 +96,7 @@ static int measure_id(struct memid_info *id, bool save)
 	return failure ? -1 : 0;
 }
 
-/* Replaces the figures of @ids. Returns -1, having said why, if any of them failed. */
+/* Measures the performance attributes of @ids. If any fails, prints why and returns -1. */
 int measure_ids(struct memid_info *ids, size_t count, bool save)
 {
 	int result = 0;

@@ -14,7 +14,7 @@
 #define MIB		((size_t)1 << 20)
 #define ROUNDS		3
 
-/* The array is a multiple of the last cache, within these limits and half the room. */
+/* The array is a multiple of the last-level cache, within these limits and half the room. */
 #define CACHE_FACTOR	4
 #define USUAL_SIZE	(128 * MIB)
 #define MAX_SIZE	(4096 * MIB)
@@ -25,7 +25,7 @@
 #define WINDOW		(2 * MIB)
 #define WINDOW_LINKS	(WINDOW / LINK_STRIDE)
 
-/* Wide enough for any CPU's loads; the compiler makes it of what there is. */
+/* Wide enough for any CPU's loads; the compiler splits it into the vectors that exist. */
 typedef uint64_t line_t __attribute__((vector_size(64)));
 
 /**
@@ -174,7 +174,7 @@ static double time_round(struct probe *probe, void (*work)(char *, size_t), size
 	return code ? 0 : end - start;
 }
 
-/* Other programs only ever add time, so the best round is the truest. */
+/* Other programs only ever add time, so the fastest round is the most accurate. */
 static double time_best(struct probe *probe, void (*work)(char *, size_t), size_t threads)
 {
 	double best = time_round(probe, work, threads);
@@ -202,10 +202,10 @@ static uint64_t latency(struct probe *probe, void (*work)(char *, size_t))
 	return time > 0 ? (uint64_t)(time * 1e9 * LINK_STRIDE / (double)probe->size) + 1 : 0;
 }
 
-static bool take_figures(struct probe *probe, struct memid_info *id, void (*step_done)(void))
+static bool measure_attributes(struct probe *probe, struct memid_info *id, void (*step_done)(void))
 {
 	const struct {
-		uint64_t *figure;
+		uint64_t *value;
 		uint64_t (*take)(struct probe *probe, void (*work)(char *, size_t));
 		void (*work)(char *part, size_t size);
 	} steps[PROBE_STEPS - 1] = {
@@ -218,8 +218,8 @@ static bool take_figures(struct probe *probe, struct memid_info *id, void (*step
 	make_chain(probe);
 	for (size_t i = 0; i < PROBE_STEPS - 1; i++) {
 		step_done();
-		*steps[i].figure = steps[i].take(probe, steps[i].work);
-		if (!*steps[i].figure)
+		*steps[i].value = steps[i].take(probe, steps[i].work);
+		if (!*steps[i].value)
 			return false;
 	}
 	step_done();
@@ -258,7 +258,7 @@ static const char *probe_buffer(struct probe *probe, struct memid_buf *buf, stru
 		return memid_last_error();
 
 	probe->array = memid_buf_data(buf);
-	if (!take_figures(probe, id, step_done))
+	if (!measure_attributes(probe, id, step_done))
 		return strerror(errno);
 
 	if (memid_where(probe->array, probe->size, &extent, 1) != 1 || extent.id != (int)id->id)
@@ -266,7 +266,7 @@ static const char *probe_buffer(struct probe *probe, struct memid_buf *buf, stru
 	return NULL;
 }
 
-/* Sets the figures of @id, and calls @step_done PROBE_STEPS times. Returns NULL, or why not. */
+/* Measures @id, and calls @step_done PROBE_STEPS times. Returns NULL, or an error message. */
 const char *probe_id(struct memid_info *id, void (*step_done)(void))
 {
 	struct memid_policy policy = { .mode = PMBIND_BIND, .nr_ids = 1, .ids = { id->id } };

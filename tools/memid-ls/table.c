@@ -37,11 +37,11 @@ static const char *show_flag(struct cell *cell)
 	return *(const bool *)cell->field ? "1" : "0";
 }
 
-static const char *show_figure(struct cell *cell)
+static const char *show_attribute(struct cell *cell)
 {
-	uint64_t figure = *(const uint64_t *)cell->field;
+	uint64_t value = *(const uint64_t *)cell->field;
 
-	return figure ? format_number(cell->buffer, figure) : NULL;
+	return value ? format_number(cell->buffer, value) : NULL;
 }
 
 static const char *show_size(struct cell *cell)
@@ -78,13 +78,13 @@ const struct column columns[] = {
 	  "room: what a bind can take now" },
 	{ "USAGE", "usage", show_usage, 0, SCOLS_JSON_NUMBER,
 	  "the part that is not room, in percent" },
-	{ "RD-MB/S", "read_bandwidth", show_figure, FIELD(read_bandwidth), SCOLS_JSON_NUMBER,
+	{ "RD-MB/S", "read_bandwidth", show_attribute, FIELD(read_bandwidth), SCOLS_JSON_NUMBER,
 	  "from the nearest CPUs, in MB/s" },
-	{ "WR-MB/S", "write_bandwidth", show_figure, FIELD(write_bandwidth), SCOLS_JSON_NUMBER,
+	{ "WR-MB/S", "write_bandwidth", show_attribute, FIELD(write_bandwidth), SCOLS_JSON_NUMBER,
 	  "from the nearest CPUs, in MB/s" },
-	{ "RD-NS", "read_latency", show_figure, FIELD(read_latency), SCOLS_JSON_NUMBER,
+	{ "RD-NS", "read_latency", show_attribute, FIELD(read_latency), SCOLS_JSON_NUMBER,
 	  "from the nearest CPUs, in ns" },
-	{ "WR-NS", "write_latency", show_figure, FIELD(write_latency), SCOLS_JSON_NUMBER,
+	{ "WR-NS", "write_latency", show_attribute, FIELD(write_latency), SCOLS_JSON_NUMBER,
 	  "from the nearest CPUs, in ns" },
 	{ "CPUS", "local_cpulist", show_string, FIELD(local_cpulist), SCOLS_JSON_STRING,
 	  "the nearest CPUs" },
@@ -146,7 +146,7 @@ static struct libscols_line *branch(struct libscols_table *table, struct libscol
 	return line;
 }
 
-/* An id hangs from its device if it has one, that from its node, and that from its CPUs. */
+/* The levels of the tree are CPUs, node, device if there is one, and id. */
 static struct libscols_line *add_leaf(struct libscols_table *table, struct cell *cell)
 {
 	struct libscols_line *line = branch(table, NULL, "cpus ", cell->info->local_cpulist);

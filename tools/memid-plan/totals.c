@@ -11,7 +11,7 @@
 #define MIN_ROWS_FOR_TIMES 3
 
 /* A row that is PLACED_TOTALS adds up in every way, but may be a buffer of a stored plan. */
-enum verdict { NOT_TOTALS, PLACED_TOTALS, MAYBE_TOTALS, TOTALS };
+enum row_kind { NOT_TOTALS, PLACED_TOTALS, MAYBE_TOTALS, TOTALS };
 
 /* The sums of some rows, which may wrap, and the times that those rows span. */
 struct sums {
@@ -25,7 +25,7 @@ struct sums {
 };
 
 /**
- * struct candidate - what a row has that bears on whether it is one of totals
+ * struct candidate - the facts that decide whether a row is a row of totals
  * @label: its id, or else its first cell
  * @lower: its first time, if @timed
  * @upper: its second
@@ -104,7 +104,7 @@ static void add(struct sums *sums, const struct candidate *row)
 	sums->rows++;
 }
 
-static enum verdict compare(const struct candidate *row, const struct sums *sums)
+static enum row_kind compare(const struct candidate *row, const struct sums *sums)
 {
 	bool size_is_sum = sums->rows && row->sized && row->size == sums->size;
 	bool times_are_sums = (uint64_t)row->lower == sums->lower &&
@@ -128,10 +128,10 @@ static enum verdict compare(const struct candidate *row, const struct sums *sums
 }
 
 /* @section is the rows since the last totals, which is what a subtotal adds up. */
-static enum verdict judge(const struct candidate *row, const struct sums *all,
-			  const struct sums *section)
+static enum row_kind classify(const struct candidate *row, const struct sums *all,
+			      const struct sums *section)
 {
-	enum verdict of_all = compare(row, all), of_section = compare(row, section);
+	enum row_kind of_all = compare(row, all), of_section = compare(row, section);
 
 	if (row->declared)
 		return NOT_TOTALS;
@@ -141,7 +141,7 @@ static enum verdict judge(const struct candidate *row, const struct sums *all,
 }
 
 /* Totals right under the header are those of the rows below. */
-static enum verdict judge_first(const struct sheet *sheet, const struct candidate *row)
+static enum row_kind classify_first(const struct sheet *sheet, const struct candidate *row)
 {
 	struct sums below = {};
 
@@ -152,7 +152,7 @@ static enum verdict judge_first(const struct sheet *sheet, const struct candidat
 
 		add(&below, &other);
 	}
-	return judge(row, &below, &below);
+	return classify(row, &below, &below);
 }
 
 /* Takes the rows of totals out of the table. Fails at one that could be a buffer as well. */
@@ -164,19 +164,19 @@ int sheet_drop_totals(struct sheet *sheet)
 
 	for (size_t index = first; index < table->nr_rows; index++) {
 		struct candidate row = examine(sheet, index);
-		enum verdict verdict = index == first ? judge_first(sheet, &row) :
-							judge(&row, &all, &section);
+		enum row_kind kind = index == first ? classify_first(sheet, &row) :
+							classify(&row, &all, &section);
 
-		if (verdict == MAYBE_TOTALS)
+		if (kind == MAYBE_TOTALS)
 			return refuse("line %u: '%s' looks like a row of totals; delete it, or give it times and 'buffer' in a column named record",
 				      table->rows[index].line, shown(row.label));
-		if (verdict == TOTALS) {
+		if (kind == TOTALS) {
 			if (!sheet->nr_totals++)
 				sheet->totals_line = table->rows[index].line;
 			section = (struct sums){};
 			continue;
 		}
-		if (verdict == PLACED_TOTALS)
+		if (kind == PLACED_TOTALS)
 			sheet->placed_totals_line = table->rows[index].line;
 		add(&all, &row);
 		add(&section, &row);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Counts a mapping by the frames of its pages, which tell every id apart and take root. */
+/* Counts a mapping by its pages' frame numbers. That tells all ids apart, but needs root. */
 #include <err.h>
 #include <fcntl.h>
 #include <linux/kernel-page-flags.h>

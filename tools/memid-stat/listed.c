@@ -10,7 +10,7 @@
 
 #define MARKER "/memfd:" MARKER_PREFIX
 
-/* @name is CLASS@NODE. A page that is known only by its node gets the benefit of the doubt. */
+/* @name is CLASS@NODE. A page known only by its node counts as listed if any id there is. */
 static void mark(bool *listed, const struct places *places, const char *name)
 {
 	size_t len = strcspn(name, "@");

@@ -153,7 +153,7 @@ static bool show(const struct options *options, struct process *process, bool fi
 	if (first && process->state == PROCESS_GONE)
 		errx(EXIT_FAILURE, "process %d has exited", process->pid);
 
-	/* At the end of a watch, the last figures stay on the screen. */
+	/* At the end of a watch, the last sample stays on the screen. */
 	if (first || process->state == PROCESS_ALIVE)
 		print_sample(options, &sample, first);
 	else

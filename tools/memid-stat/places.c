@@ -63,7 +63,7 @@ static int compare_spans(const void *left, const void *right)
 	return (a->start >= b->end) - (a->end <= b->start);
 }
 
-/* All or none: with some missing, frames would tell less than nodes do. */
+/* Use the ranges of all ids or of none. With some missing, counting by node is better. */
 static void read_spans(struct places *places)
 {
 	for (size_t i = 0; places->all[i].kind == PLACE_ID; i++) {

@@ -25,7 +25,7 @@ static bool means_gone(int code)
 	return code == ENOENT || code == ESRCH;
 }
 
-/* Returns if errno only says that the file, or its thread, is not there. */
+/* Exits, unless errno only says that the file or its thread is gone. */
 static void check_failure(const struct process *process, const char *name)
 {
 	if (errno == EACCES || errno == EPERM)

@@ -124,12 +124,12 @@ static int take_pass(struct sample *sample, struct process *process, unsigned in
 	return process->state == PROCESS_ALIVE ? add_mappings(sample) : 0;
 }
 
-/* Also refreshes @process. Unless that is alive, all figures are 0. */
+/* Also refreshes @process. Unless that is alive, all counts are 0. */
 void sample_take(struct sample *sample, struct process *process, unsigned int flags)
 {
 	int code;
 
-	/* What was read before an exit or an exec is a part that would pass for the whole. */
+	/* After an exit or an exec the counts are partial, and must not be shown as complete. */
 	for (int pass = 1; (code = take_pass(sample, process, flags)); pass++) {
 		errno = code;
 		if (code != ESRCH)

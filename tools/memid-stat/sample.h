@@ -31,7 +31,7 @@ struct class_total {
  * @has_module: whether the ids are the module's
  * @has_frames: whether the caller may see frames
  * @too_sparse: whether a mapping was counted by node all the same
- * @notes: what a reader has to know about these figures
+ * @notes: what a reader has to know about these counts
  * @nr_notes: how many
  */
 struct sample {

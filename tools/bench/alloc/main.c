@@ -134,7 +134,7 @@ static void print_contender(const struct work *work, int c)
 	putchar('\n');
 }
 
-static void print_verdict(bool met, const char *text)
+static void print_result(bool met, const char *text)
 {
 	printf("  %-6s %s: ", met ? "met" : "MISSED", text);
 }
@@ -147,7 +147,7 @@ static void print_targets(const struct work *work)
 	for (const struct target *t = work->targets; t < work->targets + NR_TARGETS; t++) {
 		double ratio = median_ratio(t->peer, ratios);
 
-		print_verdict(ratio >= t->ratio, t->text);
+		print_result(ratio >= t->ratio, t->text);
 		printf("%.2f\n", t->ratio < 1 ? 1 / ratio : ratio);
 	}
 	if (work != &works[GROW])
@@ -155,7 +155,7 @@ static void print_targets(const struct work *work)
 
 	for (int round = 0; round < ROUNDS; round++)
 		copied += results[OURS][round].copied;
-	print_verdict(copied == 0, "no byte copied");
+	print_result(copied == 0, "no byte copied");
 	printf("%.0f, against %.0f for %s\n", copied / ROUNDS, results[COPYING][0].copied,
 	       contenders[COPYING].name);
 }

@@ -3,7 +3,7 @@
 
 # The scale is logarithmic, from a half to 128.
 def x: 270 + ((([[., 0.5] | max, 128] | min) | log2) + 1) * 56 | round;
-def figure: if . < 10 then . * 10 | round / 10 else round end;
+def rounded: if . < 10 then . * 10 | round / 10 else round end;
 def text($x; $y; $more): "<text x='\($x)' y='\($y)' \($more)>\(tostring | @html)</text>";
 def line($x1; $y1; $x2; $y2; $style): "<path d='M\($x1) \($y1)L\($x2) \($y2)' \($style)/>";
 
@@ -21,5 +21,5 @@ def line($x1; $y1; $x2; $y2; $style): "<path d='M\($x1) \($y1)L\($x2) \($y2)' \(
      line(1 | x; $y; .best.median | x; $y; "stroke='#7aa6d6' stroke-width='16'"),
      line(.best.least | x; $y; .best.most | x; $y; "stroke='black'"),
      line(.target | x; $y - 11; .target | x; $y + 11; "stroke='#c00' stroke-width='2'"),
-     (.best.median | figure | text(770; $y + 4; "text-anchor='end'"))),
+     (.best.median | rounded | text(770; $y + 4; "text-anchor='end'"))),
   "</svg>"

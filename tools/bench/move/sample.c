@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* One timing, with the kernel's word for the placement and a check of the contents. */
+/* Takes one timing, then asks the kernel where the pages are and checks their contents. */
 #include <err.h>
 #include <numaif.h>
 #include <stdlib.h>

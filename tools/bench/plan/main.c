@@ -94,7 +94,7 @@ static void heading(const char *title)
 	       "wall s", "CPU s");
 }
 
-static const char *verdict(bool met)
+static const char *met_text(bool met)
 {
 	return met ? "met" : "MISSED";
 }
@@ -162,12 +162,12 @@ static void run_files(const char *folder, const char *source, bool to_fit, bool 
 	printf("together %.2f s, and %.2f s of CPU\n", total.wall, total.cpu);
 	if (to_fit)
 		printf("targets: all fit, %s; in 13 s, %s; in 5 s, %s\n",
-		       verdict(total.fit == total.count), verdict(total.wall <= 13),
-		       verdict(total.wall <= 5));
+		       met_text(total.fit == total.count), met_text(total.wall <= 13),
+		       met_text(total.wall <= 5));
 	else
 		printf("targets: within 1.05, %s; in 10 s, %s; the largest in 2 s, %s\n",
-		       verdict(total.worst <= 1.05), verdict(total.wall <= 10),
-		       large ? verdict(large < 2) : "not there");
+		       met_text(total.worst <= 1.05), met_text(total.wall <= 10),
+		       large ? met_text(large < 2) : "not there");
 }
 
 static void run_generated(void)
@@ -192,8 +192,8 @@ static void run_generated(void)
 			run(name, &instance, MEMID_PLAN_UNLIMITED, &total);
 			instance_free(&instance);
 		}
-		printf("targets: within 1.10, %s; each in 5 s, %s\n", verdict(total.worst <= 1.10),
-		       verdict(total.slowest <= 5));
+		printf("targets: within 1.10, %s; each in 5 s, %s\n", met_text(total.worst <= 1.10),
+		       met_text(total.slowest <= 5));
 	}
 }
 

@@ -19,7 +19,7 @@ int main(void)
 {
 	pthread_t thread;
 
-	/* glibc's locks may take a short cut in a process that has never had a second thread. */
+	/* glibc's locks may take a fast path in a process that has never had a second thread. */
 	if (pthread_create(&thread, NULL, do_nothing, NULL) || pthread_join(thread, NULL))
 		errx(1, "cannot run a thread");
 

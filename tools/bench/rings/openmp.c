@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The peer: the same graph as OpenMP tasks. It gets its tensors for nothing. */
+/* The peer: the same graph as OpenMP tasks. It does not have to allocate its tensors. */
 #include <err.h>
 #include <omp.h>
 #include <semaphore.h>
@@ -66,6 +66,6 @@ void run_openmp_on_two(const struct graph *graph, size_t batches)
 	for (size_t i = 0; i < batches; i++)
 		run_batch(graph, false);
 
-	/* Or the second thread would spin on a core that the next measurement needs. */
+	/* Otherwise the second thread would spin on a core that the next measurement needs. */
 	omp_pause_resource_all(omp_pause_soft);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * What bindings cost while they stand: time and kernel memory by their number,
- * and the CPU time of an idle keeper. It needs the module.
+ * and the CPU time of an idle rebalancer. It needs the module.
  *
  *	scale POLICY
  */
@@ -65,8 +65,8 @@ static void make_bindings(const struct memid_policy *policy, size_t count)
 	       (slab_bytes() - bytes) / (long)count);
 }
 
-/* This thread sleeps, so the process's time is the keeper's. */
-static void time_idle_keeper(const struct memid_policy *policy)
+/* This thread sleeps, so the process's time is the rebalancer's. */
+static void time_idle_rebalancer(const struct memid_policy *policy)
 {
 	char *addr = map(KEPT_SIZE);
 	double time;
@@ -78,7 +78,7 @@ static void time_idle_keeper(const struct memid_policy *policy)
 	time = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
 	sleep(IDLE_SECONDS);
 	time = seconds_on(CLOCK_PROCESS_CPUTIME_ID) - time;
-	printf("an idle keeper: %.3f%% of a CPU per GiB (target: under 0.5%%)\n",
+	printf("an idle rebalancer: %.3f%% of a CPU per GiB (target: under 0.5%%)\n",
 	       100 * time / IDLE_SECONDS * (double)(1 << 30) / KEPT_SIZE);
 	munmap(addr, KEPT_SIZE);
 }
@@ -92,7 +92,7 @@ int main(int argc, char **argv)
 	if (memid_policy_parse(&policy, argv[1]))
 		errx(EXIT_FAILURE, "%s", memid_last_error());
 
-	time_idle_keeper(&policy);
+	time_idle_rebalancer(&policy);
 	make_bindings(&policy, 1000);
 	make_bindings(&policy, 10000);
 	return EXIT_SUCCESS;
