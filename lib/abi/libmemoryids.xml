@@ -36,36 +36,9 @@
     <elf-symbol name='memid_list_free' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_list_get' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_list_new' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_add' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_add_barrier' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_free' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_get_extra_barriers' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_get_place' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_get_tier' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_instantiate' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_memory_free' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_new' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_pointer' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_set_capacity' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_set_place' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_set_policy' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_solve' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_plan_verify' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_policy_format' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_policy_parse' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_rings_find' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_rings_free' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_rings_new' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_rings_new_each' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_rings_stats' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_scope_alloc' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_scope_begin' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_scope_end' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_scope_timed_alloc' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_scope_try_alloc' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_set_threads' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_task_complete' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='memid_task_submit' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_version' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_where' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='pmbind' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -241,50 +214,7 @@
     </function-decl>
     <class-decl name='memid_buf' is-struct='yes' visibility='default' is-declaration-only='yes' id='de6f2921'/>
   </abi-instr>
-  <abi-instr address-size='64' path='lib/binding.c' language='LANG_C11'>
-    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
-    <class-decl name='memid_policy' size-in-bits='4608' is-struct='yes' visibility='default' id='61486996'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='mode' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='flags' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='nr_ids' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='reserved' type-id='5e65b47b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='ids' type-id='e7cc42c0' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
-    <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
-    <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
-    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='4096' id='e7cc42c0'>
-      <subrange length='128' type-id='f0981eeb' id='1eb1687a'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='416' id='5e65b47b'>
-      <subrange length='13' type-id='f0981eeb' id='487fded1'/>
-    </array-type-def>
-    <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
-    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
-    <pointer-type-def type-id='61486996' size-in-bits='64' id='4880e08c'/>
-    <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
-    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
-    <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
-    <type-decl name='void' id='48b5725f'/>
-    <function-decl name='memid_get_binding' mangled-name='memid_get_binding' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_get_binding@@MEMORYIDS_0.1'>
-      <parameter type-id='eaa32e2f' name='addr'/>
-      <parameter type-id='4880e08c' name='policy'/>
-      <parameter type-id='63e171df' name='start'/>
-      <parameter type-id='78c01427' name='len'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='lib/error.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='lib/base/error.c' language='LANG_C11'>
     <type-decl name='char' size-in-bits='8' id='a84c031d'/>
     <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
     <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
@@ -292,8 +222,89 @@
       <return type-id='80f4b756'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='lib/ids.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='lib/base/threads.c' language='LANG_C11'>
+    <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
+    <function-decl name='memid_set_threads' mangled-name='memid_set_threads' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_set_threads@@MEMORYIDS_0.1'>
+      <parameter type-id='f0981eec' name='threads'/>
+      <return type-id='f0981eec'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='lib/base/version.c' language='LANG_C11'>
+    <function-decl name='memid_version' mangled-name='memid_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_version@@MEMORYIDS_0.1'>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='lib/bind/pmbind.c' language='LANG_C11'>
+    <class-decl name='memid_report' size-in-bits='10752' is-struct='yes' visibility='default' id='2185f34e'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='placed' type-id='8c0404f5' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='8192'>
+        <var-decl name='left' type-id='c830a673' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='10240'>
+        <var-decl name='off_list' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='10304'>
+        <var-decl name='reserved' type-id='c5c8f07d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='8192' id='8c0404f5'>
+      <subrange length='128' type-id='f0981eeb' id='1eb1687a'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='2048' id='c830a673'>
+      <subrange length='32' type-id='f0981eeb' id='ae5bde82'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='448' id='c5c8f07d'>
+      <subrange length='7' type-id='f0981eeb' id='16fc326e'/>
+    </array-type-def>
+    <qualified-type-def type-id='f0981eeb' const='yes' id='20f5f452'/>
+    <pointer-type-def type-id='20f5f452' size-in-bits='64' id='5b2fd8e8'/>
+    <pointer-type-def type-id='2185f34e' size-in-bits='64' id='d64827b4'/>
+    <function-decl name='pmbind' mangled-name='pmbind' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='pmbind@@MEMORYIDS_0.1'>
+      <parameter type-id='eaa32e2f' name='addr'/>
+      <parameter type-id='f0981eeb' name='len'/>
+      <parameter type-id='95e97e5e' name='mode'/>
+      <parameter type-id='5b2fd8e8' name='physmemids'/>
+      <parameter type-id='f0981eeb' name='maxids'/>
+      <parameter type-id='f0981eec' name='flags'/>
+      <return type-id='95e97e5f'/>
+    </function-decl>
+    <function-decl name='memid_bind_report' mangled-name='memid_bind_report' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_bind_report@@MEMORYIDS_0.1'>
+      <parameter type-id='eaa32e2f' name='addr'/>
+      <parameter type-id='b59d7dce' name='len'/>
+      <parameter type-id='0c4c740f' name='policy'/>
+      <parameter type-id='f0981eec' name='flags'/>
+      <parameter type-id='d64827b4' name='report'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='memid_bind' mangled-name='memid_bind' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_bind@@MEMORYIDS_0.1'>
+      <parameter type-id='eaa32e2f' name='addr'/>
+      <parameter type-id='b59d7dce' name='len'/>
+      <parameter type-id='0c4c740f' name='policy'/>
+      <parameter type-id='f0981eec' name='flags'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='lib/bind/touch.c' language='LANG_C11'>
+    <function-decl name='memid_bind_first_touch' mangled-name='memid_bind_first_touch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_bind_first_touch@@MEMORYIDS_0.2'>
+      <parameter type-id='eaa32e2f' name='addr'/>
+      <parameter type-id='b59d7dce' name='len'/>
+      <parameter type-id='80f4b756' name='text'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='lib/ids/distances.c' language='LANG_C11'>
+    <array-type-def dimensions='1' type-id='b99c00c9' size-in-bits='128' id='2d6895a3'>
+      <subrange length='2' type-id='f0981eeb' id='52efc4ef'/>
+    </array-type-def>
+    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
+    <qualified-type-def type-id='80f4b756' const='yes' id='b99c00c9'/>
+    <var-decl name='access_classes' type-id='2d6895a3' visibility='default'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='lib/ids/ids.c' language='LANG_C11'>
     <type-decl name='bool' size-in-bits='8' id='c894953d'/>
+    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <class-decl name='memid_info' size-in-bits='768' is-struct='yes' visibility='default' id='dc96daa0'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='id' type-id='f0981eec' visibility='default'/>
@@ -336,12 +347,14 @@
       </data-member>
     </class-decl>
     <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
+    <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
     <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
     <qualified-type-def type-id='dc96daa0' const='yes' id='bbf2a0c5'/>
     <pointer-type-def type-id='bbf2a0c5' size-in-bits='64' id='cdf3583d'/>
     <qualified-type-def type-id='de304e64' const='yes' id='d5011041'/>
     <pointer-type-def type-id='d5011041' size-in-bits='64' id='bbacd871'/>
     <pointer-type-def type-id='de304e64' size-in-bits='64' id='9b1a3ce2'/>
+    <type-decl name='void' id='48b5725f'/>
     <function-decl name='memid_has_module' mangled-name='memid_has_module' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_has_module@@MEMORYIDS_0.1'>
       <return type-id='c894953d'/>
     </function-decl>
@@ -368,303 +381,43 @@
     </function-decl>
     <class-decl name='memid_list' is-struct='yes' visibility='default' is-declaration-only='yes' id='de304e64'/>
   </abi-instr>
-  <abi-instr address-size='64' path='lib/parse.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='lib/ids/parse.c' language='LANG_C11'>
+    <class-decl name='memid_policy' size-in-bits='4608' is-struct='yes' visibility='default' id='61486996'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='mode' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='flags' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='nr_ids' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='reserved' type-id='5e65b47b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='ids' type-id='e7cc42c0' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
+    <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
+    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='4096' id='e7cc42c0'>
+      <subrange length='128' type-id='f0981eeb' id='1eb1687a'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='416' id='5e65b47b'>
+      <subrange length='13' type-id='f0981eeb' id='487fded1'/>
+    </array-type-def>
+    <pointer-type-def type-id='61486996' size-in-bits='64' id='4880e08c'/>
     <function-decl name='memid_policy_parse' mangled-name='memid_policy_parse' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_policy_parse@@MEMORYIDS_0.1'>
       <parameter type-id='4880e08c' name='policy'/>
       <parameter type-id='80f4b756' name='text'/>
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='lib/plan/machine.c' language='LANG_C11'>
-    <qualified-type-def type-id='5489da4f' const='yes' id='6408cdd2'/>
-    <pointer-type-def type-id='6408cdd2' size-in-bits='64' id='71dc3d68'/>
-    <qualified-type-def type-id='0b16a513' const='yes' id='06ab02d0'/>
-    <pointer-type-def type-id='06ab02d0' size-in-bits='64' id='7935af8e'/>
-    <pointer-type-def type-id='5489da4f' size-in-bits='64' id='ff18b2f7'/>
-    <pointer-type-def type-id='0b16a513' size-in-bits='64' id='0a6c2433'/>
-    <class-decl name='memid_plan_memory' is-struct='yes' visibility='default' is-declaration-only='yes' id='0b16a513'/>
-    <function-decl name='memid_plan_set_policy' mangled-name='memid_plan_set_policy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_set_policy@@MEMORYIDS_0.1'>
-      <parameter type-id='ff18b2f7' name='plan'/>
-      <parameter type-id='0c4c740f' name='policy'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='memid_plan_instantiate' mangled-name='memid_plan_instantiate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_instantiate@@MEMORYIDS_0.1'>
-      <parameter type-id='71dc3d68' name='plan'/>
-      <return type-id='0a6c2433'/>
-    </function-decl>
-    <function-decl name='memid_plan_pointer' mangled-name='memid_plan_pointer' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_pointer@@MEMORYIDS_0.1'>
-      <parameter type-id='7935af8e' name='memory'/>
-      <parameter type-id='b59d7dce' name='index'/>
-      <return type-id='eaa32e2f'/>
-    </function-decl>
-    <function-decl name='memid_plan_memory_free' mangled-name='memid_plan_memory_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_memory_free@@MEMORYIDS_0.1'>
-      <parameter type-id='0a6c2433' name='memory'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <class-decl name='memid_plan' is-struct='yes' visibility='default' is-declaration-only='yes' id='5489da4f'/>
-  </abi-instr>
-  <abi-instr address-size='64' path='lib/plan/model.c' language='LANG_C11'>
-    <class-decl name='memid_plan_buffer' size-in-bits='896' is-struct='yes' visibility='default' id='1812852a'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='lower' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='upper' type-id='9da381c4' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='size' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='align' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='accesses' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='chunk' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='ownership' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='416'>
-        <var-decl name='thread' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='448'>
-        <var-decl name='threads' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='480'>
-        <var-decl name='flags' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='512'>
-        <var-decl name='id' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='544'>
-        <var-decl name='reserved' type-id='2269d335' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='memid_plan_tier' size-in-bits='512' is-struct='yes' visibility='default' id='119a0014'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='capacity' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='peak' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='buffers' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='id' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='reserved' type-id='338d65fe' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
-    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
-    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='352' id='2269d335'>
-      <subrange length='11' type-id='f0981eeb' id='847bc017'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='288' id='338d65fe'>
-      <subrange length='9' type-id='f0981eeb' id='12e4273c'/>
-    </array-type-def>
-    <qualified-type-def type-id='1812852a' const='yes' id='063e762d'/>
-    <pointer-type-def type-id='063e762d' size-in-bits='64' id='db53cd05'/>
-    <pointer-type-def type-id='9da381c4' size-in-bits='64' id='cb785ebf'/>
-    <pointer-type-def type-id='119a0014' size-in-bits='64' id='2ab7e082'/>
-    <pointer-type-def type-id='8f92235e' size-in-bits='64' id='90421557'/>
-    <pointer-type-def type-id='9c313c2d' size-in-bits='64' id='5d6479ae'/>
-    <function-decl name='memid_plan_new' mangled-name='memid_plan_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_new@@MEMORYIDS_0.1'>
-      <parameter type-id='f0981eec' name='flags'/>
-      <return type-id='ff18b2f7'/>
-    </function-decl>
-    <function-decl name='memid_plan_free' mangled-name='memid_plan_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_free@@MEMORYIDS_0.1'>
-      <parameter type-id='ff18b2f7' name='plan'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='memid_plan_add' mangled-name='memid_plan_add' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_add@@MEMORYIDS_0.1'>
-      <parameter type-id='ff18b2f7' name='plan'/>
-      <parameter type-id='db53cd05' name='buffer'/>
-      <return type-id='79a0948f'/>
-    </function-decl>
-    <function-decl name='memid_plan_add_barrier' mangled-name='memid_plan_add_barrier' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_add_barrier@@MEMORYIDS_0.1'>
-      <parameter type-id='ff18b2f7' name='plan'/>
-      <parameter type-id='9da381c4' name='time'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='memid_plan_set_capacity' mangled-name='memid_plan_set_capacity' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_set_capacity@@MEMORYIDS_0.1'>
-      <parameter type-id='ff18b2f7' name='plan'/>
-      <parameter type-id='8f92235e' name='id'/>
-      <parameter type-id='9c313c2d' name='capacity'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='memid_plan_get_tier' mangled-name='memid_plan_get_tier' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_get_tier@@MEMORYIDS_0.1'>
-      <parameter type-id='71dc3d68' name='plan'/>
-      <parameter type-id='b59d7dce' name='index'/>
-      <parameter type-id='2ab7e082' name='tier'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='memid_plan_get_extra_barriers' mangled-name='memid_plan_get_extra_barriers' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_get_extra_barriers@@MEMORYIDS_0.1'>
-      <parameter type-id='71dc3d68' name='plan'/>
-      <parameter type-id='cb785ebf' name='times'/>
-      <parameter type-id='b59d7dce' name='max'/>
-      <return type-id='b59d7dce'/>
-    </function-decl>
-    <function-decl name='memid_plan_get_place' mangled-name='memid_plan_get_place' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_get_place@@MEMORYIDS_0.1'>
-      <parameter type-id='71dc3d68' name='plan'/>
-      <parameter type-id='b59d7dce' name='index'/>
-      <parameter type-id='90421557' name='id'/>
-      <parameter type-id='5d6479ae' name='offset'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='memid_plan_set_place' mangled-name='memid_plan_set_place' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_set_place@@MEMORYIDS_0.1'>
-      <parameter type-id='ff18b2f7' name='plan'/>
-      <parameter type-id='b59d7dce' name='index'/>
-      <parameter type-id='8f92235e' name='id'/>
-      <parameter type-id='9c313c2d' name='offset'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='lib/plan/solve.c' language='LANG_C11'>
-    <class-decl name='memid_plan_options' size-in-bits='704' is-struct='yes' visibility='default' id='71b8fc8e'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='effort' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='progress' type-id='fc64b9ae' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='flags' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='reserved' type-id='625faa99' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='memid_plan_result' size-in-bits='768' is-struct='yes' visibility='default' id='054dfc09'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='peak' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='bound' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='effort' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='extra_barriers' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='480' id='625faa99'>
-      <subrange length='15' type-id='f0981eeb' id='8484ba73'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
-      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
-    </array-type-def>
-    <qualified-type-def type-id='71b8fc8e' const='yes' id='327e82c3'/>
-    <pointer-type-def type-id='327e82c3' size-in-bits='64' id='662814cb'/>
-    <qualified-type-def type-id='054dfc09' const='yes' id='8873a76e'/>
-    <pointer-type-def type-id='8873a76e' size-in-bits='64' id='1210500c'/>
-    <pointer-type-def type-id='ca84c334' size-in-bits='64' id='fc64b9ae'/>
-    <pointer-type-def type-id='054dfc09' size-in-bits='64' id='cbe6ac21'/>
-    <function-decl name='memid_plan_solve' mangled-name='memid_plan_solve' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_solve@@MEMORYIDS_0.1'>
-      <parameter type-id='ff18b2f7' name='plan'/>
-      <parameter type-id='662814cb' name='options'/>
-      <parameter type-id='cbe6ac21' name='result'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-type size-in-bits='64' id='ca84c334'>
-      <parameter type-id='1210500c'/>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='95e97e5e'/>
-    </function-type>
-  </abi-instr>
-  <abi-instr address-size='64' path='lib/plan/verify.c' language='LANG_C11'>
-    <class-decl name='memid_plan_fault' size-in-bits='512' is-struct='yes' visibility='default' id='f6ac0944'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='buffer' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='other' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='offset' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='kind' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='reserved' type-id='338d65fe' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <pointer-type-def type-id='f6ac0944' size-in-bits='64' id='11520562'/>
-    <function-decl name='memid_plan_verify' mangled-name='memid_plan_verify' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_plan_verify@@MEMORYIDS_0.1'>
-      <parameter type-id='71dc3d68' name='plan'/>
-      <parameter type-id='11520562' name='fault'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='lib/pmbind.c' language='LANG_C11'>
-    <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
-    <class-decl name='memid_report' size-in-bits='10752' is-struct='yes' visibility='default' id='2185f34e'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='placed' type-id='8c0404f5' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='8192'>
-        <var-decl name='left' type-id='c830a673' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='10240'>
-        <var-decl name='off_list' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='10304'>
-        <var-decl name='reserved' type-id='c5c8f07d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='8192' id='8c0404f5'>
-      <subrange length='128' type-id='f0981eeb' id='1eb1687a'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='2048' id='c830a673'>
-      <subrange length='32' type-id='f0981eeb' id='ae5bde82'/>
-    </array-type-def>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='448' id='c5c8f07d'>
-      <subrange length='7' type-id='f0981eeb' id='16fc326e'/>
-    </array-type-def>
+  <abi-instr address-size='64' path='lib/ids/policy.c' language='LANG_C11'>
+    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
     <qualified-type-def type-id='61486996' const='yes' id='9542413f'/>
     <pointer-type-def type-id='9542413f' size-in-bits='64' id='0c4c740f'/>
-    <qualified-type-def type-id='f0981eeb' const='yes' id='20f5f452'/>
-    <pointer-type-def type-id='20f5f452' size-in-bits='64' id='5b2fd8e8'/>
-    <pointer-type-def type-id='2185f34e' size-in-bits='64' id='d64827b4'/>
-    <function-decl name='pmbind' mangled-name='pmbind' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='pmbind@@MEMORYIDS_0.1'>
-      <parameter type-id='eaa32e2f' name='addr'/>
-      <parameter type-id='f0981eeb' name='len'/>
-      <parameter type-id='95e97e5e' name='mode'/>
-      <parameter type-id='5b2fd8e8' name='physmemids'/>
-      <parameter type-id='f0981eeb' name='maxids'/>
-      <parameter type-id='f0981eec' name='flags'/>
-      <return type-id='95e97e5f'/>
-    </function-decl>
-    <function-decl name='memid_bind_report' mangled-name='memid_bind_report' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_bind_report@@MEMORYIDS_0.1'>
-      <parameter type-id='eaa32e2f' name='addr'/>
-      <parameter type-id='b59d7dce' name='len'/>
-      <parameter type-id='0c4c740f' name='policy'/>
-      <parameter type-id='f0981eec' name='flags'/>
-      <parameter type-id='d64827b4' name='report'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='memid_bind' mangled-name='memid_bind' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_bind@@MEMORYIDS_0.1'>
-      <parameter type-id='eaa32e2f' name='addr'/>
-      <parameter type-id='b59d7dce' name='len'/>
-      <parameter type-id='0c4c740f' name='policy'/>
-      <parameter type-id='f0981eec' name='flags'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='lib/policy.c' language='LANG_C11'>
-    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
     <function-decl name='memid_policy_format' mangled-name='memid_policy_format' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_policy_format@@MEMORYIDS_0.1'>
       <parameter type-id='0c4c740f' name='policy'/>
       <parameter type-id='26a90f95' name='text'/>
@@ -672,167 +425,25 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='lib/rings/rings.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='b59d7dce' size-in-bits='384' id='75548071'>
-      <subrange length='6' type-id='f0981eeb' id='52fa524b'/>
-    </array-type-def>
-    <class-decl name='memid_ring_config' size-in-bits='512' is-struct='yes' visibility='default' id='e6ec7a39'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='policy' type-id='0c4c740f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='reserved' type-id='75548071' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='memid_ring_stats' size-in-bits='1024' is-struct='yes' visibility='default' id='36d984f6'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='used' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='peak' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='committed' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='needed' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='stalls' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='384'>
-        <var-decl name='reserved' type-id='af07be37' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <qualified-type-def type-id='e6ec7a39' const='yes' id='cb54cdaa'/>
-    <pointer-type-def type-id='cb54cdaa' size-in-bits='64' id='967f8080'/>
-    <pointer-type-def type-id='36d984f6' size-in-bits='64' id='0e2f92fc'/>
-    <function-decl name='memid_rings_new_each' mangled-name='memid_rings_new_each' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_rings_new_each@@MEMORYIDS_0.1'>
-      <parameter type-id='967f8080' name='configs'/>
-      <parameter type-id='b59d7dce' name='count'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='memid_rings_new' mangled-name='memid_rings_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_rings_new@@MEMORYIDS_0.1'>
-      <parameter type-id='0c4c740f' name='policy'/>
-      <parameter type-id='b59d7dce' name='ring_bytes'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='memid_rings_free' mangled-name='memid_rings_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_rings_free@@MEMORYIDS_0.1'>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='memid_rings_stats' mangled-name='memid_rings_stats' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_rings_stats@@MEMORYIDS_0.1'>
-      <parameter type-id='b59d7dce' name='ring'/>
-      <parameter type-id='0e2f92fc' name='stats'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='memid_rings_find' mangled-name='memid_rings_find' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_rings_find@@MEMORYIDS_0.1'>
+  <abi-instr address-size='64' path='lib/os/target.c' language='LANG_C11'>
+    <qualified-type-def type-id='e66d89d0' const='yes' id='7c048305'/>
+    <class-decl name='target' is-struct='yes' visibility='default' is-declaration-only='yes' id='e66d89d0'/>
+    <var-decl name='own_target' type-id='7c048305' visibility='default'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='lib/query/binding.c' language='LANG_C11'>
+    <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
+    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
+    <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
+    <function-decl name='memid_get_binding' mangled-name='memid_get_binding' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_get_binding@@MEMORYIDS_0.1'>
       <parameter type-id='eaa32e2f' name='addr'/>
+      <parameter type-id='4880e08c' name='policy'/>
+      <parameter type-id='63e171df' name='start'/>
+      <parameter type-id='78c01427' name='len'/>
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='lib/rings/scope.c' language='LANG_C11'>
-    <function-decl name='memid_scope_begin' mangled-name='memid_scope_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_scope_begin@@MEMORYIDS_0.1'>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='memid_scope_end' mangled-name='memid_scope_end' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_scope_end@@MEMORYIDS_0.1'>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='memid_scope_alloc' mangled-name='memid_scope_alloc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_scope_alloc@@MEMORYIDS_0.1'>
-      <parameter type-id='b59d7dce' name='size'/>
-      <parameter type-id='b59d7dce' name='align'/>
-      <return type-id='eaa32e2f'/>
-    </function-decl>
-    <function-decl name='memid_scope_try_alloc' mangled-name='memid_scope_try_alloc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_scope_try_alloc@@MEMORYIDS_0.1'>
-      <parameter type-id='b59d7dce' name='size'/>
-      <parameter type-id='b59d7dce' name='align'/>
-      <return type-id='eaa32e2f'/>
-    </function-decl>
-    <function-decl name='memid_scope_timed_alloc' mangled-name='memid_scope_timed_alloc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_scope_timed_alloc@@MEMORYIDS_0.1'>
-      <parameter type-id='b59d7dce' name='size'/>
-      <parameter type-id='b59d7dce' name='align'/>
-      <parameter type-id='9c313c2d' name='timeout_ns'/>
-      <return type-id='eaa32e2f'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='lib/rings/submit.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='4bec5d7a' size-in-bits='640' id='6512b335'>
-      <subrange length='5' type-id='f0981eeb' id='53010e10'/>
-    </array-type-def>
-    <class-decl name='memid_access' size-in-bits='896' is-struct='yes' visibility='default' id='7b75a856'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='addr' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='len' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='mode' type-id='f0981eec' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='160'>
-        <var-decl name='flags' type-id='f0981eec' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='dims' type-id='6512b335' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='832'>
-        <var-decl name='reserved' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <class-decl name='memid_dim' size-in-bits='128' is-struct='yes' visibility='default' id='4bec5d7a'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='count' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='stride' type-id='fc84bffe' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='ptrdiff_t' type-id='95e97e5f' id='fc84bffe'/>
-    <qualified-type-def type-id='7b75a856' const='yes' id='5f19c8ab'/>
-    <pointer-type-def type-id='5f19c8ab' size-in-bits='64' id='3696a313'/>
-    <pointer-type-def type-id='7b5ced03' size-in-bits='64' id='f1eb0faf'/>
-    <function-decl name='memid_task_submit' mangled-name='memid_task_submit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_task_submit@@MEMORYIDS_0.1'>
-      <parameter type-id='3696a313' name='accesses'/>
-      <parameter type-id='b59d7dce' name='count'/>
-      <parameter type-id='f1eb0faf' name='waits_for'/>
-      <parameter type-id='eaa32e2f' name='context'/>
-      <return type-id='9da381c4'/>
-    </function-decl>
-    <function-decl name='memid_task_complete' mangled-name='memid_task_complete' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_task_complete@@MEMORYIDS_0.1'>
-      <parameter type-id='9da381c4' name='task'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-type size-in-bits='64' id='7b5ced03'>
-      <parameter type-id='9da381c4'/>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='48b5725f'/>
-    </function-type>
-  </abi-instr>
-  <abi-instr address-size='64' path='lib/threads.c' language='LANG_C11'>
-    <function-decl name='memid_set_threads' mangled-name='memid_set_threads' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_set_threads@@MEMORYIDS_0.1'>
-      <parameter type-id='f0981eec' name='threads'/>
-      <return type-id='f0981eec'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='lib/touch.c' language='LANG_C11'>
-    <function-decl name='memid_bind_first_touch' mangled-name='memid_bind_first_touch' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_bind_first_touch@@MEMORYIDS_0.2'>
-      <parameter type-id='eaa32e2f' name='addr'/>
-      <parameter type-id='b59d7dce' name='len'/>
-      <parameter type-id='80f4b756' name='text'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='lib/version.c' language='LANG_C11'>
-    <function-decl name='memid_version' mangled-name='memid_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_version@@MEMORYIDS_0.1'>
-      <return type-id='80f4b756'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='lib/where.c' language='LANG_C11'>
+  <abi-instr address-size='64' path='lib/query/where.c' language='LANG_C11'>
+    <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
     <class-decl name='memid_extent' size-in-bits='256' is-struct='yes' visibility='default' id='806584b4'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='addr' type-id='d3130597' visibility='default'/>
@@ -850,7 +461,7 @@
         <var-decl name='node' type-id='3158a266' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='reserved' type-id='3f1a6b60' visibility='default'/>
+        <var-decl name='kind' type-id='3f1a6b60' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='__s32' type-id='95e97e5e' id='3158a266'/>
