@@ -8,8 +8,8 @@
 #include "export.h"
 
 /* Sets errno to @code, and the text of memid_last_error(). */
-__attribute__((format(printf, 2, 3)))
-void set_error(int code, const char *format, ...) EXPORT_PRIVATE(set_error);
+__attribute__((format(printf, 2, 3))) void set_error(int code, const char *format, ...);
+EXPORT_PRIVATE(set_error);
 
 /* Keeps errno, and adds its meaning to the text. */
 __attribute__((format(printf, 1, 2))) void set_system_error(const char *format, ...);

@@ -7,6 +7,7 @@
  * calls. The symbol gets a prefix, so that it cannot clash with a function of the program, and
  * private.map.in puts it in a version node that only the same release has.
  */
-#define EXPORT_PRIVATE(name) __asm__("memid_private_" #name) __attribute__((visibility("default")))
+#define EXPORT_PRIVATE(name) \
+	extern __typeof__(name) name __asm__("memid_private_" #name) __attribute__((visibility("default")))
 
 #endif

@@ -23,8 +23,8 @@ struct viewpoint {
 /* policy.c */
 const char *mode_name(unsigned int mode);
 int policy_check(const struct memid_policy *policy);
-int policy_get_current(struct memid_policy *current, const struct memid_policy *policy)
-	EXPORT_PRIVATE(policy_get_current);
+int policy_get_current(struct memid_policy *current, const struct memid_policy *policy);
+EXPORT_PRIVATE(policy_get_current);
 struct memid_policy policy_after_rebind(const struct memid_policy *policy, unsigned int flags);
 
 /* parse.c */

@@ -46,19 +46,24 @@ struct remnant {
 int check_alignment(size_t align);
 int check_size(size_t size);
 
-int region_init(struct region *region, const struct memid_policy *policy, size_t align)
-	EXPORT_PRIVATE(region_init);
-int region_commit(struct region *region, size_t size) EXPORT_PRIVATE(region_commit);
+int region_init(struct region *region, const struct memid_policy *policy, size_t align);
+int region_commit(struct region *region, size_t size);
 int region_commit_aligned(struct region *region, size_t size, size_t align);
 int region_grow(struct region *region, size_t size, size_t max);
-void region_shrink(struct region *region, size_t size) EXPORT_PRIVATE(region_shrink);
-int region_pin(struct region *region, size_t max) EXPORT_PRIVATE(region_pin);
+void region_shrink(struct region *region, size_t size);
+int region_pin(struct region *region, size_t max);
 int region_rebind(struct region *region, const struct memid_policy *policy, unsigned int flags);
-void region_destroy(struct region *region) EXPORT_PRIVATE(region_destroy);
+void region_destroy(struct region *region);
 
 int region_spill(struct region *region, size_t keep, size_t size, size_t align,
 		 struct remnant *left);
 int region_absorb(struct region *region, struct remnant *left, size_t keep);
 void remnant_destroy(const struct remnant *remnant);
+
+EXPORT_PRIVATE(region_init);
+EXPORT_PRIVATE(region_commit);
+EXPORT_PRIVATE(region_shrink);
+EXPORT_PRIVATE(region_pin);
+EXPORT_PRIVATE(region_destroy);
 
 #endif
