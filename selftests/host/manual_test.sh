@@ -326,7 +326,7 @@ test_the_page_of_each_tool_has_exactly_its_options() {
 test_the_sysfs_page_has_exactly_the_entries_of_the_module() {
 	local entries='(_ATTR(_[A-Z]+)*\(|module_param\(|create_link\(.*")\K\w+(?=[,)"])'
 
-	same "$(grep -hv '__ATTR\|^#' kmod/api/sysfs.c | grep -oP "$entries" | sort)" \
+	same "$(grep -hv '__ATTR\|^#' kmod/{api,place}/*.c | grep -oP "$entries" | sort)" \
 		"$(sed -n 's|^What:.*/\(..*[^/]\)$|\1|p' $SYSFS_PAGE | sort)"
 }
 
