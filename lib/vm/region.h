@@ -4,6 +4,8 @@
 
 #include <memoryids.h>
 
+#include "../base/export.h"
+
 /* The greatest size or alignment. It keeps a sum of three clear of overflow. */
 #define REGION_MAX_SIZE	(SIZE_MAX / 4)
 
@@ -57,5 +59,11 @@ int region_spill(struct region *region, size_t keep, size_t size, size_t align,
 		 struct remnant *left);
 int region_absorb(struct region *region, struct remnant *left, size_t keep);
 void remnant_destroy(const struct remnant *remnant);
+
+EXPORT_PRIVATE(region_init);
+EXPORT_PRIVATE(region_commit);
+EXPORT_PRIVATE(region_shrink);
+EXPORT_PRIVATE(region_pin);
+EXPORT_PRIVATE(region_destroy);
 
 #endif
