@@ -9,9 +9,9 @@
 #include "source/node.h"
 
 #define CREATE_TRACE_POINTS
-#include "include/memoryids-trace.h"
+#include "include/memoryids_trace.h"
 
-static int __init memoryids_init(void)
+static int __init memid_init(void)
 {
 	int err;
 
@@ -46,7 +46,7 @@ exit_sysfs:
 	return err;
 }
 
-static void __exit memoryids_exit(void)
+static void __exit memid_exit(void)
 {
 	memid_ioctl_exit();
 	memid_binding_exit();
@@ -55,8 +55,8 @@ static void __exit memoryids_exit(void)
 	memid_destroy_all();
 }
 
-module_init(memoryids_init);
-module_exit(memoryids_exit);
+module_init(memid_init);
+module_exit(memid_exit);
 
 MODULE_DESCRIPTION("Ids for kinds of physical memory, and ordered binding to them");
 MODULE_LICENSE("GPL");

@@ -28,7 +28,7 @@ union any_args {
 	struct memoryids_features_args features;
 };
 
-static int check_range(u64 addr, u64 len, unsigned long *start, unsigned long *end)
+static int memid_check_range(u64 addr, u64 len, unsigned long *start, unsigned long *end)
 {
 	*start = untagged_addr(addr);
 	*end = *start + PAGE_ALIGN(len);
@@ -38,7 +38,7 @@ static int check_range(u64 addr, u64 len, unsigned long *start, unsigned long *e
 	return 0;
 }
 
-static int check_flags(u32 flags)
+static int memid_check_flags(u32 flags)
 {
 	if (flags & ~KNOWN_FLAGS)
 		return -EINVAL;
@@ -47,7 +47,7 @@ static int check_flags(u32 flags)
 	return 0;
 }
 
-static unsigned int effective_flags(const struct pmbind_args *args)
+static unsigned int memid_bind_flags(const struct pmbind_args *args)
 {
 	/* Without a list, no resident page is in the wrong place. */
 	if (args->mode == PMBIND_DEFAULT)
@@ -55,7 +55,8 @@ static unsigned int effective_flags(const struct pmbind_args *args)
 	return args->flags | (args->flags & PMBIND_F_MOVE_ALL ? PMBIND_F_MOVE : 0);
 }
 
-static int store_placed(const struct pmbind_args *args, const struct memid_request *request)
+static int memid_bind_put_placed(const struct pmbind_args *args,
+				 const struct memid_request *request)
 {
 	if (args->placed && copy_to_user(u64_to_user_ptr(args->placed), request->placed,
 					 flex_array_size(request, placed, args->nr_ids)))
@@ -63,8 +64,8 @@ static int store_placed(const struct pmbind_args *args, const struct memid_reque
 	return 0;
 }
 
-/* The counts of an earlier call are the caller's to falsify: they only decide its errno. */
-static int resume_request(const struct pmbind_args *args, struct memid_request *request)
+/* The caller could forge the counts of an earlier call, but they only decide its own errno. */
+static int memid_bind_resume(const struct pmbind_args *args, struct memid_request *request)
 {
 	u64 offset = args->resume - args->addr;
 
@@ -83,7 +84,7 @@ static int resume_request(const struct pmbind_args *args, struct memid_request *
 	return 0;
 }
 
-static int start_request(const struct pmbind_args *args, struct memid_request *request)
+static int memid_bind_start(const struct pmbind_args *args, struct memid_request *request)
 {
 	int err;
 
@@ -96,14 +97,14 @@ static int start_request(const struct pmbind_args *args, struct memid_request *r
 	    !(request->flags & EXACT_FLAGS))
 		return -EOPNOTSUPP;
 
-	/* Find a bad pointer while nothing has changed. */
-	err = store_placed(args, request);
+	/* Fail on a bad pointer now, before anything has changed. */
+	err = memid_bind_put_placed(args, request);
 	if (err || request->addr == request->end)
 		return err;
 	return memid_binding_set(request->target, request->addr, request->end, request->policy);
 }
 
-static int result_of_counts(const struct memid_request *request)
+static int memid_bind_result(const struct memid_request *request)
 {
 	const u64 *left = request->report.left;
 
@@ -115,12 +116,12 @@ static int result_of_counts(const struct memid_request *request)
 	return 0;
 }
 
-static int run_request(struct pmbind_args *args, struct memid_request *request)
+static int memid_bind_run(struct pmbind_args *args, struct memid_request *request)
 {
 	unsigned long start = request->addr;
 	int err;
 
-	err = args->resume ? resume_request(args, request) : start_request(args, request);
+	err = args->resume ? memid_bind_resume(args, request) : memid_bind_start(args, request);
 	if (err)
 		return err;
 
@@ -136,10 +137,10 @@ static int run_request(struct pmbind_args *args, struct memid_request *request)
 	if (args->mode == PMBIND_DEFAULT)
 		memset(&request->report, 0, sizeof(request->report));
 	args->report = request->report;
-	return store_placed(args, request) ?: err ?: result_of_counts(request);
+	return memid_bind_put_placed(args, request) ?: err ?: memid_bind_result(request);
 }
 
-static int ioctl_pmbind(struct memid_target *target, union any_args *any)
+static int memid_ioctl_pmbind(struct memid_target *target, union any_args *any)
 {
 	struct pmbind_args *args = &any->pmbind;
 	struct memid_request *request;
@@ -150,23 +151,24 @@ static int ioctl_pmbind(struct memid_target *target, union any_args *any)
 	if (args->pad || args->pad1 || args->pad2)
 		return -EINVAL;
 
-	err = check_flags(args->flags) ?: check_range(args->addr, args->len, &start, &end);
+	err = memid_check_flags(args->flags) ?:
+	      memid_check_range(args->addr, args->len, &start, &end);
 	if (err)
 		return err;
 
-	policy = memid_policy_from_user(target, args->mode, effective_flags(args) & PMBIND_F_KEEP,
+	policy = memid_policy_from_user(target, args->mode, memid_bind_flags(args) & PMBIND_F_KEEP,
 					u64_to_user_ptr(args->ids), args->nr_ids);
 	if (IS_ERR(policy))
 		return PTR_ERR(policy);
 
-	request = memid_request_new(target, policy, start, end, effective_flags(args));
-	err = request ? run_request(args, request) : -ENOMEM;
+	request = memid_request_new(target, policy, start, end, memid_bind_flags(args));
+	err = request ? memid_bind_run(args, request) : -ENOMEM;
 	kfree(request);
 	memid_policy_put(policy);
 	return err;
 }
 
-static int ioctl_where(struct memid_target *target, union any_args *any)
+static int memid_ioctl_where(struct memid_target *target, union any_args *any)
 {
 	struct memoryids_where_args *args = &any->where;
 	unsigned long start, end;
@@ -175,7 +177,7 @@ static int ioctl_where(struct memid_target *target, union any_args *any)
 	if ((args->flags & ~MEMORYIDS_WHERE_F_RUNS) || !args->max_extents)
 		return -EINVAL;
 
-	ret = check_range(args->addr, args->len, &start, &end);
+	ret = memid_check_range(args->addr, args->len, &start, &end);
 	if (!ret && start < end)
 		ret = memid_where(target, start, end, args->flags & MEMORYIDS_WHERE_F_RUNS,
 				  u64_to_user_ptr(args->extents), args->max_extents);
@@ -186,7 +188,7 @@ static int ioctl_where(struct memid_target *target, union any_args *any)
 	return 0;
 }
 
-static int ioctl_get_binding(struct memid_target *target, union any_args *any)
+static int memid_ioctl_get_binding(struct memid_target *target, union any_args *any)
 {
 	struct memoryids_binding_args *args = &any->binding;
 	u64 __user *ids = u64_to_user_ptr(args->ids);
@@ -211,7 +213,7 @@ static int ioctl_get_binding(struct memid_target *target, union any_args *any)
 	return err;
 }
 
-static int ioctl_keep(struct memid_target *target, union any_args *any)
+static int memid_ioctl_keep(struct memid_target *target, union any_args *any)
 {
 	any->keep.moved = 0;
 	if (any->keep.flags == MEMORYIDS_KEEP_F_REGISTER)
@@ -219,7 +221,7 @@ static int ioctl_keep(struct memid_target *target, union any_args *any)
 	return any->keep.flags ? -EINVAL : memid_rebalance(target, &any->keep.moved);
 }
 
-static int ioctl_get_advice(struct memid_target *target, union any_args *any)
+static int memid_ioctl_get_advice(struct memid_target *target, union any_args *any)
 {
 	struct memoryids_advice_args *args = &any->advice;
 
@@ -228,7 +230,7 @@ static int ioctl_get_advice(struct memid_target *target, union any_args *any)
 	return memid_advice(target, untagged_addr(args->addr), &args->len, &args->advice);
 }
 
-static int ioctl_get_room(struct memid_target *target, union any_args *any)
+static int memid_ioctl_get_room(struct memid_target *target, union any_args *any)
 {
 	struct memoryids_room_args *args = &any->room;
 	const struct memid *id = memid_find(args->id);
@@ -248,7 +250,7 @@ static int ioctl_get_room(struct memid_target *target, union any_args *any)
 	return 0;
 }
 
-static int ioctl_get_features(struct memid_target *target, union any_args *any)
+static int memid_ioctl_get_features(struct memid_target *target, union any_args *any)
 {
 	any->features.features =
 		(MEMID_MOVES_HUGE_PAGES ? MEMORYIDS_FEATURE_MOVES_HUGE_PAGES : 0) |
@@ -264,23 +266,24 @@ static const struct command {
 	size_t size;
 	size_t min_size;
 } commands[] = {
-	{ MEMORYIDS_IOC_PMBIND, ioctl_pmbind, sizeof(struct pmbind_args),
+	{ MEMORYIDS_IOC_PMBIND, memid_ioctl_pmbind, sizeof(struct pmbind_args),
 	  offsetofend(struct pmbind_args, report) },
-	{ MEMORYIDS_IOC_WHERE, ioctl_where, sizeof(struct memoryids_where_args),
+	{ MEMORYIDS_IOC_WHERE, memid_ioctl_where, sizeof(struct memoryids_where_args),
 	  offsetofend(struct memoryids_where_args, nr_extents) },
-	{ MEMORYIDS_IOC_GET_BINDING, ioctl_get_binding, sizeof(struct memoryids_binding_args),
+	{ MEMORYIDS_IOC_GET_BINDING, memid_ioctl_get_binding, sizeof(struct memoryids_binding_args),
 	  offsetofend(struct memoryids_binding_args, bind_flags) },
-	{ MEMORYIDS_IOC_KEEP, ioctl_keep, sizeof(struct memoryids_keep_args),
+	{ MEMORYIDS_IOC_KEEP, memid_ioctl_keep, sizeof(struct memoryids_keep_args),
 	  offsetofend(struct memoryids_keep_args, moved) },
-	{ MEMORYIDS_IOC_GET_ADVICE, ioctl_get_advice, sizeof(struct memoryids_advice_args),
+	{ MEMORYIDS_IOC_GET_ADVICE, memid_ioctl_get_advice, sizeof(struct memoryids_advice_args),
 	  offsetofend(struct memoryids_advice_args, advice) },
-	{ MEMORYIDS_IOC_GET_ROOM, ioctl_get_room, sizeof(struct memoryids_room_args),
+	{ MEMORYIDS_IOC_GET_ROOM, memid_ioctl_get_room, sizeof(struct memoryids_room_args),
 	  offsetofend(struct memoryids_room_args, free) },
-	{ MEMORYIDS_IOC_GET_FEATURES, ioctl_get_features, sizeof(struct memoryids_features_args),
+	{ MEMORYIDS_IOC_GET_FEATURES, memid_ioctl_get_features,
+	  sizeof(struct memoryids_features_args),
 	  offsetofend(struct memoryids_features_args, features) },
 };
 
-static int run_command(const struct command *command, void __user *user_args)
+static int memid_ioctl_dispatch(const struct command *command, void __user *user_args)
 {
 	struct memid_target target;
 	union any_args args;
@@ -299,7 +302,7 @@ static int run_command(const struct command *command, void __user *user_args)
 	if (err)
 		return err;
 
-	/* Find a read-only argument while nothing has changed. */
+	/* Fail on a read-only argument now, before anything has changed. */
 	known = min_t(size_t, size, command->size);
 	if (copy_to_user(user_args, &args, known))
 		return -EFAULT;
@@ -315,7 +318,7 @@ static long memid_ioctl(struct file *file, unsigned int number, unsigned long ar
 
 	for (i = 0; i < ARRAY_SIZE(commands); i++)
 		if (commands[i].number == number)
-			return run_command(&commands[i], (void __user *)arg);
+			return memid_ioctl_dispatch(&commands[i], (void __user *)arg);
 	return -ENOTTY;
 }
 
@@ -327,8 +330,8 @@ static const struct file_operations memid_fops = {
 };
 
 /*
- * Not for everyone: whoever holds a huge page's lock at the wrong moment makes
- * migrate_vma_setup() leak the page, and no module can rule that out.
+ * Access is restricted, because a user who holds a huge page's lock at the wrong moment makes
+ * migrate_vma_setup() leak the page, and no module can prevent that.
  */
 static struct miscdevice memid_device = {
 	.minor = MISC_DYNAMIC_MINOR,

@@ -13,9 +13,19 @@
 #include "../source/source.h"
 #include "api.h"
 
-struct figure_attribute {
+/* Like DEVICE_ATTR_RO() and the others, for callbacks that have our prefix. */
+#define MEMID_ATTR(name, mode, show, store) \
+	struct device_attribute dev_attr_##name = __ATTR(name, mode, show, store)
+#define MEMID_ATTR_RO(name)	  MEMID_ATTR(name, 0444, memid_sysfs_##name##_show, NULL)
+#define MEMID_ATTR_ADMIN_RO(name) MEMID_ATTR(name, 0400, memid_sysfs_##name##_show, NULL)
+#define MEMID_ATTR_WO(name)	  MEMID_ATTR(name, 0200, NULL, memid_sysfs_##name##_store)
+#define MEMID_ATTR_RW(name) \
+	struct device_attribute dev_attr_##name = \
+		__ATTR(name, 0644, memid_sysfs_##name##_show, memid_sysfs_##name##_store)
+
+struct perf_attribute {
 	struct device_attribute attr;
-	enum memid_figure figure;
+	enum memid_perf which;
 };
 
 static const char *const origin_names[] = {
@@ -26,15 +36,15 @@ static const char *const origin_names[] = {
 	[MEMID_ORIGIN_DEVICE]	= "device",
 };
 
-static struct memid *to_id(const struct device *dev)
+static struct memid *memid_dev_id(const struct device *dev)
 {
 	return dev_get_drvdata(dev);
 }
 
 /* Numbers change at a reboot, so a udev rule needs these to recognise an id. */
-static int add_identity(memid_uevent_const struct device *dev, struct kobj_uevent_env *env)
+static int memid_sysfs_uevent(memid_uevent_const struct device *dev, struct kobj_uevent_env *env)
 {
-	const struct memid *id = to_id(dev);
+	const struct memid *id = memid_dev_id(dev);
 
 	return add_uevent_var(env, "MEMID_NODE=%d", id->nid) ?:
 	       add_uevent_var(env, "MEMID_ORIGIN=%s", origin_names[id->origin]) ?:
@@ -44,79 +54,82 @@ static int add_identity(memid_uevent_const struct device *dev, struct kobj_ueven
 static struct bus_type memid_bus = {
 	.name = "memoryids",
 	.dev_name = "memoryid",
-	.uevent = add_identity,
+	.uevent = memid_sysfs_uevent,
 };
 
-static ssize_t class_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t memid_sysfs_class_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%s\n", memid_class_name(to_id(dev)));
+	return sysfs_emit(buf, "%s\n", memid_class_name(memid_dev_id(dev)));
 }
 
-static ssize_t class_store(struct device *dev, struct device_attribute *attr,
-			   const char *buf, size_t count)
+static ssize_t memid_sysfs_class_store(struct device *dev, struct device_attribute *attr,
+				       const char *buf, size_t count)
 {
 	int class = memid_class_parse(buf);
 
 	if (class < 0)
 		return class;
-	WRITE_ONCE(to_id(dev)->class, class);
+	WRITE_ONCE(memid_dev_id(dev)->class, class);
 	return count;
 }
-static DEVICE_ATTR_RW(class);
+static MEMID_ATTR_RW(class);
 
-static ssize_t class_reason_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t memid_sysfs_class_reason_show(struct device *dev, struct device_attribute *attr,
+					     char *buf)
 {
-	return sysfs_emit(buf, "%s\n", memid_class_reason(to_id(dev)));
+	return sysfs_emit(buf, "%s\n", memid_class_reason(memid_dev_id(dev)));
 }
-static DEVICE_ATTR_RO(class_reason);
+static MEMID_ATTR_RO(class_reason);
 
-static ssize_t size_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t memid_sysfs_size_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%lu\n", READ_ONCE(to_id(dev)->nr_pages) << PAGE_SHIFT);
+	return sysfs_emit(buf, "%lu\n", READ_ONCE(memid_dev_id(dev)->nr_pages) << PAGE_SHIFT);
 }
-static DEVICE_ATTR_RO(size);
+static MEMID_ATTR_RO(size);
 
-static ssize_t free_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t memid_sysfs_free_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	struct memid *id = to_id(dev);
+	struct memid *id = memid_dev_id(dev);
 
 	return sysfs_emit(buf, "%lu\n", memid_source_of(id)->reach(id) << PAGE_SHIFT);
 }
-static DEVICE_ATTR_RO(free);
+static MEMID_ATTR_RO(free);
 
-static ssize_t coherent_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t memid_sysfs_coherent_show(struct device *dev, struct device_attribute *attr,
+					 char *buf)
 {
-	return sysfs_emit(buf, "%d\n", !READ_ONCE(to_id(dev)->noncoherent));
+	return sysfs_emit(buf, "%d\n", !READ_ONCE(memid_dev_id(dev)->noncoherent));
 }
-static DEVICE_ATTR_RO(coherent);
+static MEMID_ATTR_RO(coherent);
 
-static ssize_t source_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t memid_sysfs_source_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%s\n", memid_source_of(to_id(dev))->name);
+	return sysfs_emit(buf, "%s\n", memid_source_of(memid_dev_id(dev))->name);
 }
-static DEVICE_ATTR_RO(source);
+static MEMID_ATTR_RO(source);
 
-static ssize_t local_cpulist_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t memid_sysfs_local_cpulist_show(struct device *dev, struct device_attribute *attr,
+					      char *buf)
 {
 	cpumask_var_t cpus;
 	ssize_t len;
 
 	if (!alloc_cpumask_var(&cpus, GFP_KERNEL))
 		return -ENOMEM;
-	memid_node_cpus(to_id(dev)->nid, cpus);
+	memid_node_cpus(memid_dev_id(dev)->nid, cpus);
 	len = sysfs_emit(buf, "%*pbl\n", cpumask_pr_args(cpus));
 	free_cpumask_var(cpus);
 	return len;
 }
-static DEVICE_ATTR_RO(local_cpulist);
+static MEMID_ATTR_RO(local_cpulist);
 
-static ssize_t ranges_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t memid_sysfs_ranges_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
 	struct memid_span span;
 	int len = 0;
 
 	memid_for_each_span(&span) {
-		if (span.id != to_id(dev))
+		if (span.id != memid_dev_id(dev))
 			continue;
 		len += sysfs_emit_at(buf, len, "0x%lx-0x%lx\n", span.start << PAGE_SHIFT,
 				     (span.end << PAGE_SHIFT) - 1);
@@ -125,59 +138,60 @@ static ssize_t ranges_show(struct device *dev, struct device_attribute *attr, ch
 	}
 	return len;
 }
-static DEVICE_ATTR_ADMIN_RO(ranges);
+static MEMID_ATTR_ADMIN_RO(ranges);
 
-static ssize_t quota_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t memid_sysfs_quota_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	unsigned long quota = READ_ONCE(to_id(dev)->quota), size = READ_ONCE(to_id(dev)->nr_pages);
+	unsigned long quota = READ_ONCE(memid_dev_id(dev)->quota);
+	unsigned long size = READ_ONCE(memid_dev_id(dev)->nr_pages);
 
 	return sysfs_emit(buf, "%lu\n", min(quota, size) << PAGE_SHIFT);
 }
 
-static ssize_t quota_store(struct device *dev, struct device_attribute *attr,
-			   const char *buf, size_t count)
+static ssize_t memid_sysfs_quota_store(struct device *dev, struct device_attribute *attr,
+				       const char *buf, size_t count)
 {
 	unsigned long bytes;
 	int err = kstrtoul(buf, 10, &bytes);
 
 	if (err)
 		return err;
-	WRITE_ONCE(to_id(dev)->quota, bytes >> PAGE_SHIFT);
+	WRITE_ONCE(memid_dev_id(dev)->quota, bytes >> PAGE_SHIFT);
 	return count;
 }
-static DEVICE_ATTR_RW(quota);
+static MEMID_ATTR_RW(quota);
 
-static unsigned int *to_figure(struct device *dev, struct device_attribute *attr)
+static unsigned int *memid_sysfs_perf_value(struct device *dev, struct device_attribute *attr)
 {
-	return &to_id(dev)->figures[container_of(attr, struct figure_attribute, attr)->figure];
+	return &memid_dev_id(dev)->perf[container_of(attr, struct perf_attribute, attr)->which];
 }
 
-static ssize_t figure_show(struct device *dev, struct device_attribute *attr, char *buf)
+static ssize_t memid_sysfs_perf_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%u\n", READ_ONCE(*to_figure(dev, attr)));
+	return sysfs_emit(buf, "%u\n", READ_ONCE(*memid_sysfs_perf_value(dev, attr)));
 }
 
-static ssize_t figure_store(struct device *dev, struct device_attribute *attr,
-			    const char *buf, size_t count)
+static ssize_t memid_sysfs_perf_store(struct device *dev, struct device_attribute *attr,
+				      const char *buf, size_t count)
 {
 	unsigned int value;
 	int err = kstrtouint(buf, 10, &value);
 
 	if (err)
 		return err;
-	WRITE_ONCE(*to_figure(dev, attr), value);
+	WRITE_ONCE(*memid_sysfs_perf_value(dev, attr), value);
 	return count;
 }
 
-#define FIGURE_ATTR(name, figure) \
-	struct figure_attribute figure_##name = { \
-		__ATTR(name, 0644, figure_show, figure_store), figure \
+#define MEMID_PERF_ATTR(name, which) \
+	struct perf_attribute perf_attr_##name = { \
+		__ATTR(name, 0644, memid_sysfs_perf_show, memid_sysfs_perf_store), which \
 	}
 
-static FIGURE_ATTR(read_bandwidth, MEMID_READ_BANDWIDTH);
-static FIGURE_ATTR(write_bandwidth, MEMID_WRITE_BANDWIDTH);
-static FIGURE_ATTR(read_latency, MEMID_READ_LATENCY);
-static FIGURE_ATTR(write_latency, MEMID_WRITE_LATENCY);
+static MEMID_PERF_ATTR(read_bandwidth, MEMID_READ_BANDWIDTH);
+static MEMID_PERF_ATTR(write_bandwidth, MEMID_WRITE_BANDWIDTH);
+static MEMID_PERF_ATTR(read_latency, MEMID_READ_LATENCY);
+static MEMID_PERF_ATTR(write_latency, MEMID_WRITE_LATENCY);
 
 static struct attribute *memid_attrs[] = {
 	&dev_attr_class.attr,
@@ -189,28 +203,28 @@ static struct attribute *memid_attrs[] = {
 	&dev_attr_local_cpulist.attr,
 	&dev_attr_ranges.attr,
 	&dev_attr_quota.attr,
-	&figure_read_bandwidth.attr.attr,
-	&figure_write_bandwidth.attr.attr,
-	&figure_read_latency.attr.attr,
-	&figure_write_latency.attr.attr,
+	&perf_attr_read_bandwidth.attr.attr,
+	&perf_attr_write_bandwidth.attr.attr,
+	&perf_attr_read_latency.attr.attr,
+	&perf_attr_write_latency.attr.attr,
 	NULL
 };
 
-static umode_t attribute_mode(struct kobject *kobj, struct attribute *attr, int index)
+static umode_t memid_sysfs_is_visible(struct kobject *kobj, struct attribute *attr, int index)
 {
-	if (attr == &dev_attr_quota.attr && !memid_is_device(to_id(kobj_to_dev(kobj))))
+	if (attr == &dev_attr_quota.attr && !memid_is_device(memid_dev_id(kobj_to_dev(kobj))))
 		return 0;
 	return attr->mode;
 }
 
 static const struct attribute_group memid_group = {
 	.attrs = memid_attrs,
-	.is_visible = attribute_mode,
+	.is_visible = memid_sysfs_is_visible,
 };
 __ATTRIBUTE_GROUPS(memid);
 
 /* Reads "START-LAST" as the ranges attribute prints it, and returns what follows, or NULL. */
-static const char *parse_range(const char *text, struct range *range)
+static const char *memid_sysfs_parse_range(const char *text, struct range *range)
 {
 	char start[sizeof("0xffffffffffffffff")], last[sizeof(start)];
 	int len;
@@ -221,26 +235,26 @@ static const char *parse_range(const char *text, struct range *range)
 	return skip_spaces(text + len);
 }
 
-static ssize_t declare_store(struct device *dev, struct device_attribute *attr,
-			     const char *buf, size_t count)
+static ssize_t memid_sysfs_declare_store(struct device *dev, struct device_attribute *attr,
+					 const char *buf, size_t count)
 {
 	struct range range;
-	const char *rest = parse_range(buf, &range);
+	const char *rest = memid_sysfs_parse_range(buf, &range);
 	int class = rest ? memid_class_parse(rest) : -EINVAL;
 
 	return class < 0 ? class : memid_declare(&range, class) ?: count;
 }
-static DEVICE_ATTR_WO(declare);
+static MEMID_ATTR_WO(declare);
 
-static ssize_t undeclare_store(struct device *dev, struct device_attribute *attr,
-			       const char *buf, size_t count)
+static ssize_t memid_sysfs_undeclare_store(struct device *dev, struct device_attribute *attr,
+					   const char *buf, size_t count)
 {
 	struct range range;
-	const char *rest = parse_range(buf, &range);
+	const char *rest = memid_sysfs_parse_range(buf, &range);
 
 	return !rest || *rest ? -EINVAL : memid_undeclare(&range) ?: count;
 }
-static DEVICE_ATTR_WO(undeclare);
+static MEMID_ATTR_WO(undeclare);
 
 static struct attribute *root_attrs[] = {
 	&dev_attr_declare.attr,
@@ -249,15 +263,15 @@ static struct attribute *root_attrs[] = {
 };
 ATTRIBUTE_GROUPS(root);
 
-static void release_device(struct device *dev)
+static void memid_sysfs_release(struct device *dev)
 {
 	kfree(dev);
 }
 
-/* Of several dax devices in one id, the one that was linked may just have left. */
-static int link_owner(struct device *dev)
+/* Links the id's device again, since the dax device that it linked may just have gone. */
+static int memid_sysfs_link_owner(struct device *dev)
 {
-	const struct memid *id = to_id(dev);
+	const struct memid *id = memid_dev_id(dev);
 	struct device *owner = get_device(id->provider) ?: memid_get_dax_device(id);
 	int err = 0;
 
@@ -268,16 +282,16 @@ static int link_owner(struct device *dev)
 	return err;
 }
 
-static int add_links(struct device *dev)
+static int memid_sysfs_add_links(struct device *dev)
 {
-	struct device *node = memid_get_node_device(to_id(dev)->nid);
+	struct device *node = memid_get_node_device(memid_dev_id(dev)->nid);
 	int err = node ? sysfs_create_link(&dev->kobj, &node->kobj, "node") : -ENODEV;
 
 	put_device(node);
-	return err ?: link_owner(dev);
+	return err ?: memid_sysfs_link_owner(dev);
 }
 
-static int add_directory(struct memid *id)
+static int memid_sysfs_add(struct memid *id)
 {
 	struct device *dev = kzalloc(sizeof(*dev), GFP_KERNEL);
 	int err;
@@ -287,11 +301,11 @@ static int add_directory(struct memid *id)
 	dev->id = id->number;
 	dev->bus = &memid_bus;
 	dev->groups = memid_groups;
-	dev->release = release_device;
+	dev->release = memid_sysfs_release;
 	dev_set_drvdata(dev, id);
 	device_set_pm_not_required(dev);
 
-	/* udev hears of the id once its links are there for rules to follow. */
+	/* Delay the uevent until the links exist, so that udev rules can follow them. */
 	dev_set_uevent_suppress(dev, true);
 	err = device_register(dev);
 	if (err) {
@@ -299,7 +313,7 @@ static int add_directory(struct memid *id)
 		return err;
 	}
 
-	err = add_links(dev);
+	err = memid_sysfs_add_links(dev);
 	if (err) {
 		device_unregister(dev);
 		return err;
@@ -310,15 +324,15 @@ static int add_directory(struct memid *id)
 	return 0;
 }
 
-static int update_directory(struct memid *id)
+static int memid_sysfs_update(struct memid *id)
 {
 	int err = 0;
 
 	if (!id->dev)
-		return add_directory(id);
+		return memid_sysfs_add(id);
 
 	if (memid_online(id)) {
-		err = link_owner(id->dev);
+		err = memid_sysfs_link_owner(id->dev);
 		kobject_uevent(&id->dev->kobj, KOBJ_CHANGE);
 	} else {
 		device_unregister(id->dev);
@@ -328,7 +342,7 @@ static int update_directory(struct memid *id)
 }
 
 /* Shows in sysfs, and tells udev, which ids have appeared, changed size or left. */
-static int update_directories(struct notifier_block *block, unsigned long action, void *arg)
+static int memid_sysfs_update_all(struct notifier_block *block, unsigned long action, void *arg)
 {
 	unsigned long number;
 	struct memid *id;
@@ -338,13 +352,13 @@ static int update_directories(struct notifier_block *block, unsigned long action
 		if (id->nr_pages == (id->dev ? id->announced : 0))
 			continue;
 		id->announced = id->nr_pages;
-		err = update_directory(id) ?: err;
+		err = memid_sysfs_update(id) ?: err;
 	}
 	return notifier_from_errno(err);
 }
 
 static struct notifier_block change_notifier = {
-	.notifier_call = update_directories,
+	.notifier_call = memid_sysfs_update_all,
 };
 
 int memid_sysfs_init(void)

@@ -15,7 +15,7 @@
 #include "../mm/scan.h"
 #include "binding.h"
 
-/* Each copy of the library in a process has two such threads. */
+/* Each copy of the library in a process registers two threads as rebalancers. */
 #define MAX_REBALANCERS 32
 
 struct binding {
@@ -33,8 +33,8 @@ struct binding {
  * @lock: guards @bindings and @nr_bindings
  * @bindings: they never overlap
  * @nr_bindings: at most PMBIND_MAX_BINDINGS
- * @kept: whether any of them has ever been kept
- * @rebalancers: references to the threads that have registered as such. They change under @lock.
+ * @kept: whether any of them has ever had PMBIND_F_KEEP
+ * @rebalancers: the pids of the registered rebalancer threads. They change under @lock.
  */
 struct memid_mm_state {
 	struct mmu_notifier notifier;
@@ -52,16 +52,18 @@ static DEFINE_SPINLOCK(states_lock);
 static struct workqueue_struct *destroy_queue;
 
 /* The lowest binding that overlaps [@start, @last]. */
-static struct binding *first_binding(struct memid_mm_state *state, unsigned long start, unsigned long last)
+static struct binding *memid_binding_first(struct memid_mm_state *state, unsigned long start,
+					   unsigned long last)
 {
 	struct interval_tree_node *range = interval_tree_iter_first(&state->bindings, start, last);
 
 	return range ? container_of(range, struct binding, range) : NULL;
 }
 
-/* @binding becomes like @model, but is due for a pass of the rebalancer. */
-static void insert_binding(struct memid_mm_state *state, struct binding *binding, unsigned long start,
-			   unsigned long last, const struct binding *model)
+/* Inserts @binding with @model's policy and scan state, and marks it due for a rebalancer pass. */
+static void memid_binding_insert(struct memid_mm_state *state, struct binding *binding,
+				 unsigned long start, unsigned long last,
+				 const struct binding *model)
 {
 	*binding = (struct binding){
 		.range = { .start = start, .last = last },
@@ -75,8 +77,8 @@ static void insert_binding(struct memid_mm_state *state, struct binding *binding
 	state->nr_bindings++;
 }
 
-static void resize_binding(struct memid_mm_state *state, struct binding *binding, unsigned long start,
-			   unsigned long last)
+static void memid_binding_resize(struct memid_mm_state *state, struct binding *binding,
+				 unsigned long start, unsigned long last)
 {
 	interval_tree_remove(&binding->range, &state->bindings);
 	binding->range.start = start;
@@ -84,7 +86,7 @@ static void resize_binding(struct memid_mm_state *state, struct binding *binding
 	interval_tree_insert(&binding->range, &state->bindings);
 }
 
-static void delete_binding(struct memid_mm_state *state, struct binding *binding)
+static void memid_binding_delete(struct memid_mm_state *state, struct binding *binding)
 {
 	interval_tree_remove(&binding->range, &state->bindings);
 	state->nr_bindings--;
@@ -92,40 +94,43 @@ static void delete_binding(struct memid_mm_state *state, struct binding *binding
 	kfree(binding);
 }
 
-static bool would_split(struct memid_mm_state *state, unsigned long start, unsigned long last)
+static bool memid_binding_would_split(struct memid_mm_state *state, unsigned long start,
+				      unsigned long last)
 {
-	struct binding *binding = first_binding(state, start, last);
+	struct binding *binding = memid_binding_first(state, start, last);
 
 	return binding && binding->range.start < start && binding->range.last > last;
 }
 
 /*
- * Unbinds [@start, @last]. If that splits a binding, the upper part goes into
- * *@preallocated, which is then set to NULL; without a preallocated it is unbound too.
+ * Unbinds [@start, @last]. If that splits a binding, the upper part goes into *@preallocated,
+ * which is then set to NULL. If it is NULL already, the upper part is unbound too.
  */
-static void punch(struct memid_mm_state *state, unsigned long start, unsigned long last,
-		  struct binding **preallocated)
+static void memid_binding_punch(struct memid_mm_state *state, unsigned long start,
+				unsigned long last, struct binding **preallocated)
 {
 	struct binding *binding;
 
-	while ((binding = first_binding(state, start, last))) {
+	while ((binding = memid_binding_first(state, start, last))) {
 		unsigned long old_start = binding->range.start, old_last = binding->range.last;
 
 		if (old_start < start) {
-			resize_binding(state, binding, old_start, start - 1);
+			memid_binding_resize(state, binding, old_start, start - 1);
 			if (old_last > last && *preallocated) {
-				insert_binding(state, *preallocated, last + 1, old_last, binding);
+				memid_binding_insert(state, *preallocated, last + 1, old_last,
+						     binding);
 				*preallocated = NULL;
 			}
 		} else if (old_last > last) {
-			resize_binding(state, binding, last + 1, old_last);
+			memid_binding_resize(state, binding, last + 1, old_last);
 		} else {
-			delete_binding(state, binding);
+			memid_binding_delete(state, binding);
 		}
 	}
 }
 
-static void count_change(struct memid_mm_state *state, unsigned long start, unsigned long last)
+static void memid_binding_count_change(struct memid_mm_state *state, unsigned long start,
+				       unsigned long last)
 {
 	struct interval_tree_node *range;
 
@@ -136,7 +141,8 @@ static void count_change(struct memid_mm_state *state, unsigned long start, unsi
 	spin_unlock(&state->lock);
 }
 
-static int state_invalidate(struct mmu_notifier *notifier, const struct mmu_notifier_range *range)
+static int memid_mm_invalidate(struct mmu_notifier *notifier,
+			       const struct mmu_notifier_range *range)
 {
 	struct memid_mm_state *state = container_of(notifier, struct memid_mm_state, notifier);
 	struct binding *preallocated = NULL;
@@ -145,35 +151,36 @@ static int state_invalidate(struct mmu_notifier *notifier, const struct mmu_noti
 		return 0;
 	if (range->event != MMU_NOTIFY_UNMAP) {
 		if (READ_ONCE(state->kept))
-			count_change(state, range->start, range->end - 1);
+			memid_binding_count_change(state, range->start, range->end - 1);
 		return 0;
 	}
 
 	/* An unmap cannot be refused, and a notifier must not enter reclaim. */
 	spin_lock(&state->lock);
-	if (would_split(state, range->start, range->end - 1) &&
+	if (memid_binding_would_split(state, range->start, range->end - 1) &&
 	    state->nr_bindings < PMBIND_MAX_BINDINGS)
-		preallocated = kmalloc(sizeof(*preallocated), GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN);
-	punch(state, range->start, range->end - 1, &preallocated);
+		preallocated = kmalloc(sizeof(*preallocated),
+				       GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN);
+	memid_binding_punch(state, range->start, range->end - 1, &preallocated);
 	spin_unlock(&state->lock);
 	return 0;
 }
 
-static void destroy_state(struct work_struct *work)
+static void memid_mm_destroy(struct work_struct *work)
 {
 	struct memid_mm_state *state = container_of(work, struct memid_mm_state, destroy);
 	struct binding *binding;
 	unsigned int i;
 
 	mmu_notifier_unregister(&state->notifier, state->notifier.mm);
-	while ((binding = first_binding(state, 0, ULONG_MAX)))
-		delete_binding(state, binding);
+	while ((binding = memid_binding_first(state, 0, ULONG_MAX)))
+		memid_binding_delete(state, binding);
 	for (i = 0; i < MAX_REBALANCERS; i++)
 		put_pid(state->rebalancers[i]);
 	kfree(state);
 }
 
-static void retire_state(struct memid_mm_state *state)
+static void memid_mm_retire(struct memid_mm_state *state)
 {
 	lockdep_assert_held(&states_lock);
 
@@ -183,19 +190,19 @@ static void retire_state(struct memid_mm_state *state)
 	}
 }
 
-static void state_release(struct mmu_notifier *notifier, struct mm_struct *mm)
+static void memid_mm_release(struct mmu_notifier *notifier, struct mm_struct *mm)
 {
 	spin_lock(&states_lock);
-	retire_state(container_of(notifier, struct memid_mm_state, notifier));
+	memid_mm_retire(container_of(notifier, struct memid_mm_state, notifier));
 	spin_unlock(&states_lock);
 }
 
 static const struct mmu_notifier_ops state_ops = {
-	.invalidate_range_start = state_invalidate,
-	.release = state_release,
+	.invalidate_range_start = memid_mm_invalidate,
+	.release = memid_mm_release,
 };
 
-static struct memid_mm_state *lookup_state(struct mm_struct *mm)
+static struct memid_mm_state *memid_mm_lookup(struct mm_struct *mm)
 {
 	struct memid_mm_state *state;
 
@@ -208,17 +215,17 @@ static struct memid_mm_state *lookup_state(struct mm_struct *mm)
 }
 
 /* A state outlives its target: neither the address space nor the module can go meanwhile. */
-static struct memid_mm_state *find_state(struct memid_target *target)
+static struct memid_mm_state *memid_mm_find(struct memid_target *target)
 {
 	if (!target->state) {
 		spin_lock(&states_lock);
-		target->state = lookup_state(target->mm);
+		target->state = memid_mm_lookup(target->mm);
 		spin_unlock(&states_lock);
 	}
 	return target->state;
 }
 
-static int register_notifier(struct memid_mm_state *state, struct mm_struct *mm)
+static int memid_mm_register(struct memid_mm_state *state, struct mm_struct *mm)
 {
 	int err = mmap_write_lock_killable(mm);
 
@@ -229,12 +236,12 @@ static int register_notifier(struct memid_mm_state *state, struct mm_struct *mm)
 	return memid_restartable(err);
 }
 
-static struct memid_mm_state *find_or_create_state(struct memid_target *target)
+static struct memid_mm_state *memid_mm_find_or_create(struct memid_target *target)
 {
 	struct memid_mm_state *state;
 	int err;
 
-	if (find_state(target))
+	if (memid_mm_find(target))
 		return target->state;
 
 	state = kzalloc(sizeof(*state), GFP_KERNEL_ACCOUNT);
@@ -243,9 +250,9 @@ static struct memid_mm_state *find_or_create_state(struct memid_target *target)
 	state->notifier.ops = &state_ops;
 	state->bindings = RB_ROOT_CACHED;
 	spin_lock_init(&state->lock);
-	INIT_WORK(&state->destroy, destroy_state);
+	INIT_WORK(&state->destroy, memid_mm_destroy);
 
-	err = register_notifier(state, target->mm);
+	err = memid_mm_register(state, target->mm);
 	if (err) {
 		kfree(state);
 		return ERR_PTR(err);
@@ -253,24 +260,24 @@ static struct memid_mm_state *find_or_create_state(struct memid_target *target)
 
 	/* Another thread may have been quicker. */
 	spin_lock(&states_lock);
-	target->state = lookup_state(target->mm) ?: state;
+	target->state = memid_mm_lookup(target->mm) ?: state;
 	if (target->state == state)
 		hash_add(states, &state->hash, (unsigned long)target->mm);
 	spin_unlock(&states_lock);
 	if (target->state != state)
-		destroy_state(&state->destroy);
+		memid_mm_destroy(&state->destroy);
 	return target->state;
 }
 
 /*
- * Widens [*@start, *@last] over the bindings of @model's policy that it touches. A range
- * that grows in steps must not make the rebalancer forget its pauses, so @model takes those.
+ * Extends [*@start, *@last] over adjacent bindings with @model's policy. @model inherits the
+ * scan state of the lower one, so that a range that grows in steps keeps its back-off.
  */
-static void absorb_neighbours(struct memid_mm_state *state, unsigned long *start, unsigned long *last,
-			      struct binding *model)
+static void memid_binding_merge(struct memid_mm_state *state, unsigned long *start,
+				unsigned long *last, struct binding *model)
 {
-	struct binding *below = *start ? first_binding(state, *start - 1, *start - 1) : NULL;
-	struct binding *above = first_binding(state, *last + 1, *last + 1);
+	struct binding *below = *start ? memid_binding_first(state, *start - 1, *start - 1) : NULL;
+	struct binding *above = memid_binding_first(state, *last + 1, *last + 1);
 
 	if (below && memid_policy_equal(below->policy, model->policy)) {
 		*start = below->range.start;
@@ -281,37 +288,40 @@ static void absorb_neighbours(struct memid_mm_state *state, unsigned long *start
 		*last = above->range.last;
 }
 
-/* By how much unbinding [@start, @last] raises the count; -1 stands for any drop. */
-static int growth_by_punch(struct memid_mm_state *state, unsigned long start, unsigned long last)
+/* The change in nr_bindings from unbinding [@start, @last]. Any decrease is given as -1. */
+static int memid_binding_punch_delta(struct memid_mm_state *state, unsigned long start,
+				     unsigned long last)
 {
-	struct binding *binding = first_binding(state, start, last);
+	struct binding *binding = memid_binding_first(state, start, last);
 
-	if (would_split(state, start, last))
+	if (memid_binding_would_split(state, start, last))
 		return 1;
 	if (binding && binding->range.start < start)
 		binding = binding->range.last < last ?
-			  first_binding(state, binding->range.last + 1, last) : NULL;
+			  memid_binding_first(state, binding->range.last + 1, last) : NULL;
 	return binding && binding->range.last <= last ? -1 : 0;
 }
 
 /* Takes the two bindings that it may need from @preallocated, and leaves NULL there. */
-static int record(struct memid_mm_state *state, unsigned long start, unsigned long last,
-		  struct memid_policy *policy, struct binding *preallocated[2])
+static int memid_binding_store(struct memid_mm_state *state, unsigned long start,
+			       unsigned long last, struct memid_policy *policy,
+			       struct binding *preallocated[2])
 {
 	bool bind = policy->mode != PMBIND_DEFAULT;
 	struct binding model = { .policy = policy };
 	int err = 0;
 
 	spin_lock(&state->lock);
-	absorb_neighbours(state, &start, &last, &model);
-	if (state->nr_bindings + growth_by_punch(state, start, last) + bind > PMBIND_MAX_BINDINGS) {
+	memid_binding_merge(state, &start, &last, &model);
+	if (state->nr_bindings + memid_binding_punch_delta(state, start, last) + bind >
+	    PMBIND_MAX_BINDINGS) {
 		err = -ENOSPC;
 		goto unlock;
 	}
 
-	punch(state, start, last, &preallocated[0]);
+	memid_binding_punch(state, start, last, &preallocated[0]);
 	if (bind) {
-		insert_binding(state, preallocated[1], start, last, &model);
+		memid_binding_insert(state, preallocated[1], start, last, &model);
 		preallocated[1] = NULL;
 	}
 unlock:
@@ -323,8 +333,9 @@ unlock:
  * Under mmap_lock, no unmap can slip in between the check and the record. Taking
  * it for writing also waits out a batch that the rebalancer moves by the old policy.
  */
-static int check_and_record(struct memid_target *target, unsigned long start, unsigned long end,
-			    struct memid_policy *policy, struct binding *preallocated[2])
+static int memid_binding_check_and_store(struct memid_target *target, unsigned long start,
+					 unsigned long end, struct memid_policy *policy,
+					 struct binding *preallocated[2])
 {
 	struct memid_mm_state *state = target->state;
 	bool exclusive = state && READ_ONCE(state->kept);
@@ -338,7 +349,7 @@ static int check_and_record(struct memid_target *target, unsigned long start, un
 	if (!memid_range_mapped(mm, start, end))
 		err = -EFAULT;
 	else if (state)
-		err = record(state, start, end - 1, policy, preallocated);
+		err = memid_binding_store(state, start, end - 1, policy, preallocated);
 
 	if (exclusive)
 		mmap_write_unlock(mm);
@@ -355,7 +366,8 @@ int memid_binding_set(struct memid_target *target, unsigned long start, unsigned
 	struct binding *preallocated[2];
 	int err;
 
-	state = policy->mode == PMBIND_DEFAULT ? find_state(target) : find_or_create_state(target);
+	state = policy->mode == PMBIND_DEFAULT ? memid_mm_find(target) :
+						 memid_mm_find_or_create(target);
 	if (IS_ERR(state))
 		return PTR_ERR(state);
 
@@ -363,7 +375,7 @@ int memid_binding_set(struct memid_target *target, unsigned long start, unsigned
 	preallocated[1] = kmalloc(sizeof(*preallocated[1]), GFP_KERNEL_ACCOUNT);
 	err = -ENOMEM;
 	if (preallocated[0] && preallocated[1])
-		err = check_and_record(target, start, end, policy, preallocated);
+		err = memid_binding_check_and_store(target, start, end, policy, preallocated);
 	kfree(preallocated[0]);
 	kfree(preallocated[1]);
 	return err;
@@ -372,14 +384,14 @@ int memid_binding_set(struct memid_target *target, unsigned long start, unsigned
 /* Copies the binding at @addr or the next above it, if there is one. */
 bool memid_binding_find(struct memid_target *target, unsigned long addr, struct memid_binding *copy)
 {
-	struct memid_mm_state *state = find_state(target);
+	struct memid_mm_state *state = memid_mm_find(target);
 	struct binding *binding;
 
 	if (!state)
 		return false;
 
 	spin_lock(&state->lock);
-	binding = first_binding(state, addr, ULONG_MAX);
+	binding = memid_binding_first(state, addr, ULONG_MAX);
 	if (binding)
 		*copy = (struct memid_binding){
 			.start = binding->range.start,
@@ -407,23 +419,23 @@ bool memid_binding_covers(struct memid_target *target, unsigned long start, unsi
 	return covers;
 }
 
-/* Stores the scan_state of @copy, unless the binding has been replaced since it was found. */
-void memid_binding_note(struct memid_target *target, const struct memid_binding *copy)
+/* Stores the scan state of @copy, unless the binding has been replaced since it was found. */
+void memid_binding_save_scan(struct memid_target *target, const struct memid_binding *copy)
 {
-	struct memid_mm_state *state = find_state(target);
+	struct memid_mm_state *state = memid_mm_find(target);
 	struct binding *binding;
 
 	spin_lock(&state->lock);
-	binding = first_binding(state, copy->start, copy->start);
+	binding = memid_binding_first(state, copy->start, copy->start);
 	if (binding && binding->policy == copy->policy)
 		binding->scan_state = copy->scan_state;
 	spin_unlock(&state->lock);
 }
 
-/* Notes that the target's thread only rebalances, and so does not keep the process busy. */
+/* Registers the target's thread as a rebalancer, which memid_has_program_threads() ignores. */
 int memid_register_rebalancer(struct memid_target *target)
 {
-	struct memid_mm_state *state = find_or_create_state(target);
+	struct memid_mm_state *state = memid_mm_find_or_create(target);
 	struct pid **slot, **chosen = NULL, *own = task_pid(target->task);
 
 	if (IS_ERR(state))
@@ -439,7 +451,7 @@ int memid_register_rebalancer(struct memid_target *target)
 	return chosen ? 0 : -ENOSPC;
 }
 
-static bool is_rebalancer(const struct memid_mm_state *state, struct task_struct *thread)
+static bool memid_is_rebalancer(const struct memid_mm_state *state, struct task_struct *thread)
 {
 	unsigned int i;
 
@@ -452,7 +464,7 @@ static bool is_rebalancer(const struct memid_mm_state *state, struct task_struct
 /* Whether the process has bindings, and a thread other than the target's and the rebalancers. */
 bool memid_has_program_threads(struct memid_target *target)
 {
-	struct memid_mm_state *state = find_state(target);
+	struct memid_mm_state *state = memid_mm_find(target);
 	struct task_struct *thread;
 	bool found = false;
 
@@ -462,7 +474,7 @@ bool memid_has_program_threads(struct memid_target *target)
 	rcu_read_lock();
 	for_each_thread(target->task, thread)
 		found = found || (thread != target->task && !(thread->flags & PF_EXITING) &&
-				  !is_rebalancer(state, thread));
+				  !memid_is_rebalancer(state, thread));
 	rcu_read_unlock();
 	return found;
 }
@@ -473,7 +485,7 @@ int memid_binding_init(void)
 	return destroy_queue ? 0 : -ENOMEM;
 }
 
-/* Bound processes live on, so their notifiers must go before this code does. */
+/* Processes with bindings outlive the module, so unregister their notifiers now. */
 void memid_binding_exit(void)
 {
 	struct hlist_node *next;
@@ -482,7 +494,7 @@ void memid_binding_exit(void)
 
 	spin_lock(&states_lock);
 	hash_for_each_safe(states, bucket, next, state, hash)
-		retire_state(state);
+		memid_mm_retire(state);
 	spin_unlock(&states_lock);
 	destroy_workqueue(destroy_queue);
 }

@@ -9,15 +9,15 @@
 /**
  * struct memid_scan_state - what the rebalancer's last pass over a binding found, or zeroes
  * @time: when it ended, in jiffies
- * @pause: how long after that there is none
- * @min_pause: the least such pause, from the cost of a scan
+ * @pause: the delay from then until the next pass
+ * @min_pause: the shortest such delay, from the cost of a scan
  * @backoff: grows while passes move pages and gain nothing
- * @changes: the binding's own count when it began
- * @faults: the process's, likewise
+ * @changes: the binding's count of changes when the pass began
+ * @faults: the process's count of page faults at that time
  * @has_holes: whether any page was absent
  * @has_skipped: whether any was pinned, shared or locked
  * @full: the entries of the list that had no room
- * @room: the least that those have had since, together
+ * @room: the lowest total room that those entries have had since
  * @score: the best since the last pass that moved nothing; see struct memid_request
  */
 struct memid_scan_state {
@@ -39,7 +39,7 @@ struct memid_scan_state {
  * @start: its first address
  * @end: the one after its last
  * @policy: a reference, for the receiver to put
- * @changes: counts, from 1, the times that the kernel has changed entries in it
+ * @changes: counts the mmu notifier invalidations in it, starting at 1
  * @scan_state: belongs to rebalance.c
  */
 struct memid_binding {
@@ -54,10 +54,11 @@ int memid_binding_init(void);
 void memid_binding_exit(void);
 int memid_binding_set(struct memid_target *target, unsigned long start, unsigned long end,
 		      struct memid_policy *policy);
-bool memid_binding_find(struct memid_target *target, unsigned long addr, struct memid_binding *copy);
+bool memid_binding_find(struct memid_target *target, unsigned long addr,
+			struct memid_binding *copy);
 bool memid_binding_covers(struct memid_target *target, unsigned long start, unsigned long end,
 			  const struct memid_policy *policy);
-void memid_binding_note(struct memid_target *target, const struct memid_binding *copy);
+void memid_binding_save_scan(struct memid_target *target, const struct memid_binding *copy);
 int memid_register_rebalancer(struct memid_target *target);
 bool memid_has_program_threads(struct memid_target *target);
 

@@ -7,14 +7,14 @@
 #include "../source/source.h"
 #include "policy.h"
 
-static int check_mode(u32 mode, u32 nr_ids)
+static int memid_policy_check_mode(u32 mode, u32 nr_ids)
 {
 	if (mode > PMBIND_INTERLEAVE || (mode == PMBIND_DEFAULT ? nr_ids : !nr_ids))
 		return -EINVAL;
 	return nr_ids > PMBIND_MAX_IDS ? -E2BIG : 0;
 }
 
-static int read_ids(struct memid_policy *policy, const u64 __user *ids)
+static int memid_policy_read_ids(struct memid_policy *policy, const u64 __user *ids)
 {
 	unsigned int i;
 	u64 number;
@@ -30,7 +30,8 @@ static int read_ids(struct memid_policy *policy, const u64 __user *ids)
 }
 
 /* Placement skips ids that are offline or outside the cpuset, but needs one that is neither. */
-static int check_ids(const struct memid_target *target, const struct memid_policy *policy)
+static int memid_policy_check_ids(const struct memid_target *target,
+				  const struct memid_policy *policy)
 {
 	bool online = false, allowed = false;
 	unsigned int i;
@@ -55,7 +56,7 @@ struct memid_policy *memid_policy_from_user(const struct memid_target *target, u
 	struct memid_policy *policy;
 	int err;
 
-	err = check_mode(mode, nr_ids);
+	err = memid_policy_check_mode(mode, nr_ids);
 	if (err)
 		return ERR_PTR(err);
 
@@ -67,7 +68,7 @@ struct memid_policy *memid_policy_from_user(const struct memid_target *target, u
 	policy->keep = keep;
 	policy->nr_ids = nr_ids;
 
-	err = read_ids(policy, ids) ?: check_ids(target, policy);
+	err = memid_policy_read_ids(policy, ids) ?: memid_policy_check_ids(target, policy);
 	if (err) {
 		kfree(policy);
 		return ERR_PTR(err);
@@ -104,7 +105,7 @@ bool memid_policy_is_nodes(const struct memid_policy *policy)
 	return true;
 }
 
-/* Fills the arrays of those names in struct pmbind_args. Either may be NULL. */
+/* Fills the nodes and sources arrays of struct pmbind_args. Either may be NULL. */
 int memid_policy_describe(const struct memid_target *target, const struct memid_policy *policy,
 			  s32 __user *nodes, u32 __user *sources)
 {

@@ -18,18 +18,21 @@ static const char *const class_names[] = {
 	[MEMID_CLASS_DEVICE]	= "device",
 };
 
-static bool is_persistent(const struct memid *id)
+static bool memid_class_is_persistent(const struct memid *id)
 {
 	return id->origin == MEMID_ORIGIN_PMEM;
 }
 
-static bool is_in_cxl_window(const struct memid *id)
+static bool memid_class_in_cxl_window(const struct memid *id)
 {
 	return id->origin == MEMID_ORIGIN_CXL;
 }
 
-/* RAM beside CPUs comes first, or CPUs without any would compare their HBM with itself. */
-static bool is_nearer(const struct memid *a, const struct memid *b, int from)
+/*
+ * Whether @a is nearer to node @from than @b. A node with CPUs always wins. Otherwise CPUs
+ * that have no RAM of their own would take their HBM as the baseline for itself.
+ */
+static bool memid_class_is_nearer(const struct memid *a, const struct memid *b, int from)
 {
 	int difference = node_distance(from, a->nid) - node_distance(from, b->nid);
 
@@ -40,7 +43,7 @@ static bool is_nearer(const struct memid *a, const struct memid *b, int from)
 	return a->firmware[MEMID_READ_LATENCY] < b->firmware[MEMID_READ_LATENCY];
 }
 
-static const struct memid *nearest_ram(int from)
+static const struct memid *memid_class_nearest_ram(int from)
 {
 	const struct memid *nearest = NULL;
 	unsigned long number;
@@ -48,13 +51,16 @@ static const struct memid *nearest_ram(int from)
 
 	memid_for_each(number, id)
 		if (id->origin == MEMID_ORIGIN_RAM && memid_online(id) &&
-		    (!nearest || is_nearer(id, nearest, from)))
+		    (!nearest || memid_class_is_nearer(id, nearest, from)))
 			nearest = id;
 	return nearest;
 }
 
-/* No absolute threshold works: some firmware rates plain DDR at 262,100 MB/s. */
-static bool outruns_ram(const struct memid *id)
+/*
+ * Whether a CPU-less @id has more than twice the read bandwidth of the RAM of its nearest
+ * CPUs. No absolute threshold works: some firmware rates plain DDR at 262,100 MB/s.
+ */
+static bool memid_class_beats_ram(const struct memid *id)
 {
 	const struct memid *ram;
 	nodemask_t initiators;
@@ -64,13 +70,13 @@ static bool outruns_ram(const struct memid *id)
 		return false;
 
 	memid_node_initiators(id->nid, &initiators);
-	ram = nodes_empty(initiators) ? NULL : nearest_ram(first_node(initiators));
+	ram = nodes_empty(initiators) ? NULL : memid_class_nearest_ram(first_node(initiators));
 	baseline = ram ? ram->firmware[MEMID_READ_BANDWIDTH] : 0;
 	return baseline && id->firmware[MEMID_READ_BANDWIDTH] > 2 * baseline;
 }
 
-/* Knights Landing and Knights Mill have no HMAT to tell of their MCDRAM. */
-static bool is_mcdram(const struct memid *id)
+/* Knights Landing and Knights Mill have no HMAT that describes their MCDRAM. */
+static bool memid_class_is_mcdram(const struct memid *id)
 {
 #ifdef CONFIG_X86
 	const struct cpuinfo_x86 *cpu = &boot_cpu_data;
@@ -89,15 +95,15 @@ static const struct rule {
 	enum memid_class class;
 	const char *reason;
 } rules[] = {
-	{ memid_is_device,	MEMID_CLASS_DEVICE,	"provider" },
-	{ is_persistent,	MEMID_CLASS_PMEM,	"persistent" },
-	{ is_in_cxl_window,	MEMID_CLASS_CXL,	"cxl-window" },
-	{ outruns_ram,		MEMID_CLASS_HBM,	"bandwidth" },
-	{ is_mcdram,		MEMID_CLASS_HBM,	"cpu-model" },
-	{ NULL,			MEMID_CLASS_DDR,	"default" },
+	{ memid_is_device,		MEMID_CLASS_DEVICE,	"provider" },
+	{ memid_class_is_persistent,	MEMID_CLASS_PMEM,	"persistent" },
+	{ memid_class_in_cxl_window,	MEMID_CLASS_CXL,	"cxl-window" },
+	{ memid_class_beats_ram,	MEMID_CLASS_HBM,	"bandwidth" },
+	{ memid_class_is_mcdram,	MEMID_CLASS_HBM,	"cpu-model" },
+	{ NULL,				MEMID_CLASS_DDR,	"default" },
 };
 
-static const struct rule *find_rule(const struct memid *id)
+static const struct rule *memid_class_find_rule(const struct memid *id)
 {
 	const struct rule *rule = rules;
 
@@ -110,14 +116,14 @@ const char *memid_class_name(const struct memid *id)
 {
 	enum memid_class class = READ_ONCE(id->class) ?: READ_ONCE(id->declared_class);
 
-	return class_names[class ?: find_rule(id)->class];
+	return class_names[class ?: memid_class_find_rule(id)->class];
 }
 
 const char *memid_class_reason(const struct memid *id)
 {
 	if (READ_ONCE(id->class))
 		return "override";
-	return READ_ONCE(id->declared_class) ? "declared" : find_rule(id)->reason;
+	return READ_ONCE(id->declared_class) ? "declared" : memid_class_find_rule(id)->reason;
 }
 
 /* Returns an enum memid_class, or -EINVAL. */

@@ -9,7 +9,7 @@
 #include "discover.h"
 
 /* The declared id that shares an address with @range, or NULL. */
-static struct memid *find_overlap(const struct range *range)
+static struct memid *memid_declare_find_overlap(const struct range *range)
 {
 	unsigned long number;
 	struct memid *id;
@@ -21,13 +21,13 @@ static struct memid *find_overlap(const struct range *range)
 	return NULL;
 }
 
-static bool is_declared_as(const struct memid *id, const struct range *range)
+static bool memid_declare_matches(const struct memid *id, const struct range *range)
 {
 	return id->declared.start == range->start && id->declared.end == range->end;
 }
 
 /* The one node that has RAM online in @range, or an error. */
-static int node_of_range(const struct range *range)
+static int memid_declare_find_node(const struct range *range)
 {
 	struct memid_span span;
 	int nid = -ENXIO;
@@ -43,8 +43,8 @@ static int node_of_range(const struct range *range)
 	return nid;
 }
 
-/* Sets or withdraws the declaration of @id, and deals its frames anew. */
-static int redeal(struct memid *id, enum memid_class class)
+/* Sets or withdraws the declaration of @id, and assigns the frames of its range again. */
+static int memid_declare_reassign(struct memid *id, enum memid_class class)
 {
 	unsigned long start = PHYS_PFN(id->declared.start), end = PHYS_PFN(id->declared.end) + 1;
 	int err;
@@ -54,13 +54,13 @@ static int redeal(struct memid *id, enum memid_class class)
 	return memid_notify_change() ?: err;
 }
 
-static int declare(const struct range *range, enum memid_class class)
+static int memid_declare_locked(const struct range *range, enum memid_class class)
 {
 	char name[sizeof("0xffffffffffffffff-0xffffffffffffffff")];
-	struct memid *id = find_overlap(range);
-	int nid = node_of_range(range);
+	struct memid *id = memid_declare_find_overlap(range);
+	int nid = memid_declare_find_node(range);
 
-	if (id && !is_declared_as(id, range))
+	if (id && !memid_declare_matches(id, range))
 		return -EBUSY;
 	if (nid < 0)
 		return nid;
@@ -71,7 +71,7 @@ static int declare(const struct range *range, enum memid_class class)
 		return PTR_ERR(id);
 
 	id->declared = *range;
-	return redeal(id, class);
+	return memid_declare_reassign(id, class);
 }
 
 /* Declaring a range again only sets its class. */
@@ -79,14 +79,14 @@ int memid_declare(const struct range *range, enum memid_class class)
 {
 	int err;
 
-	/* contig.c works in page blocks, and could give nothing from a part of one. */
+	/* contig.c works on whole pageblocks, and cannot allocate from a partial one. */
 	if (class == MEMID_CLASS_AUTO || class == MEMID_CLASS_DEVICE ||
 	    range->start > range->end || range->end >> MAX_PHYSMEM_BITS ||
 	    !IS_ALIGNED(range->start | (range->end + 1), PFN_PHYS(pageblock_nr_pages)))
 		return -EINVAL;
 
 	mutex_lock(&memid_lock);
-	err = declare(range, class);
+	err = memid_declare_locked(range, class);
 	mutex_unlock(&memid_lock);
 	return err;
 }
@@ -97,9 +97,9 @@ int memid_undeclare(const struct range *range)
 	int err = -ENOENT;
 
 	mutex_lock(&memid_lock);
-	id = find_overlap(range);
-	if (id && is_declared_as(id, range))
-		err = redeal(id, MEMID_CLASS_AUTO);
+	id = memid_declare_find_overlap(range);
+	if (id && memid_declare_matches(id, range))
+		err = memid_declare_reassign(id, MEMID_CLASS_AUTO);
 	mutex_unlock(&memid_lock);
 	return err;
 }

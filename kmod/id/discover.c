@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finds the machine's online memory, and follows it as blocks come and go. */
+/* Finds the machine's online memory, and follows memory hotplug. */
 #include <linux/ioport.h>
 #include <linux/memory.h>
 #include <linux/memory_hotplug.h>
@@ -11,7 +11,7 @@ struct search {
 	int err;
 };
 
-static bool pfn_on_node(unsigned long pfn, int nid)
+static bool memid_pfn_on_node(unsigned long pfn, int nid)
 {
 	struct page *page = pfn_to_online_page(pfn);
 
@@ -19,25 +19,27 @@ static bool pfn_on_node(unsigned long pfn, int nid)
 }
 
 /* The end of the run from @pfn on that is wholly on @nid, or wholly off it. */
-static unsigned long run_end(unsigned long pfn, unsigned long end, int nid)
+static unsigned long memid_discover_run_end(unsigned long pfn, unsigned long end, int nid)
 {
-	bool on_node = pfn_on_node(pfn, nid);
+	bool on_node = memid_pfn_on_node(pfn, nid);
 
 	while (pfn < end) {
 		unsigned long next = min(ALIGN(pfn + 1, PAGES_PER_SUBSECTION), end);
 
-		if (pfn_on_node(pfn, nid) != on_node || pfn_on_node(next - 1, nid) != on_node)
+		if (memid_pfn_on_node(pfn, nid) != on_node ||
+		    memid_pfn_on_node(next - 1, nid) != on_node)
 			break;
 		pfn = next;
 		cond_resched();
 	}
-	while (pfn < end && pfn_on_node(pfn, nid) == on_node)
+	while (pfn < end && memid_pfn_on_node(pfn, nid) == on_node)
 		pfn++;
 	return pfn;
 }
 
-/* Hands out the frames [@pfn, @end) of @res, which are online on @nid. */
-static int add_run(const struct resource *res, int nid, unsigned long pfn, unsigned long end)
+/* Assigns ids to the frames [@pfn, @end) of @res, which are online on @nid. */
+static int memid_discover_run(const struct resource *res, int nid, unsigned long pfn,
+			      unsigned long end)
 {
 	unsigned long next;
 	int err = 0;
@@ -52,16 +54,16 @@ static int add_run(const struct resource *res, int nid, unsigned long pfn, unsig
 	return err;
 }
 
-static int add_resource(struct resource *res, void *arg)
+static int memid_discover_resource(struct resource *res, void *arg)
 {
 	unsigned long pfn, next, end = PFN_DOWN(res->end + 1);
 	struct search *search = arg;
 
 	/* Nodes may interleave, and some of a resource may be offline. */
 	for (pfn = PFN_UP(res->start); pfn < end && !search->err; pfn = next) {
-		next = run_end(pfn, end, search->nid);
-		if (pfn_on_node(pfn, search->nid))
-			search->err = add_run(res, search->nid, pfn, next);
+		next = memid_discover_run_end(pfn, end, search->nid);
+		if (memid_pfn_on_node(pfn, search->nid))
+			search->err = memid_discover_run(res, search->nid, pfn, next);
 	}
 	return search->err;
 }
@@ -73,15 +75,15 @@ int memid_discover_range(int nid, unsigned long start, unsigned long end)
 
 	/* The walk's own result does not tell an empty range from an error. */
 	walk_iomem_res_desc(IORES_DESC_NONE, IORESOURCE_SYSTEM_RAM | IORESOURCE_BUSY,
-			    PFN_PHYS(start), PFN_PHYS(end) - 1, &search, add_resource);
+			    PFN_PHYS(start), PFN_PHYS(end) - 1, &search, memid_discover_resource);
 	return search.err;
 }
 
-static int memory_changed(struct notifier_block *block, unsigned long action, void *arg)
+static int memid_memory_callback(struct notifier_block *block, unsigned long action, void *arg)
 {
 	const struct memory_notify *change = arg;
 	unsigned long end = change->start_pfn + change->nr_pages;
-	/* A block may begin with its own memory map, which comes and goes unannounced. */
+	/* With memmap_on_memory, the event leaves out the memmap at the start of the block. */
 	unsigned long start = ALIGN_DOWN(change->start_pfn, PHYS_PFN(memory_block_size_bytes()));
 	int err;
 
@@ -101,16 +103,16 @@ static int memory_changed(struct notifier_block *block, unsigned long action, vo
 	return NOTIFY_OK;
 }
 
-/* Priority 0 comes after the callbacks that publish a new node's figures. */
+/* Priority 0 runs after the callbacks that publish a new node's performance attributes. */
 static struct notifier_block memory_notifier = {
-	.notifier_call = memory_changed,
+	.notifier_call = memid_memory_callback,
 };
 
 int memid_discover_init(void)
 {
 	int nid, err;
 
-	/* Listen first, or a block could change unseen behind the scan. */
+	/* Register first, or a memory block could change unnoticed during the scan. */
 	err = register_memory_notifier(&memory_notifier);
 	if (err)
 		return err;

@@ -10,12 +10,15 @@
 DEFINE_XARRAY_ALLOC(memid_table);
 
 /*
- * Guards every change to the ids. Offlining waits for it in the notifier before
- * it poisons or frees a memory map, so its holder may look at online pages.
+ * Guards every change to the ids. Memory offlining takes it in our notifier before it poisons
+ * or frees a memmap, so the holder may read the struct pages of online memory.
  */
 DEFINE_MUTEX(memid_lock);
 
-/* Holds the spans still, which gives the same right. It nests inside memid_lock. */
+/*
+ * Guards the spans. A reader may also read the struct pages in them, because offlining removes
+ * the span first. It nests inside memid_lock.
+ */
 DECLARE_RWSEM(memid_frames_lock);
 
 static struct maple_tree spans = MTREE_INIT(spans, MT_FLAGS_USE_RCU);
@@ -26,7 +29,7 @@ struct memid *memid_find(u64 number)
 	return xa_load(&memid_table, number);
 }
 
-static void free_id(struct memid *id)
+static void memid_free_id(struct memid *id)
 {
 	kfree_const(id->name);
 	kfree(id);
@@ -57,21 +60,21 @@ struct memid *memid_get_or_create(int nid, enum memid_origin origin, const char 
 	id->quota = ULONG_MAX;
 	id->name = kstrdup_const(name, GFP_KERNEL);
 
-	/* A node has one set of figures, and they cannot be true of two ids. */
+	/* A node has one set of performance attributes, which describe only its first id. */
 	if (first_on_node)
-		memid_node_figures(nid, id->firmware);
-	memcpy(id->figures, id->firmware, sizeof(id->figures));
+		memid_node_perf(nid, id->firmware);
+	memcpy(id->perf, id->firmware, sizeof(id->perf));
 
 	err = id->name ? xa_alloc(&memid_table, &id->number, id, xa_limit_31b, GFP_KERNEL) :
 			 -ENOMEM;
 	if (err) {
-		free_id(id);
+		memid_free_id(id);
 		return ERR_PTR(err);
 	}
 	return id;
 }
 
-static bool shares_node(const struct memid *id)
+static bool memid_shares_node(const struct memid *id)
 {
 	unsigned long number;
 	struct memid *other;
@@ -83,7 +86,7 @@ static bool shares_node(const struct memid *id)
 	return false;
 }
 
-/* For the module's start, before there are any ids. */
+/* Takes no lock, so call it only during module init, before there are any ids. */
 void memid_register_change_notifier(struct notifier_block *block)
 {
 	raw_notifier_chain_register(&change_chain, block);
@@ -97,7 +100,7 @@ int memid_notify_change(void)
 }
 
 /* Finds the span that contains @pfn, or else the next one above it. */
-static bool find_span(unsigned long pfn, struct memid_span *span)
+static bool memid_find_span(unsigned long pfn, struct memid_span *span)
 {
 	MA_STATE(mas, &spans, pfn, pfn);
 	struct memid *id;
@@ -114,18 +117,18 @@ static bool find_span(unsigned long pfn, struct memid_span *span)
 
 bool memid_next_span(struct memid_span *span)
 {
-	return find_span(span->end, span);
+	return memid_find_span(span->end, span);
 }
 
-/* @last starts out zeroed, and saves a search while the frames stay close. */
+/* The id of frame @pfn, or NULL. @last caches the last span found, and starts out zeroed. */
 struct memid *memid_of_pfn(unsigned long pfn, struct memid_span *last)
 {
 	if (pfn >= last->start && pfn < last->end)
 		return last->id;
-	return find_span(pfn, last) && pfn >= last->start ? last->id : NULL;
+	return memid_find_span(pfn, last) && pfn >= last->start ? last->id : NULL;
 }
 
-static void count_pages(struct memid *id)
+static void memid_update_nr_pages(struct memid *id)
 {
 	struct memid_span span;
 	unsigned long sum = 0;
@@ -143,7 +146,7 @@ int memid_assign(unsigned long start, unsigned long end, struct memid *id)
 	unsigned long number;
 	int err;
 
-	/* Join the neighbours: memory comes online one block at a time. */
+	/* Merge with adjacent spans, since memory comes online one memory block at a time. */
 	if (id && start && memid_of_pfn(start - 1, &span) == id)
 		start = span.start;
 	if (id && memid_of_pfn(end, &span) == id)
@@ -154,13 +157,13 @@ int memid_assign(unsigned long start, unsigned long end, struct memid *id)
 	up_write(&memid_frames_lock);
 
 	memid_for_each(number, id)
-		count_pages(id);
+		memid_update_nr_pages(id);
 	memid_for_each(number, id)
-		WRITE_ONCE(id->shares_node, shares_node(id));
+		WRITE_ONCE(id->shares_node, memid_shares_node(id));
 	return err;
 }
 
-/* Leaves every id without memory, and so nothing to declare or undeclare. */
+/* Takes all memory from every id, so that a later declare or undeclare finds nothing. */
 void memid_drop_spans(void)
 {
 	unsigned long number;
@@ -182,6 +185,6 @@ void memid_destroy_all(void)
 	struct memid *id;
 
 	memid_for_each(number, id)
-		free_id(id);
+		memid_free_id(id);
 	xa_destroy(&memid_table);
 }

@@ -35,21 +35,21 @@ enum memid_class {
 	MEMID_CLASS_DEVICE,
 };
 
-enum memid_figure {
+enum memid_perf {
 	MEMID_READ_BANDWIDTH,
 	MEMID_WRITE_BANDWIDTH,
 	MEMID_READ_LATENCY,
 	MEMID_WRITE_LATENCY,
-	MEMID_NR_FIGURES,
+	MEMID_NR_PERF,
 };
 
 /**
- * struct memid_cursor - where a search of an id's frames goes on, and what the last one left
+ * struct memid_cursor - where the next scan of an id's memmap starts, and how the last one ended
  * @pfn: the next frame to look at
  * @cache_left: the page cache that remained after a search that found too little
  * @searched: when that was, in jiffies
- * @level: for contig.c, how far it has had to lower its demands
- * @lowered: when it last did, in jiffies
+ * @level: for contig.c, the index of the shortest run length that it accepts for now
+ * @lowered: when that length was last lowered, in jiffies
  */
 struct memid_cursor {
 	unsigned long pfn;
@@ -67,12 +67,12 @@ struct memid_cursor {
  * @name: tells apart the pools or the declared ranges of one node; otherwise ""
  * @nr_pages: how much of it is online
  * @shares_node: whether other RAM is online on its node
- * @noncoherent: whether a touch moves its pages back to RAM
- * @class: what root has said it is
+ * @noncoherent: whether a CPU access migrates its pages back to RAM
+ * @class: the class that root has written to sysfs, which overrides the rule
  * @declared: the addresses that root has given it, while @declared_class is set
  * @declared_class: the class that came with those
- * @firmware: the figures as the firmware or the provider gives them
- * @figures: the same, until root overwrites them
+ * @firmware: the performance attributes as the firmware or the provider gives them
+ * @perf: the same, until root overwrites them
  * @contig_cursor: for contig.c
  * @reclaim_cursor: for reclaim.c
  * @pool: belongs to pool.c
@@ -92,8 +92,8 @@ struct memid {
 	enum memid_class class;
 	struct range declared;
 	enum memid_class declared_class;
-	unsigned int firmware[MEMID_NR_FIGURES];
-	unsigned int figures[MEMID_NR_FIGURES];
+	unsigned int firmware[MEMID_NR_PERF];
+	unsigned int perf[MEMID_NR_PERF];
 	struct memid_cursor contig_cursor;
 	struct memid_cursor reclaim_cursor;
 	struct memid_pool *pool;

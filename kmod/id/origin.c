@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Where a stretch of System RAM comes from, and so which id it belongs to. */
+/* Where a range of System RAM comes from, and so which id it belongs to. */
 #include <linux/acpi.h>
 #include <linux/ioport.h>
 #include <linux/module.h>
@@ -7,69 +7,74 @@
 #include "discover.h"
 #include "topology.h"
 
-/* The frames [@pfn, @end), whose end is lowered until they are all of one origin. */
-struct stretch {
+/* The frames [@pfn, @end). @end is lowered until they all have the same origin. */
+struct piece {
 	unsigned long pfn;
 	unsigned long end;
 	bool in_cxl_window;
 };
 
-/* Ends @stretch at the next edge of the @size bytes at @base. Returns whether it lies in them. */
-static bool clip_to(struct stretch *stretch, u64 base, u64 size)
+/*
+ * Clips @piece so that it lies wholly inside or wholly outside the @size bytes at @base.
+ * Returns true if it is inside.
+ */
+static bool memid_origin_clip(struct piece *piece, u64 base, u64 size)
 {
 	unsigned long start = PFN_UP(base), end = PFN_DOWN(base + size);
 
-	if (stretch->pfn >= end)
+	if (piece->pfn >= end)
 		return false;
-	stretch->end = min(stretch->end, stretch->pfn < start ? start : end);
-	return stretch->pfn >= start;
+	piece->end = min(piece->end, piece->pfn < start ? start : end);
+	return piece->pfn >= start;
 }
 
 #ifdef CONFIG_ACPI_TABLE_LIB
 MEMID_IMPORT_NS(ACPI);
 
-static int clip_to_window(union acpi_subtable_headers *header, void *arg, const unsigned long end)
+static int memid_origin_clip_to_window(union acpi_subtable_headers *header, void *arg,
+				       const unsigned long end)
 {
 	const struct acpi_cedt_cfmws *window = (const void *)header;
-	struct stretch *stretch = arg;
+	struct piece *piece = arg;
 
 	if (end - (unsigned long)window >= sizeof(*window))
-		stretch->in_cxl_window |= clip_to(stretch, window->base_hpa, window->window_size);
+		piece->in_cxl_window |= memid_origin_clip(piece, window->base_hpa,
+							  window->window_size);
 	return 0;
 }
 #endif
 
 /* The CEDT has the windows from boot on. They reach iomem only once cxl_acpi loads. */
-static bool in_cxl_window(struct stretch *stretch)
+static bool memid_origin_in_cxl_window(struct piece *piece)
 {
 #ifdef CONFIG_ACPI_TABLE_LIB
-	acpi_table_parse_cedt(ACPI_CEDT_TYPE_CFMWS, clip_to_window, stretch);
+	acpi_table_parse_cedt(ACPI_CEDT_TYPE_CFMWS, memid_origin_clip_to_window, piece);
 #endif
-	return stretch->in_cxl_window;
+	return piece->in_cxl_window;
 }
 
-static bool described_as(const struct resource *res, unsigned long desc)
+static bool memid_origin_has_desc(const struct resource *res, unsigned long desc)
 {
 	return region_intersects(res->start, resource_size(res), IORESOURCE_MEM, desc) !=
 	       REGION_DISJOINT;
 }
 
-static enum memid_origin origin_of(const struct resource *res, struct stretch *stretch)
+static enum memid_origin memid_origin_of(const struct resource *res, struct piece *piece)
 {
-	if (described_as(res, IORES_DESC_PERSISTENT_MEMORY) ||
-	    described_as(res, IORES_DESC_PERSISTENT_MEMORY_LEGACY))
+	if (memid_origin_has_desc(res, IORES_DESC_PERSISTENT_MEMORY) ||
+	    memid_origin_has_desc(res, IORES_DESC_PERSISTENT_MEMORY_LEGACY))
 		return MEMID_ORIGIN_PMEM;
-	return in_cxl_window(stretch) ? MEMID_ORIGIN_CXL : MEMID_ORIGIN_RAM;
+	return memid_origin_in_cxl_window(piece) ? MEMID_ORIGIN_CXL : MEMID_ORIGIN_RAM;
 }
 
-static struct memid *find_declared(int nid, struct stretch *stretch)
+static struct memid *memid_origin_find_declared(int nid, struct piece *piece)
 {
 	unsigned long number;
 	struct memid *id;
 
 	memid_for_each(number, id)
 		if (id->declared_class && id->nid == nid &&
-		    clip_to(stretch, id->declared.start, range_len(&id->declared)))
+		    memid_origin_clip(piece, id->declared.start, range_len(&id->declared)))
 			return id;
 	return NULL;
 }
@@ -81,12 +86,12 @@ static struct memid *find_declared(int nid, struct stretch *stretch)
 struct memid *memid_owner_of(const struct resource *res, int nid, unsigned long pfn,
 			     unsigned long *end)
 {
-	struct stretch stretch = { .pfn = pfn, .end = *end };
-	struct memid *id = find_declared(nid, &stretch);
+	struct piece piece = { .pfn = pfn, .end = *end };
+	struct memid *id = memid_origin_find_declared(nid, &piece);
 
 	if (!id)
-		id = memid_get_or_create(nid, origin_of(res, &stretch), "");
-	*end = stretch.end;
+		id = memid_get_or_create(nid, memid_origin_of(res, &piece), "");
+	*end = piece.end;
 	return id;
 }
 
@@ -94,7 +99,7 @@ struct memid *memid_owner_of(const struct resource *res, int nid, unsigned long 
  * kmem nests its System RAM in a resource that it names after the dax device.
  * That resource stays for as long as any of the memory is online.
  */
-static int get_dax_device(struct resource *res, void *arg)
+static int memid_origin_match_dax(struct resource *res, void *arg)
 {
 	struct device **device = arg;
 
@@ -114,7 +119,7 @@ struct device *memid_get_dax_device(const struct memid *id)
 			continue;
 		walk_iomem_res_desc(IORES_DESC_NONE, IORESOURCE_SYSTEM_RAM | IORESOURCE_BUSY,
 				    PFN_PHYS(span.start), PFN_PHYS(span.start + 1) - 1, &device,
-				    get_dax_device);
+				    memid_origin_match_dax);
 		break;
 	}
 	return device;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What the kernel knows about a node: its nearest CPUs and its figures.
+ * What the kernel knows about a node: its nearest CPUs and its performance attributes.
  *
  * The kernel merges the HMAT with devices' own tables and publishes the result
  * in nodeN/accessM/initiators, but exports no getter. This file reads those
@@ -14,14 +14,14 @@
 
 #define NODE_NAME_SIZE sizeof("node-2147483648")
 
-const char *const memid_figure_names[MEMID_NR_FIGURES] = {
+const char *const memid_perf_names[MEMID_NR_PERF] = {
 	[MEMID_READ_BANDWIDTH]	= "read_bandwidth",
 	[MEMID_WRITE_BANDWIDTH]	= "write_bandwidth",
 	[MEMID_READ_LATENCY]	= "read_latency",
 	[MEMID_WRITE_LATENCY]	= "write_latency",
 };
 
-/* The view from the nearest CPUs, then the one from initiators of any kind. */
+/* access1 is measured from the nearest CPUs, and access0 from initiators of any kind. */
 static const char *const access_classes[] = { "access1", "access0" };
 
 /*
@@ -58,7 +58,7 @@ struct device *memid_get_node_device(int nid)
 	return memid_get_device("node", name);
 }
 
-static struct device *get_access_device(int nid, const char *class)
+static struct device *memid_get_access_device(int nid, const char *class)
 {
 	struct device *node = memid_get_node_device(nid);
 	struct device *access;
@@ -74,7 +74,7 @@ static struct device *get_access_device(int nid, const char *class)
  * Looks up initiators/@name below @access. The caller puts it. The directory
  * goes away only with the node, and a node with memory online stays.
  */
-static struct kernfs_node *get_initiators_entry(struct device *access, const char *name)
+static struct kernfs_node *memid_get_initiators_entry(struct device *access, const char *name)
 {
 	struct kernfs_node *dir = access->kobj.sd, *entry;
 
@@ -84,9 +84,9 @@ static struct kernfs_node *get_initiators_entry(struct device *access, const cha
 	return entry;
 }
 
-static unsigned int read_figure(struct device *access, const char *name, char *page)
+static unsigned int memid_read_perf(struct device *access, const char *name, char *page)
 {
-	struct kernfs_node *entry = get_initiators_entry(access, name);
+	struct kernfs_node *entry = memid_get_initiators_entry(access, name);
 	struct device_attribute *attr;
 	unsigned int value;
 
@@ -100,26 +100,26 @@ static unsigned int read_figure(struct device *access, const char *name, char *p
 	return value;
 }
 
-/* Fills in those of @figures that are still 0, as far as they are known. */
-void memid_node_figures(int nid, unsigned int figures[MEMID_NR_FIGURES])
+/* Fills in those of @perf that are still 0, as far as they are known. */
+void memid_node_perf(int nid, unsigned int perf[MEMID_NR_PERF])
 {
 	char *page = (char *)get_zeroed_page(GFP_KERNEL | __GFP_NOFAIL);
 	unsigned int class, i;
 
 	for (class = 0; class < ARRAY_SIZE(access_classes); class++) {
-		struct device *access = get_access_device(nid, access_classes[class]);
+		struct device *access = memid_get_access_device(nid, access_classes[class]);
 
-		for (i = 0; access && i < MEMID_NR_FIGURES; i++)
-			if (!figures[i])
-				figures[i] = read_figure(access, memid_figure_names[i], page);
+		for (i = 0; access && i < MEMID_NR_PERF; i++)
+			if (!perf[i])
+				perf[i] = memid_read_perf(access, memid_perf_names[i], page);
 		put_device(access);
 	}
 	free_page((unsigned long)page);
 }
 
-static void add_declared_initiators(int nid, const char *class, nodemask_t *initiators)
+static void memid_add_listed_initiators(int nid, const char *class, nodemask_t *initiators)
 {
-	struct device *access = get_access_device(nid, class);
+	struct device *access = memid_get_access_device(nid, class);
 	char name[NODE_NAME_SIZE];
 	struct kernfs_node *link;
 	int other;
@@ -129,7 +129,7 @@ static void add_declared_initiators(int nid, const char *class, nodemask_t *init
 
 	for_each_node_state(other, N_CPU) {
 		snprintf(name, sizeof(name), "node%d", other);
-		link = get_initiators_entry(access, name);
+		link = memid_get_initiators_entry(access, name);
 		if (link)
 			node_set(other, *initiators);
 		sysfs_put(link);
@@ -137,7 +137,7 @@ static void add_declared_initiators(int nid, const char *class, nodemask_t *init
 	put_device(access);
 }
 
-static void add_closest_initiators(int nid, nodemask_t *initiators)
+static void memid_add_closest_initiators(int nid, nodemask_t *initiators)
 {
 	int other, least = INT_MAX;
 
@@ -159,10 +159,10 @@ void memid_node_initiators(int nid, nodemask_t *initiators)
 
 	for (class = 0; class < ARRAY_SIZE(access_classes); class++)
 		if (nodes_empty(*initiators))
-			add_declared_initiators(nid, access_classes[class], initiators);
+			memid_add_listed_initiators(nid, access_classes[class], initiators);
 
 	if (nodes_empty(*initiators))
-		add_closest_initiators(nid, initiators);
+		memid_add_closest_initiators(nid, initiators);
 }
 
 void memid_node_cpus(int nid, struct cpumask *cpus)

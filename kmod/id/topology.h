@@ -6,11 +6,11 @@
 
 #include "id.h"
 
-extern const char *const memid_figure_names[MEMID_NR_FIGURES];
+extern const char *const memid_perf_names[MEMID_NR_PERF];
 
 struct device *memid_get_device(const char *bus, const char *name);
 struct device *memid_get_node_device(int nid);
-void memid_node_figures(int nid, unsigned int figures[MEMID_NR_FIGURES]);
+void memid_node_perf(int nid, unsigned int perf[MEMID_NR_PERF]);
 void memid_node_initiators(int nid, nodemask_t *initiators);
 void memid_node_cpus(int nid, struct cpumask *cpus);
 

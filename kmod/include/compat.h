@@ -14,7 +14,7 @@
 #error "memoryids needs Linux 6.1 or later"
 #endif
 
-/* The traps of migrate_vma change from release to release, and the compiler sees none. */
+/* The pitfalls of migrate_vma change from release to release, without any compile error. */
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(7, 4, 0) && !defined(MEMORYIDS_UNTESTED)
 #error "memoryids supports Linux up to 7.3; to try this kernel anyway, pass MEMORYIDS_UNTESTED=1"
 #endif
@@ -115,7 +115,7 @@
 #define memid_copy_huge_page(to, from)	folio_mc_copy(to, from)
 #endif
 
-/* Releasing a batch, even an empty one, first drains those that this CPU holds. */
+/* Drains this CPU's folio batches, which releasing an empty batch does as a side effect. */
 static inline void memid_drain_page_batches(void)
 {
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 5, 0)

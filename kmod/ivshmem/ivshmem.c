@@ -37,7 +37,7 @@ module_param(broken, bool, 0644);
 MODULE_PARM_DESC(broken, "Fail every copy to and from the non-coherent pool");
 
 /* The device has no DMA engine, so the CPU does the copying. */
-static int ivshmem_read(void *data, u64 offset, struct page *to)
+static int memid_ivshmem_read(void *data, u64 offset, struct page *to)
 {
 	if (READ_ONCE(broken))
 		return -EIO;
@@ -45,7 +45,7 @@ static int ivshmem_read(void *data, u64 offset, struct page *to)
 	return 0;
 }
 
-static int ivshmem_write(void *data, u64 offset, struct page *from)
+static int memid_ivshmem_write(void *data, u64 offset, struct page *from)
 {
 	if (READ_ONCE(broken))
 		return -EIO;
@@ -54,11 +54,11 @@ static int ivshmem_write(void *data, u64 offset, struct page *from)
 }
 
 static const struct memid_pool_ops noncoherent_ops = {
-	.read = ivshmem_read,
-	.write = ivshmem_write,
+	.read = memid_ivshmem_read,
+	.write = memid_ivshmem_write,
 };
 
-static int add_pool(struct device *dev, struct memid_pool_config config)
+static int memid_ivshmem_add_pool(struct device *dev, struct memid_pool_config config)
 {
 	int err;
 
@@ -73,7 +73,7 @@ static int add_pool(struct device *dev, struct memid_pool_config config)
 	return err ? dev_err_probe(dev, err, "cannot register pool %s\n", config.name) : 0;
 }
 
-static int add_coherent_pools(struct device *dev, phys_addr_t start, u64 size)
+static int memid_ivshmem_add_coherent_pools(struct device *dev, phys_addr_t start, u64 size)
 {
 	u64 each = ALIGN_DOWN(size / pools, memremap_compat_align());
 	char name[sizeof("coherent4294967295")];
@@ -82,7 +82,7 @@ static int add_coherent_pools(struct device *dev, phys_addr_t start, u64 size)
 
 	for (i = 0; i < pools && !err; i++) {
 		snprintf(name, sizeof(name), "coherent%u", i);
-		err = add_pool(dev, (struct memid_pool_config){
+		err = memid_ivshmem_add_pool(dev, (struct memid_pool_config){
 			.name = name,
 			.start = start + i * each,
 			.size = each,
@@ -91,14 +91,14 @@ static int add_coherent_pools(struct device *dev, phys_addr_t start, u64 size)
 	return err;
 }
 
-static int add_noncoherent_pool(struct device *dev, phys_addr_t start, u64 size)
+static int memid_ivshmem_add_noncoherent_pool(struct device *dev, phys_addr_t start, u64 size)
 {
 	void *window = devm_memremap(dev, start, size, MEMREMAP_WB);
 
 	if (IS_ERR(window))
 		return PTR_ERR(window);
 
-	return add_pool(dev, (struct memid_pool_config){
+	return memid_ivshmem_add_pool(dev, (struct memid_pool_config){
 		.name = "noncoherent",
 		.size = size,
 		.ops = &noncoherent_ops,
@@ -107,7 +107,7 @@ static int add_noncoherent_pool(struct device *dev, phys_addr_t start, u64 size)
 }
 
 /* Everything is managed, and undone in reverse: the pools empty before the device stops. */
-static int ivshmem_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+static int memid_ivshmem_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 {
 	u64 size, tail = (u64)noncoherent * SZ_1M;
 	struct device *dev = &pdev->dev;
@@ -127,23 +127,23 @@ static int ivshmem_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return -EBUSY;
 
 	if (tail < size)
-		err = add_coherent_pools(dev, start, size - tail);
+		err = memid_ivshmem_add_coherent_pools(dev, start, size - tail);
 	if (tail && !err)
-		err = add_noncoherent_pool(dev, start + size - tail, tail);
+		err = memid_ivshmem_add_noncoherent_pool(dev, start + size - tail, tail);
 	return err;
 }
 
-static const struct pci_device_id ivshmem_ids[] = {
+static const struct pci_device_id memid_ivshmem_ids[] = {
 	{ PCI_DEVICE(PCI_VENDOR_ID_REDHAT_QUMRANET, PCI_DEVICE_ID_IVSHMEM) },
 	{}
 };
 
-static struct pci_driver ivshmem_driver = {
+static struct pci_driver memid_ivshmem_driver = {
 	.name = KBUILD_MODNAME,
-	.id_table = ivshmem_ids,
-	.probe = ivshmem_probe,
+	.id_table = memid_ivshmem_ids,
+	.probe = memid_ivshmem_probe,
 };
-module_pci_driver(ivshmem_driver);
+module_pci_driver(memid_ivshmem_driver);
 
 MODULE_DESCRIPTION("Offers the memory of QEMU's ivshmem device through memoryids");
 MODULE_LICENSE("GPL");

@@ -5,7 +5,7 @@
 #include "copy.h"
 
 /* Copies between a page of RAM and any page. */
-static int read_page(struct page *ram, struct page *from)
+static int memid_copy_to_ram(struct page *ram, struct page *from)
 {
 	if (is_device_private_page(from)) {
 		const struct memid_devmem *devmem = memid_devmem_of(from);
@@ -16,7 +16,7 @@ static int read_page(struct page *ram, struct page *from)
 	return 0;
 }
 
-static int write_page(struct page *to, struct page *ram)
+static int memid_copy_from_ram(struct page *to, struct page *ram)
 {
 	if (is_device_private_page(to)) {
 		const struct memid_devmem *devmem = memid_devmem_of(to);
@@ -34,14 +34,14 @@ int memid_copy_page(struct page *to, struct page *from)
 	int err;
 
 	if (!is_zone_device_page(to))
-		return read_page(to, from);
+		return memid_copy_to_ram(to, from);
 	if (!is_zone_device_page(from))
-		return write_page(to, from);
+		return memid_copy_from_ram(to, from);
 
 	bounce = alloc_page(GFP_NOIO | __GFP_NOWARN);
 	if (!bounce)
 		return -ENOMEM;
-	err = read_page(bounce, from) ?: write_page(to, bounce);
+	err = memid_copy_to_ram(bounce, from) ?: memid_copy_from_ram(to, bounce);
 	__free_page(bounce);
 	return err;
 }
@@ -50,7 +50,7 @@ int memid_copy_page(struct page *to, struct page *from)
 int memid_clear_page(struct page *page, unsigned long addr)
 {
 	if (is_device_private_page(page))
-		return write_page(page, ZERO_PAGE(addr));
+		return memid_copy_from_ram(page, ZERO_PAGE(addr));
 	clear_user_highpage(page, addr);
 	return 0;
 }

@@ -18,8 +18,8 @@
 #define SETUP_LOCK_BITS 8
 
 /*
- * migrate_vma_setup() leaks a huge page that it finds locked, as it is while
- * another setup splits it. These locks, hashed by mm and block, keep two apart.
+ * migrate_vma_setup() leaks a huge page that it finds locked, as it is while another setup
+ * splits it. These locks, hashed by mm and PMD, serialize our own calls.
  */
 static struct mutex setup_locks[1 << SETUP_LOCK_BITS];
 
@@ -53,7 +53,8 @@ bool memid_vma_populatable(struct vm_area_struct *vma)
 	return (vma->vm_flags & VM_WRITE) && !userfaultfd_armed(vma);
 }
 
-static int folio_skip_reason(struct folio *folio, struct page *page, bool huge, unsigned int how)
+static int memid_folio_skip_reason(struct folio *folio, struct page *page, bool huge,
+				   unsigned int how)
 {
 	if (page_folio(page) != folio || !folio_test_anon(folio) || PageHWPoison(page))
 		return PMBIND_LEFT_BUSY;
@@ -70,7 +71,7 @@ static int folio_skip_reason(struct folio *folio, struct page *page, bool huge, 
 	    ((how & MEMID_MOVE_NOWAIT) || folio_wait_writeback_killable(folio)))
 		return PMBIND_LEFT_BUSY;
 
-	/* By another process: the caller's own locked ranges are never sent to a device. */
+	/* Another process has mlocked it. The target's own VM_LOCKED ranges never get here. */
 	if ((how & MEMID_MOVE_TO_DEVICE) && folio_test_mlocked(folio))
 		return PMBIND_LEFT_LOCKED;
 	if ((how & MEMID_MOVE_TO_DEVICE) && folio_test_swapcache(folio) && !MEMID_FREES_SWAP_CACHE)
@@ -78,14 +79,14 @@ static int folio_skip_reason(struct folio *folio, struct page *page, bool huge, 
 	return MEMID_MOVABLE;
 }
 
-static int page_skip_reason(struct page *page, bool huge, unsigned int how)
+static int memid_migrate_check_page(struct page *page, bool huge, unsigned int how)
 {
 	struct folio *folio = page_folio(page);
 	int reason;
 
 	if (!folio_try_get(folio))
 		return PMBIND_LEFT_BUSY;
-	reason = folio_skip_reason(folio, page, huge, how);
+	reason = memid_folio_skip_reason(folio, page, huge, how);
 	folio_put(folio);
 	return reason;
 }
@@ -99,14 +100,14 @@ int memid_page_skip_reason(const struct memid_scan *scan, unsigned int i, unsign
 	int reason = PMBIND_LEFT_SPECIAL;
 
 	if (page)
-		return page_skip_reason(page, scan->huge, how);
+		return memid_migrate_check_page(page, scan->huge, how);
 	if (pfn == MEMID_PFN_CHANGING)
 		return PMBIND_LEFT_BUSY;
 
-	/* The reference keeps a device's memory map from going away. */
+	/* The reference keeps a device's memmap from going away. */
 	pagemap = pfn == MEMID_PFN_UNKNOWN ? NULL : get_dev_pagemap(pfn);
 	if (pagemap && pagemap->owner == MEMID_PAGEMAP_OWNER)
-		reason = page_skip_reason(pfn_to_page(pfn), false, how);
+		reason = memid_migrate_check_page(pfn_to_page(pfn), false, how);
 	put_dev_pagemap(pagemap);
 	return reason;
 }
@@ -119,15 +120,15 @@ bool memid_page_is_large(const struct memid_scan *scan, unsigned int i)
 	return page && PageCompound(page);
 }
 
-/* The entry for a migration's dst that gives it @new, and with that the reference. */
-static unsigned long dst_entry(struct page *new)
+/* Locks @new and returns its entry for migrate_vma's dst, which takes over the reference. */
+static unsigned long memid_migrate_dst_entry(struct page *new)
 {
 	lock_page(new);
 	return migrate_pfn(page_to_pfn(new));
 }
 
 /* Only after setup is the page locked and unmapped, so only these checks are final. */
-static bool may_leave(struct page *old)
+static bool memid_migrate_src_ok(struct page *old)
 {
 	/* One that is being written to swap would hit a BUG in migrate_vma_pages(). */
 	if (!PageAnon(old) || PageWriteback(old) || PageHWPoison(old))
@@ -149,10 +150,11 @@ unsigned long memid_migrate_to(struct page *new, unsigned long src)
 {
 	struct page *old = src & MIGRATE_PFN_MIGRATE ? migrate_pfn_to_page(src) : NULL;
 
-	return old && may_leave(old) && !memid_copy_page(new, old) ? dst_entry(new) : 0;
+	return old && memid_migrate_src_ok(old) && !memid_copy_page(new, old) ?
+	       memid_migrate_dst_entry(new) : 0;
 }
 
-static int setup(struct migrate_vma *migrate)
+static int memid_migrate_setup(struct migrate_vma *migrate)
 {
 	unsigned long key = (unsigned long)migrate->vma->vm_mm + (migrate->start >> PMD_SHIFT);
 	struct mutex *lock = &setup_locks[hash_long(key, SETUP_LOCK_BITS)];
@@ -162,8 +164,9 @@ static int setup(struct migrate_vma *migrate)
 		return err;
 
 	/*
-	 * Setup also spins, without yielding, on a huge page that is being
-	 * migrated. Look for both at the last moment, and on a fresh time slice.
+	 * Setup also spins, without rescheduling, on a huge page that is being migrated. Check
+	 * for that and for a locked huge page as late as possible, and reschedule first so
+	 * that preemption in between is unlikely.
 	 */
 	cond_resched();
 	if (memid_huge_page_busy(migrate->vma->vm_mm, migrate->start))
@@ -176,7 +179,7 @@ static int setup(struct migrate_vma *migrate)
 
 /*
  * Replaces the @nr pages at @start with @run->pages; holes too if @populate.
- * @vma has no obstacle. Any page may fail, so ask memid_migrated() afterwards.
+ * @vma has no skip reason. Any page may fail, so ask memid_migrated() afterwards.
  */
 void memid_migrate(struct memid_run *run, struct vm_area_struct *vma, unsigned long start,
 		   unsigned int nr, bool populate)
@@ -191,7 +194,7 @@ void memid_migrate(struct memid_run *run, struct vm_area_struct *vma, unsigned l
 		.flags = MIGRATE_VMA_SELECT_DEVICE_COHERENT | MIGRATE_VMA_SELECT_DEVICE_PRIVATE |
 			 (run->devices_only ? 0 : MIGRATE_VMA_SELECT_SYSTEM),
 	};
-	bool ready = !setup(&migrate);
+	bool ready = !memid_migrate_setup(&migrate);
 	unsigned int i;
 
 	for (i = 0; i < nr; i++) {
@@ -201,7 +204,7 @@ void memid_migrate(struct memid_run *run, struct vm_area_struct *vma, unsigned l
 			run->src[i] = 0;
 		if (populate && run->src[i] == MIGRATE_PFN_MIGRATE)
 			run->dst[i] = memid_clear_page(new, start + i * PAGE_SIZE) ? 0 :
-				      dst_entry(new);
+				      memid_migrate_dst_entry(new);
 		else
 			run->dst[i] = memid_migrate_to(new, run->src[i]);
 		if (run->dst[i])
@@ -229,7 +232,7 @@ bool memid_migrate_huge(struct memid_run *run, struct vm_area_struct *vma, unsig
 	};
 	struct page *old;
 
-	if (setup(&migrate)) {
+	if (memid_migrate_setup(&migrate)) {
 		folio_put(new);
 		return false;
 	}
@@ -237,9 +240,9 @@ bool memid_migrate_huge(struct memid_run *run, struct vm_area_struct *vma, unsig
 	/* If it has been split or freed since the scan, nothing gets a destination. */
 	old = (run->src[0] & whole) == whole ? migrate_pfn_to_page(run->src[0]) : NULL;
 	run->dst[0] = 0;
-	if (old && compound_nr(old) == folio_nr_pages(new) && may_leave(old) &&
+	if (old && compound_nr(old) == folio_nr_pages(new) && memid_migrate_src_ok(old) &&
 	    !memid_copy_huge_page(new, page_folio(old)))
-		run->dst[0] = dst_entry(&new->page) | MEMID_PFN_COMPOUND;
+		run->dst[0] = memid_migrate_dst_entry(&new->page) | MEMID_PFN_COMPOUND;
 	else
 		folio_put(new);
 

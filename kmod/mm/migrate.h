@@ -6,7 +6,7 @@
 
 #include "scan.h"
 
-/* No PMBIND_LEFT_* reason stands in the way. */
+/* Returned in place of a PMBIND_LEFT_* skip reason when there is none. */
 #define MEMID_MOVABLE	(-1)
 
 /* What a move is asked to do. */
@@ -18,7 +18,7 @@
  * struct memid_run - consecutive pages and the new pages to put in their place
  * @pages: the new pages. memid_migrate() leaves NULL in place of those that it has consumed.
  * @devices_only: whether to leave alone what is not on a device. Then any
- *	anonymous mapping will do, whatever its obstacle.
+ *	anonymous mapping will do, whatever its skip reason.
  * @src: for migrate_vma
  * @dst: likewise
  */

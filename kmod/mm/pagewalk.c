@@ -5,16 +5,16 @@
  * unreadable mapping, or answers for a huge page in one step.
  *
  * It only reads, and holds no page, so an answer may be stale at once. mmap_lock
- * keeps the upper tables of a mapped address, and RCU the last one. None of
- * this is for hugetlb mappings, whose tables follow other rules.
+ * keeps the upper tables of a mapped address from being freed, and RCU the PTE table.
+ * None of this is for hugetlb mappings, whose tables follow other rules.
  */
 #include "pagewalk.h"
 
 /*
- * *@span receives the size of the address range for which the answer holds. It is 0
- * for a page that is larger still, which only a driver maps.
+ * Reads the PMD entry for @addr. *@span receives the size of the address range for which the
+ * answer holds, or 0 for a PUD leaf, which only a driver maps.
  */
-static pmd_t read_pmd_span(struct mm_struct *mm, unsigned long addr, unsigned long *span)
+static pmd_t memid_read_pmd_span(struct mm_struct *mm, unsigned long addr, unsigned long *span)
 {
 	pgd_t *pgd = pgd_offset(mm, addr);
 	p4d_t *p4d;
@@ -40,14 +40,14 @@ static pmd_t read_pmd_span(struct mm_struct *mm, unsigned long addr, unsigned lo
 	return READ_ONCE(*pmd_offset(&pud, addr));
 }
 
-static pmd_t read_pmd(struct mm_struct *mm, unsigned long addr)
+static pmd_t memid_read_pmd(struct mm_struct *mm, unsigned long addr)
 {
 	unsigned long span;
 
-	return read_pmd_span(mm, addr, &span);
+	return memid_read_pmd_span(mm, addr, &span);
 }
 
-static unsigned long decode(pte_t pte)
+static unsigned long memid_decode_pte(pte_t pte)
 {
 	/* That includes PROT_NONE and NUMA hinting entries. */
 	if (pte_present(pte)) {
@@ -67,10 +67,13 @@ static unsigned long decode(pte_t pte)
 	return memid_is_swap(pte) ? MEMID_PFN_SWAPPED : MEMID_PFN_ABSENT;
 }
 
-/* Under the table's lock, because an entry is empty for a while when it is being replaced. */
-static bool read_table(struct memid_scan *scan, pmd_t pmd)
+/*
+ * Takes the PTE lock, because an entry is briefly none while it is being replaced. Returns
+ * whether it saw a migration entry.
+ */
+static bool memid_read_ptes(struct memid_scan *scan, pmd_t pmd)
 {
-	spinlock_t *lock = pte_lockptr(scan->mm, &pmd);	/* that of the table */
+	spinlock_t *lock = pte_lockptr(scan->mm, &pmd);	/* the PTE lock */
 	pte_t *ptes = pte_offset_kernel(&pmd, scan->start);
 	unsigned int i, nr = scan->nr;
 	bool changing = false;
@@ -80,15 +83,18 @@ static bool read_table(struct memid_scan *scan, pmd_t pmd)
 
 	spin_lock(lock);
 	for (i = 0; i < nr; i++) {
-		scan->pfns[i] = decode(ptep_get(ptes + i));
+		scan->pfns[i] = memid_decode_pte(ptep_get(ptes + i));
 		changing |= scan->pfns[i] == MEMID_PFN_CHANGING;
 	}
 	spin_unlock(lock);
 	return changing;
 }
 
-/* Its frame number is not exported, but in an anonymous mapping nothing else is not anonymous. */
-static bool is_huge_zero_page_at(struct vm_area_struct *vma, unsigned long addr)
+/*
+ * The pfn of the huge zero page is not exported. But it is the only page in an anonymous
+ * mapping that is not PageAnon().
+ */
+static bool memid_is_huge_zero_page(struct vm_area_struct *vma, unsigned long addr)
 {
 	struct page *page;
 	bool zero;
@@ -101,7 +107,7 @@ static bool is_huge_zero_page_at(struct vm_area_struct *vma, unsigned long addr)
 	return zero;
 }
 
-/* Fills in @scan for its range. Returns whether any page is changing. */
+/* Fills in @scan for its range. Returns whether any page is under migration. */
 bool memid_read_entries(struct memid_scan *scan)
 {
 	unsigned long span;
@@ -109,9 +115,9 @@ bool memid_read_entries(struct memid_scan *scan)
 	pmd_t pmd;
 
 	rcu_read_lock();
-	pmd = read_pmd_span(scan->mm, scan->start, &span);
+	pmd = memid_read_pmd_span(scan->mm, scan->start, &span);
 	scan->uniform = !pmd_present(pmd) || pmd_leaf(pmd);
-	changing = !scan->uniform && read_table(scan, pmd);
+	changing = !scan->uniform && memid_read_ptes(scan, pmd);
 	rcu_read_unlock();
 
 	scan->huge = false;
@@ -122,7 +128,7 @@ bool memid_read_entries(struct memid_scan *scan)
 		scan->pfns[0] = span ? MEMID_PFN_ABSENT : MEMID_PFN_UNKNOWN;
 	} else if (!pmd_present(pmd)) {
 		scan->pfns[0] = MEMID_PFN_CHANGING;
-	} else if (!pmd_write(pmd) && is_huge_zero_page_at(scan->vma, scan->start)) {
+	} else if (!pmd_write(pmd) && memid_is_huge_zero_page(scan->vma, scan->start)) {
 		scan->pfns[0] = MEMID_PFN_ZERO;
 	} else {
 		scan->pfns[0] = pmd_pfn(pmd) + PHYS_PFN(scan->start & ~PMD_MASK);
@@ -131,8 +137,8 @@ bool memid_read_entries(struct memid_scan *scan)
 	return scan->pfns[0] == MEMID_PFN_CHANGING;
 }
 
-static bool maps_frame_in(pmd_t pmd, unsigned long addr, unsigned long first_pfn,
-			  unsigned long nr_pages)
+static bool memid_pte_maps_range(pmd_t pmd, unsigned long addr, unsigned long first_pfn,
+				 unsigned long nr_pages)
 {
 	pte_t pte = ptep_get(pte_offset_kernel(&pmd, addr));
 
@@ -143,7 +149,7 @@ static bool maps_frame_in(pmd_t pmd, unsigned long addr, unsigned long first_pfn
 }
 
 /*
- * Looks, in one batch from *@addr on, for a run of small entries that map frames
+ * Looks, in one batch from *@addr on, for a run of PTEs that map frames
  * of the given range. Returns its length in pages and moves *@addr to it, or
  * returns 0 and moves *@addr past what it has ruled out.
  */
@@ -155,15 +161,15 @@ unsigned int memid_find_frames(struct mm_struct *mm, unsigned long *addr, unsign
 	pmd_t pmd;
 
 	rcu_read_lock();
-	pmd = read_pmd_span(mm, *addr, &span);
+	pmd = memid_read_pmd_span(mm, *addr, &span);
 	if (!pmd_present(pmd) || pmd_leaf(pmd)) {
 		*addr = min(end, ALIGN(*addr + 1, span ?: PUD_SIZE));
 	} else {
 		end = min(end, ALIGN(*addr + 1, MEMID_BATCH_SIZE));
-		while (*addr < end && !maps_frame_in(pmd, *addr, first_pfn, nr_pages))
+		while (*addr < end && !memid_pte_maps_range(pmd, *addr, first_pfn, nr_pages))
 			*addr += PAGE_SIZE;
 		while (*addr + nr * PAGE_SIZE < end &&
-		       maps_frame_in(pmd, *addr + nr * PAGE_SIZE, first_pfn, nr_pages))
+		       memid_pte_maps_range(pmd, *addr + nr * PAGE_SIZE, first_pfn, nr_pages))
 			nr++;
 	}
 	rcu_read_unlock();
@@ -173,7 +179,7 @@ unsigned int memid_find_frames(struct mm_struct *mm, unsigned long *addr, unsign
 /* Whether someone else is migrating the huge page at @addr, or holds its lock. */
 bool memid_huge_page_busy(struct mm_struct *mm, unsigned long addr)
 {
-	pmd_t pmd = read_pmd(mm, addr);
+	pmd_t pmd = memid_read_pmd(mm, addr);
 
 	if (pmd_none(pmd))
 		return false;

@@ -28,8 +28,8 @@ bool memid_range_mapped(struct mm_struct *mm, unsigned long start, unsigned long
 	return start >= end;
 }
 
-/* Takes mmap_lock for reading, unless that needs a long wait. Returns whether it did. */
-bool memid_lock_briefly(struct mm_struct *mm)
+/* Polls for mmap_lock, for reading, for some tens of milliseconds. Returns whether it got it. */
+bool memid_mmap_trylock(struct mm_struct *mm)
 {
 	unsigned int tries = 0;
 
@@ -42,17 +42,17 @@ bool memid_lock_briefly(struct mm_struct *mm)
 }
 
 /*
- * A snapshot mirrors nothing, so it need not be told when it goes stale. If it
- * were, a thread that kept changing the range could make it retry for ever.
+ * hmm_range_fault() needs a notifier, but a snapshot may go stale. If this advanced the
+ * sequence number, a thread that kept changing the range could make the scan retry for ever.
  */
-static bool ignore_change(struct mmu_interval_notifier *notifier,
-			  const struct mmu_notifier_range *range, unsigned long seq)
+static bool memid_scan_invalidate(struct mmu_interval_notifier *notifier,
+				  const struct mmu_notifier_range *range, unsigned long seq)
 {
 	return true;
 }
 
 static const struct mmu_interval_notifier_ops scan_ops = {
-	.invalidate = ignore_change,
+	.invalidate = memid_scan_invalidate,
 };
 
 void memid_scan_open(struct memid_scan *scan, struct mm_struct *mm, bool nowait)
@@ -75,7 +75,7 @@ int memid_scan_lock(struct memid_scan *scan, unsigned long addr)
 
 	for (;;) {
 		if (scan->nowait)
-			err = memid_lock_briefly(scan->mm) ? 0 : -ETIMEDOUT;
+			err = memid_mmap_trylock(scan->mm) ? 0 : -ETIMEDOUT;
 		else
 			err = mmap_read_lock_killable(scan->mm);
 		if (err)
@@ -98,7 +98,7 @@ int memid_scan_lock(struct memid_scan *scan, unsigned long addr)
 	}
 }
 
-static void set_uniform(struct memid_scan *scan, unsigned long pfn)
+static void memid_scan_set_uniform(struct memid_scan *scan, unsigned long pfn)
 {
 	scan->uniform = true;
 	scan->huge = false;
@@ -106,7 +106,7 @@ static void set_uniform(struct memid_scan *scan, unsigned long pfn)
 }
 
 /* The tables of hugetlb can be shared and freed by rules of their own, so leave them to hmm. */
-static int scan_hugetlb(struct memid_scan *scan)
+static int memid_scan_hugetlb(struct memid_scan *scan)
 {
 	struct hmm_range range = {
 		.notifier = &scan->notifier,
@@ -119,7 +119,7 @@ static int scan_hugetlb(struct memid_scan *scan)
 	int err;
 
 	if (!(scan->vma->vm_flags & VM_READ)) {
-		set_uniform(scan, MEMID_PFN_UNKNOWN);
+		memid_scan_set_uniform(scan, MEMID_PFN_UNKNOWN);
 		return 0;
 	}
 
@@ -156,9 +156,9 @@ int memid_scan_batch(struct memid_scan *scan, unsigned long start, unsigned long
 	scan->nr = (end - start) >> PAGE_SHIFT;
 
 	if (is_vm_hugetlb_page(scan->vma))
-		return scan_hugetlb(scan);
+		return memid_scan_hugetlb(scan);
 	if (scan->vma->vm_flags & (VM_IO | VM_PFNMAP)) {
-		set_uniform(scan, MEMID_PFN_UNKNOWN);
+		memid_scan_set_uniform(scan, MEMID_PFN_UNKNOWN);
 		return 0;
 	}
 

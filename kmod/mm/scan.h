@@ -15,7 +15,7 @@
 #define MEMID_PFN_ZERO		(-1UL)
 #define MEMID_PFN_SWAPPED	(-2UL)
 #define MEMID_PFN_CHANGING	(-3UL)	/* resident, but being migrated just now */
-#define MEMID_PFN_UNKNOWN	(-4UL)	/* resident, but not on a frame that can be told */
+#define MEMID_PFN_UNKNOWN	(-4UL)	/* resident, but the frame is not known */
 
 /**
  * struct memid_scan - a snapshot of where a batch of a process's pages lies
@@ -60,14 +60,14 @@ static inline unsigned long memid_scan_address(const struct memid_scan *scan, un
 	return scan->start + i * PAGE_SIZE;
 }
 
-/* Whether the batch is in a huge page's block that lies wholly in its mapping and in a range. */
-static inline bool memid_scan_in_whole_block(const struct memid_scan *scan, unsigned long start,
-					     unsigned long end)
+/* Whether the PMD range around the batch lies wholly in its VMA and in [@start, @end). */
+static inline bool memid_scan_in_whole_pmd(const struct memid_scan *scan, unsigned long start,
+					   unsigned long end)
 {
-	unsigned long block = scan->start & PMD_MASK;
+	unsigned long pmd_start = scan->start & PMD_MASK;
 
-	return block >= max(start, scan->vma->vm_start) &&
-	       min(end, scan->vma->vm_end) - block >= PMD_SIZE;
+	return pmd_start >= max(start, scan->vma->vm_start) &&
+	       min(end, scan->vma->vm_end) - pmd_start >= PMD_SIZE;
 }
 
 static inline void memid_scan_unlock(struct memid_scan *scan)
@@ -85,7 +85,7 @@ static inline int memid_restartable(int err)
 }
 
 bool memid_range_mapped(struct mm_struct *mm, unsigned long start, unsigned long end);
-bool memid_lock_briefly(struct mm_struct *mm);
+bool memid_mmap_trylock(struct mm_struct *mm);
 void memid_scan_open(struct memid_scan *scan, struct mm_struct *mm, bool nowait);
 void memid_scan_close(struct memid_scan *scan);
 int memid_scan_lock(struct memid_scan *scan, unsigned long addr);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What placement needs to know of a process. Nothing else in the module asks that of current. */
+/* What placement needs to know about the process whose pages it places. */
 #include <linux/cred.h>
 #include <linux/sched/signal.h>
 #include <linux/topology.h>
@@ -7,8 +7,8 @@
 
 #include "target.h"
 
-/* In a user namespace one user can be many, so all of those count as the one who made it. */
-static kuid_t quota_uid(const struct cred *cred)
+/* One user can own many uids in a user namespace, so charge the owner of the outermost one. */
+static kuid_t memid_quota_uid(const struct cred *cred)
 {
 	struct user_namespace *ns = cred->user_ns;
 	kuid_t uid = cred->uid;
@@ -23,11 +23,14 @@ void memid_target_of_caller(struct memid_target *target)
 	*target = (struct memid_target){
 		.task = current,
 		.mm = current->mm,
-		.quota_uid = quota_uid(current_cred()),
+		.quota_uid = memid_quota_uid(current_cred()),
 	};
 }
 
-/* Whether the target's cpuset allows @id. None can name a device's node if that has no RAM. */
+/*
+ * Whether the target's cpuset allows @id. A cpuset cannot name a node without RAM, so a device
+ * on such a node is always allowed.
+ */
 bool memid_target_allows(const struct memid_target *target, const struct memid *id)
 {
 	if (!node_state(id->nid, N_MEMORY))

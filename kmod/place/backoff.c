@@ -5,11 +5,14 @@
 
 #include "backoff.h"
 
-/* The pause after a pass that only undid someone else's moves doubles between these. */
+/*
+ * A pass that migrates pages without raising the score has only undone someone else's moves.
+ * The pause after each such pass doubles, between these limits.
+ */
 #define MIN_BACKOFF	(2 * HZ)
 #define MAX_BACKOFF	(64 * HZ)
 
-/* Nothing tells when a page stops being pinned, shared or locked, so look this often. */
+/* No event says that a page is no longer pinned, shared or locked, so retry this often. */
 #define RETRY_PAUSE	(8 * HZ)
 
 /*

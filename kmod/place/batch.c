@@ -3,18 +3,18 @@
  * The order rule within one batch: lower addresses first, each page to the first
  * listed id that has room, and no page touched that is already in the best place.
  *
- * order.c defines the ranks. A page that lies at the last is off the list, and
+ * order.c defines the ranks. A page at the last rank is off the list, and
  * only an absent page under a mode other than PMBIND_BIND is sent there.
  */
 #include <linux/delay.h>
 #include <linux/sched/signal.h>
 
 #include "../binding/binding.h"
-#include "../include/memoryids-trace.h"
+#include "../include/memoryids_trace.h"
 #include "../source/source.h"
 #include "batch.h"
 
-/* A page that resists this often is reported busy. The later attempts pause first. */
+/* A page that fails to migrate this often is reported busy. The later attempts sleep first. */
 #define ATTEMPTS	8
 #define QUICK_ATTEMPTS	3
 #define PAUSE_US	200
@@ -44,111 +44,119 @@ void memid_placement_free(struct memid_placement *p)
 	kvfree(p);
 }
 
-static bool is_absent(const struct memid_placement *p, unsigned int i)
+static bool memid_batch_is_absent(const struct memid_placement *p, unsigned int i)
 {
 	unsigned long pfn = memid_scan_pfn(&p->scan, i);
 
 	return pfn == MEMID_PFN_ABSENT || pfn == MEMID_PFN_ZERO || pfn == MEMID_PFN_SWAPPED;
 }
 
-static unsigned int rank_of(struct memid_placement *p, unsigned int i)
+static unsigned int memid_batch_rank(struct memid_placement *p, unsigned int i)
 {
 	unsigned long pfn = memid_scan_pfn(&p->scan, i);
 
 	return memid_order_rank(&p->order, memid_of_pfn(pfn, &p->scan.span));
 }
 
-static unsigned int first_open_rank(const struct memid_placement *p)
+static unsigned int memid_batch_first_open(const struct memid_placement *p)
 {
 	return memid_order_first_open(&p->order);
 }
 
 /* The MEMID_MOVE_* flags for a page that must get below @limit. */
-static unsigned int move_flags(const struct memid_placement *p, unsigned int limit)
+static unsigned int memid_batch_move_flags(const struct memid_placement *p, unsigned int limit)
 {
 	return (memid_asked(p, PMBIND_F_MOVE_ALL) ? MEMID_MOVE_SHARED : 0) |
 	       (p->request->nowait ? MEMID_MOVE_NOWAIT : 0) |
 	       (memid_order_reaches_device(&p->order, limit) ? MEMID_MOVE_TO_DEVICE : 0);
 }
 
-static pid_t target_pid(const struct memid_placement *p)
+static pid_t memid_batch_pid(const struct memid_placement *p)
 {
 	return task_tgid_nr(p->request->target->task);
 }
 
-/* Counts @nr pages from the @i-th on as left behind. What a worker leaves is tried again. */
-static void count_left(struct memid_placement *p, unsigned int i, unsigned int nr, int reason,
-		       bool off_list)
+/*
+ * Counts @nr pages from the @i-th on as skipped. A worker does not trace them, because the
+ * calling thread tries them again.
+ */
+static void memid_batch_count_left(struct memid_placement *p, unsigned int i, unsigned int nr,
+				   int reason, bool off_list)
 {
 	if (!p->request->nowait)
-		trace_memid_skip(target_pid(p), memid_scan_address(&p->scan, i), nr, reason);
+		trace_memid_skip(memid_batch_pid(p), memid_scan_address(&p->scan, i), nr, reason);
 	p->request->report.left[reason] += nr;
 	p->request->report.off_list += off_list ? nr : 0;
 }
 
-/* Counts pages that have got as far as they can; @reason applies if that is off the list. */
-static void count_at(struct memid_placement *p, unsigned int i, unsigned int nr, unsigned int rank,
-		     int reason)
+/* Counts @nr pages as ending up at @rank. If that is off the list, they are skipped for @reason. */
+static void memid_batch_count_at(struct memid_placement *p, unsigned int i, unsigned int nr,
+				 unsigned int rank, int reason)
 {
 	if (rank == p->order.fallback) {
-		count_left(p, i, nr, reason, true);
+		memid_batch_count_left(p, i, nr, reason, true);
 		return;
 	}
 	p->request->placed[p->order.entries[rank]] += nr;
 	p->request->score += nr * (p->order.fallback - rank);
 }
 
-static void give_up_on(struct memid_placement *p, unsigned int i, int reason, bool off_list)
+static void memid_batch_skip(struct memid_placement *p, unsigned int i, int reason, bool off_list)
 {
-	count_left(p, i, 1, reason, off_list);
+	memid_batch_count_left(p, i, 1, reason, off_list);
 	__clear_bit(i, p->pending);
 }
 
 /* Counts @nr resident pages at @rank, and returns true, if there is no better place for them. */
-static bool stay(struct memid_placement *p, unsigned int i, unsigned int nr, unsigned int rank,
-		 bool may_move)
+static bool memid_batch_count_in_place(struct memid_placement *p, unsigned int i, unsigned int nr,
+				       unsigned int rank, bool may_move)
 {
 	if (!rank || !may_move)
-		count_at(p, i, nr, rank, PMBIND_LEFT_UNMOVED);
-	else if (first_open_rank(p) >= rank)
-		count_at(p, i, nr, rank, memid_order_refusal(&p->order));
+		memid_batch_count_at(p, i, nr, rank, PMBIND_LEFT_UNMOVED);
+	else if (memid_batch_first_open(p) >= rank)
+		memid_batch_count_at(p, i, nr, rank, memid_order_refusal(&p->order));
 	else
 		return false;
 	return true;
 }
 
 /* Whether the batch is in a huge page that lies wholly in the range. */
-static bool is_whole_huge_page(const struct memid_placement *p)
+static bool memid_batch_is_huge(const struct memid_placement *p)
 {
 	return p->scan.huge &&
-	       memid_scan_in_whole_block(&p->scan, p->request->start, p->request->end);
+	       memid_scan_in_whole_pmd(&p->scan, p->request->start, p->request->end);
 }
 
 /* Counts, a run at a time, the pages that need nothing, and makes the others pending. */
-static void count_settled(struct memid_placement *p)
+static void memid_batch_count_settled(struct memid_placement *p)
 {
 	unsigned int i, nr;
 	struct memid *id;
 
 	for (i = 0; i < p->scan.nr; i += nr) {
 		nr = memid_scan_run(&p->scan, i, &id);
-		if (is_absent(p, i) && !memid_asked(p, PMBIND_F_POPULATE))
-			count_left(p, i, nr, PMBIND_LEFT_ABSENT, false);
-		else if (is_absent(p, i) || !stay(p, i, nr, memid_order_rank(&p->order, id),
-						  memid_asked(p, PMBIND_F_MOVE)))
+		if (memid_batch_is_absent(p, i) && !memid_asked(p, PMBIND_F_POPULATE))
+			memid_batch_count_left(p, i, nr, PMBIND_LEFT_ABSENT, false);
+		else if (memid_batch_is_absent(p, i) ||
+			 !memid_batch_count_in_place(p, i, nr, memid_order_rank(&p->order, id),
+						     memid_asked(p, PMBIND_F_MOVE)))
 			bitmap_set(p->pending, i, nr);
 	}
 }
 
 /* A failure shows in the next scan, so the result is of no interest. */
-static void fault_in(struct memid_placement *p, unsigned int i, unsigned int flags)
+static void memid_batch_fault_in(struct memid_placement *p, unsigned int i, unsigned int flags)
 {
 	if (!fatal_signal_pending(current))
 		fixup_user_fault(p->scan.mm, memid_scan_address(&p->scan, i), flags, NULL);
 }
 
-/* Each of the two triages counts the page, or returns the rank that it must get below. */
-static unsigned int triage_absent(struct memid_placement *p, unsigned int i, bool give_up)
+/*
+ * Both triage functions return the rank that the page must get below, or 0 if it is not to
+ * migrate in this attempt.
+ */
+static unsigned int memid_batch_triage_absent(struct memid_placement *p, unsigned int i,
+					      bool give_up)
 {
 	bool strict = p->request->policy->mode == PMBIND_BIND;
 	unsigned int limit = p->order.fallback + !strict;
@@ -159,46 +167,49 @@ static unsigned int triage_absent(struct memid_placement *p, unsigned int i, boo
 		reason = PMBIND_LEFT_ABSENT;
 	else if (reason == MEMID_MOVABLE && !memid_vma_populatable(p->scan.vma))
 		reason = PMBIND_LEFT_PROTECTED;
-	else if (reason == MEMID_MOVABLE && strict && first_open_rank(p) >= limit)
+	else if (reason == MEMID_MOVABLE && strict && memid_batch_first_open(p) >= limit)
 		reason = memid_order_refusal(&p->order);
 	else if (reason == MEMID_MOVABLE && give_up)
 		reason = PMBIND_LEFT_BUSY;
 
 	if (reason != MEMID_MOVABLE) {
-		give_up_on(p, i, reason, false);
+		memid_batch_skip(p, i, reason, false);
 		return 0;
 	}
 
 	__set_bit(i, p->populating);
 
 	swapped = memid_scan_pfn(&p->scan, i) == MEMID_PFN_SWAPPED;
-	if (!swapped && first_open_rank(p) < limit)
+	if (!swapped && memid_batch_first_open(p) < limit)
 		return limit;
 
 	/*
-	 * A swapped page has to come in, and be judged like any other, before it
-	 * can move. And if no node has room, the kernel does as for any fault.
-	 * A write takes it out of the swap cache, which may bar it from a device.
+	 * A swapped page must be faulted in before it can migrate, and the next attempt sees
+	 * it as resident. If no id has room, an ordinary fault places the page. A write fault
+	 * also takes it out of the swap cache, where it may be unable to migrate to a device.
 	 */
 	write = !swapped || memid_order_reaches_device(&p->order, limit);
-	fault_in(p, i, write ? FAULT_FLAG_WRITE : 0);
+	memid_batch_fault_in(p, i, write ? FAULT_FLAG_WRITE : 0);
 	return 0;
 }
 
-static unsigned int triage_resident(struct memid_placement *p, unsigned int i, bool give_up)
+static unsigned int memid_batch_triage_resident(struct memid_placement *p, unsigned int i,
+						bool give_up)
 {
-	unsigned int rank = rank_of(p, i);
+	unsigned int rank = memid_batch_rank(p, i);
 	int reason;
 
-	if (stay(p, i, 1, rank, memid_asked(p, PMBIND_F_MOVE) || test_bit(i, p->populating))) {
+	if (memid_batch_count_in_place(p, i, 1, rank,
+				       memid_asked(p, PMBIND_F_MOVE) ||
+				       test_bit(i, p->populating))) {
 		__clear_bit(i, p->pending);
 		return 0;
 	}
 
 	reason = memid_vma_skip_reason(p->scan.vma);
 	if (reason == MEMID_MOVABLE)
-		reason = memid_page_skip_reason(&p->scan, i, move_flags(p, rank));
-	if (reason == MEMID_MOVABLE && memid_asked(p, PMBIND_F_NO_SPLIT) && is_whole_huge_page(p))
+		reason = memid_page_skip_reason(&p->scan, i, memid_batch_move_flags(p, rank));
+	if (reason == MEMID_MOVABLE && memid_asked(p, PMBIND_F_NO_SPLIT) && memid_batch_is_huge(p))
 		reason = PMBIND_LEFT_HUGE;
 
 	if (reason == MEMID_MOVABLE && !give_up)
@@ -206,7 +217,7 @@ static unsigned int triage_resident(struct memid_placement *p, unsigned int i, b
 	if (reason == MEMID_MOVABLE)
 		reason = PMBIND_LEFT_BUSY;
 	if (reason != PMBIND_LEFT_BUSY || give_up)
-		give_up_on(p, i, reason, rank == p->order.fallback);
+		memid_batch_skip(p, i, reason, rank == p->order.fallback);
 	return 0;
 }
 
@@ -215,7 +226,7 @@ static unsigned int triage_resident(struct memid_placement *p, unsigned int i, b
  * first, so that nothing is reclaimed while the old ones are unmapped, and no huge page
  * is split in vain. What is not used goes back to the reserve.
  */
-static void move_run(struct memid_placement *p, unsigned int first, unsigned int nr)
+static void memid_batch_move_run(struct memid_placement *p, unsigned int first, unsigned int nr)
 {
 	bool populate = memid_asked(p, PMBIND_F_POPULATE) && memid_vma_populatable(p->scan.vma);
 	struct memid_reserve *reserve = &p->reserve;
@@ -235,11 +246,16 @@ static void move_run(struct memid_placement *p, unsigned int first, unsigned int
 	}
 	p->request->moved += moved;
 	if (moved)
-		count_at(p, first, moved, reserve->rank, memid_order_refusal(&p->order));
+		memid_batch_count_at(p, first, moved, reserve->rank,
+				     memid_order_refusal(&p->order));
 }
 
-/* Serves the pages from @i on that want @rank. Returns the first that got none, or the end. */
-static unsigned int move_to_rank(struct memid_placement *p, unsigned int i, unsigned int rank)
+/*
+ * Migrates to @rank the pages from @i on that would gain by it. Returns the first page for
+ * which the reserve had nothing, or the end of the batch.
+ */
+static unsigned int memid_batch_move_to_rank(struct memid_placement *p, unsigned int i,
+					     unsigned int rank)
 {
 	while (i < p->scan.nr && (p->reserve.nr || rank >= p->limits[i])) {
 		unsigned int nr = 0;
@@ -247,29 +263,30 @@ static unsigned int move_to_rank(struct memid_placement *p, unsigned int i, unsi
 		while (nr < p->reserve.nr && i + nr < p->scan.nr && rank < p->limits[i + nr])
 			nr++;
 		if (nr)
-			move_run(p, i, nr);
+			memid_batch_move_run(p, i, nr);
 		i += nr ?: 1;
 	}
 	return i;
 }
 
-static void spill(struct memid_placement *p, unsigned int i, unsigned int rank)
+static void memid_batch_spill(struct memid_placement *p, unsigned int i, unsigned int rank)
 {
 	const struct memid *id = memid_order_id(&p->order, rank);
 
 	if (!p->request->nowait)
-		trace_memid_spill(target_pid(p), memid_scan_address(&p->scan, i), id ? id->number : -1);
+		trace_memid_spill(memid_batch_pid(p), memid_scan_address(&p->scan, i),
+				  id ? id->number : -1);
 	memid_order_close(&p->order, rank);
 	p->request->ran_out = true;
 }
 
 /* Tries each page that has a limit once. Returns false if the reserve must be filled first. */
-static bool move_pending(struct memid_placement *p)
+static bool memid_batch_move_pending(struct memid_placement *p)
 {
 	unsigned int i, first = 0;
 
 	while (first < p->scan.nr) {
-		unsigned int rank = first_open_rank(p), wanted = 0;
+		unsigned int rank = memid_batch_first_open(p), wanted = 0;
 
 		for (i = first; i < p->scan.nr; i++)
 			wanted += rank < p->limits[i];
@@ -279,9 +296,9 @@ static bool move_pending(struct memid_placement *p)
 					       wanted))
 			return false;
 
-		first = move_to_rank(p, first, rank);
+		first = memid_batch_move_to_rank(p, first, rank);
 		if (first < p->scan.nr)
-			spill(p, first, rank);
+			memid_batch_spill(p, first, rank);
 	}
 	return true;
 }
@@ -309,8 +326,11 @@ int memid_batch_begin(struct memid_placement *p, unsigned long addr, unsigned lo
 	return err;
 }
 
-/* If the mapping was split while mmap_lock was released, its parts are done one after another. */
-static int resume_batch(struct memid_placement *p, unsigned long end)
+/*
+ * Locks and scans the batch again. If its VMA was split while mmap_lock was released, the
+ * parts are done one after another.
+ */
+static int memid_batch_resume(struct memid_placement *p, unsigned long end)
 {
 	unsigned int done = find_first_bit(p->pending, MEMID_BATCH_PAGES);
 
@@ -322,7 +342,7 @@ static int resume_batch(struct memid_placement *p, unsigned long end)
 }
 
 /* Places and counts the pending pages, which lie below @end. It releases mmap_lock. */
-static int place_pending(struct memid_placement *p, unsigned long end)
+static int memid_batch_place_pending(struct memid_placement *p, unsigned long end)
 {
 	unsigned int i, attempt = 0;
 	int err = 0;
@@ -333,9 +353,10 @@ static int place_pending(struct memid_placement *p, unsigned long end)
 
 		memset(p->limits, 0, p->scan.nr);
 		for_each_set_bit(i, p->pending, p->scan.nr)
-			p->limits[i] = is_absent(p, i) ? triage_absent(p, i, give_up) :
-							 triage_resident(p, i, give_up);
-		tried_all = move_pending(p);
+			p->limits[i] = memid_batch_is_absent(p, i) ?
+				       memid_batch_triage_absent(p, i, give_up) :
+				       memid_batch_triage_resident(p, i, give_up);
+		tried_all = memid_batch_move_pending(p);
 		memid_scan_unlock(&p->scan);
 
 		if (!tried_all)
@@ -345,8 +366,8 @@ static int place_pending(struct memid_placement *p, unsigned long end)
 		else if (attempt++ >= QUICK_ATTEMPTS)
 			usleep_range(PAUSE_US, 2 * PAUSE_US);
 
-		/* This is also how a cgroup's limit ends the call. */
-		err = fatal_signal_pending(current) ? -EINTR : resume_batch(p, end);
+		/* An OOM kill at the memcg limit also ends the call here. */
+		err = fatal_signal_pending(current) ? -EINTR : memid_batch_resume(p, end);
 	}
 	memid_reserve_release(&p->reserve);
 	return err;
@@ -355,32 +376,32 @@ static int place_pending(struct memid_placement *p, unsigned long end)
 /* Whether a better id is open for any resident page of the batch. */
 bool memid_batch_has_misplaced(struct memid_placement *p)
 {
-	unsigned int i = 0, open = first_open_rank(p);
+	unsigned int i = 0, open = memid_batch_first_open(p);
 	struct memid *id;
 
-	while (i < p->scan.nr && (is_absent(p, i) || rank_of(p, i) <= open))
+	while (i < p->scan.nr && (memid_batch_is_absent(p, i) || memid_batch_rank(p, i) <= open))
 		i += memid_scan_run(&p->scan, i, &id);
 	return i < p->scan.nr;
 }
 
 /* Moves and counts the batch as one huge page, where the kernel can. Returns whether it did. */
-static bool move_huge_page(struct memid_placement *p)
+static bool memid_batch_move_huge(struct memid_placement *p)
 {
 	unsigned int rank;
 	struct folio *new;
 
-	if (!MEMID_MOVES_HUGE_PAGES || !is_whole_huge_page(p) || !memid_asked(p, PMBIND_F_MOVE) ||
+	if (!MEMID_MOVES_HUGE_PAGES || !memid_batch_is_huge(p) || !memid_asked(p, PMBIND_F_MOVE) ||
 	    !memid_batch_has_misplaced(p) || memid_vma_skip_reason(p->scan.vma) != MEMID_MOVABLE ||
-	    memid_page_skip_reason(&p->scan, 0, move_flags(p, 0)) != MEMID_MOVABLE)
+	    memid_page_skip_reason(&p->scan, 0, memid_batch_move_flags(p, 0)) != MEMID_MOVABLE)
 		return false;
 
-	rank = first_open_rank(p);
+	rank = memid_batch_first_open(p);
 	new = memid_alloc_huge(p->request->target, memid_order_id(&p->order, rank));
 	if (!new || !memid_migrate_huge(&p->run, p->scan.vma, p->scan.start, new))
 		return false;
 
 	p->request->moved += p->scan.nr;
-	count_at(p, 0, p->scan.nr, rank, PMBIND_LEFT_NO_ROOM);
+	memid_batch_count_at(p, 0, p->scan.nr, rank, PMBIND_LEFT_NO_ROOM);
 	return true;
 }
 
@@ -395,15 +416,16 @@ int memid_batch_place(struct memid_placement *p, unsigned long *next)
 	int err = 0;
 
 	bitmap_zero(p->pending, MEMID_BATCH_PAGES);
-	if (!move_huge_page(p))
-		count_settled(p);
+	if (!memid_batch_move_huge(p))
+		memid_batch_count_settled(p);
 
 	if (bitmap_empty(p->pending, MEMID_BATCH_PAGES))
 		memid_scan_unlock(&p->scan);
 	else
-		err = place_pending(p, end);
+		err = memid_batch_place_pending(p, end);
 
-	trace_memid_batch(target_pid(p), start, PHYS_PFN(end - start), p->request->moved - moved);
+	trace_memid_batch(memid_batch_pid(p), start, PHYS_PFN(end - start),
+			  p->request->moved - moved);
 	if (!err)
 		*next = end;
 	return err;

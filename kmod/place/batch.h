@@ -12,7 +12,7 @@
  * @order: the ranks of the ids
  * @pending: the pages of the batch that are not counted yet
  * @populating: those that were absent, and so may move without PMBIND_F_MOVE
- * @limits: for each, the rank that it must get below; 0 if it sits out this attempt
+ * @limits: for each, the rank that it must get below; 0 if this attempt leaves it out
  * @scan: where they lie
  * @reserve: new pages for them
  * @run: those that are being moved

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Which id is next. A rank is a position in the order in which a batch tries the
- * ids: that of the list, which an interleave starts at a different entry for each
- * stripe. The rank past the last id stands for any other memory.
+ * The order rule: which id is tried next. A rank is a position in the order in which a
+ * batch tries the ids. That is the order of the list, except that an interleave starts at a
+ * different entry for each stripe. The rank past the last id stands for any other memory.
  */
 #include "order.h"
 
-/* Ranks the ids as they come from entry @start on, round the end of the list. */
-static void rank_from(struct memid_order *order, unsigned int start)
+/* Ranks the ids in list order from entry @start on, wrapping around at the end. */
+static void memid_order_rank_from(struct memid_order *order, unsigned int start)
 {
 	unsigned int i, rank = 0, nr_ids = order->policy->nr_ids;
 	DECLARE_BITMAP(ranked, PMBIND_MAX_IDS) = {};
@@ -39,7 +39,7 @@ void memid_order_init(struct memid_order *order, const struct memid_target *targ
 		__assign_bit(entry, order->full, entry < nr_full || order->firsts[entry] < entry ||
 			     !memid_target_can_use(target, policy->ids[entry]));
 	}
-	rank_from(order, 0);
+	memid_order_rank_from(order, 0);
 
 	/* Without a list there is only the ordinary fault, under the task's own policy. */
 	if (policy->mode == PMBIND_DEFAULT)
@@ -51,26 +51,26 @@ void memid_order_for_batch(struct memid_order *order, unsigned long addr, bool l
 {
 	order->locked = locked;
 	if (order->policy->mode == PMBIND_INTERLEAVE)
-		rank_from(order, (addr >> PMD_SHIFT) % order->policy->nr_ids);
+		memid_order_rank_from(order, (addr >> PMD_SHIFT) % order->policy->nr_ids);
 }
 
-static bool is_device(const struct memid_order *order, unsigned int rank)
+static bool memid_order_is_device(const struct memid_order *order, unsigned int rank)
 {
 	return rank < order->fallback && memid_is_device(memid_order_id(order, rank));
 }
 
-static bool is_open(const struct memid_order *order, unsigned int rank)
+static bool memid_order_is_open(const struct memid_order *order, unsigned int rank)
 {
 	return !test_bit(order->entries[rank], order->full) &&
-	       !(order->locked && is_device(order, rank));
+	       !(order->locked && memid_order_is_device(order, rank));
 }
 
-/* One more than @order->fallback if not even that has room. */
+/* The best rank that has room, or @order->fallback + 1 if even the fallback has none. */
 unsigned int memid_order_first_open(const struct memid_order *order)
 {
 	unsigned int rank = 0;
 
-	while (rank <= order->fallback && !is_open(order, rank))
+	while (rank <= order->fallback && !memid_order_is_open(order, rank))
 		rank++;
 	return rank;
 }
@@ -83,7 +83,7 @@ bool memid_order_is_first_choice(const struct memid_order *order, unsigned int e
 	return entry == find_first_zero_bit(order->full, order->policy->nr_ids);
 }
 
-/* Closes everything but the first choices. */
+/* Marks everything but the first choices as full, including the fallback. */
 void memid_order_keep_first(struct memid_order *order)
 {
 	unsigned int entry;
@@ -100,7 +100,7 @@ bool memid_order_reaches_device(const struct memid_order *order, unsigned int li
 	unsigned int rank;
 
 	for (rank = 0; rank < limit; rank++)
-		if (is_device(order, rank) && is_open(order, rank))
+		if (memid_order_is_device(order, rank) && memid_order_is_open(order, rank))
 			return true;
 	return false;
 }
@@ -111,7 +111,7 @@ int memid_order_refusal(const struct memid_order *order)
 	unsigned int rank;
 
 	for (rank = 0; rank < order->fallback; rank++)
-		if (!order->locked || !is_device(order, rank))
+		if (!order->locked || !memid_order_is_device(order, rank))
 			return order->over_quota ? PMBIND_LEFT_QUOTA : PMBIND_LEFT_NO_ROOM;
 	return PMBIND_LEFT_LOCKED;
 }

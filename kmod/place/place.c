@@ -5,8 +5,11 @@
 #include "place.h"
 #include "workers.h"
 
-/* Workers may go ahead first, to *@workers_end. None start before the end of the last. */
-static int place_next_batch(struct memid_placement *p, unsigned long *workers_end)
+/*
+ * Places one batch. It may first run workers up to a new *@workers_end, but only once it has
+ * passed the previous one.
+ */
+static int memid_place_next_batch(struct memid_placement *p, unsigned long *workers_end)
 {
 	struct memid_request *request = p->request;
 	unsigned int nr_workers;
@@ -35,8 +38,8 @@ int memid_place(struct memid_request *request)
 	if (!p)
 		return -ENOMEM;
 
-	/* A signal counts after a batch and not before, so that the call always advances. */
-	while (!(err = place_next_batch(p, &workers_end)) && request->addr < request->end) {
+	/* Check for signals only after a batch, so that every call makes progress. */
+	while (!(err = memid_place_next_batch(p, &workers_end)) && request->addr < request->end) {
 		if (signal_pending(current)) {
 			err = -ERESTARTSYS;
 			break;

@@ -12,7 +12,7 @@
 /* A query for runs looks only this far ahead, since its answer ages while the caller acts on it. */
 #define RUNS_LOOKAHEAD	SZ_1G
 
-/* One page in so many is checked for being part of a large one. */
+/* The stride at which pages are sampled for being part of a large folio. */
 #define LARGE_STRIDE	32
 
 /**
@@ -36,7 +36,7 @@ struct query {
 };
 
 /* Describes a run of the batch from its @i-th page on. */
-static struct memid_extent describe(struct memid_scan *scan, unsigned int i)
+static struct memid_extent memid_query_describe(struct memid_scan *scan, unsigned int i)
 {
 	struct memid_extent run = { .addr = memid_scan_address(scan, i), .id = -1, .node = -1 };
 	struct memid *id;
@@ -62,14 +62,14 @@ static struct memid_extent describe(struct memid_scan *scan, unsigned int i)
 	return run;
 }
 
-static bool is_full(const struct query *query)
+static bool memid_query_is_full(const struct query *query)
 {
 	return query->nr_extents == query->max_extents;
 }
 
-static int close_extent(struct query *query)
+static int memid_query_close_extent(struct query *query)
 {
-	if (!query->open.len || is_full(query))
+	if (!query->open.len || memid_query_is_full(query))
 		return 0;
 	if (copy_to_user(&query->extents[query->nr_extents++], &query->open, sizeof(query->open)))
 		return -EFAULT;
@@ -77,7 +77,7 @@ static int close_extent(struct query *query)
 }
 
 /* Runs without mmap_lock, because writing to the caller's array may fault. */
-static int add_extent(struct query *query, const struct memid_extent *extent)
+static int memid_query_add_extent(struct query *query, const struct memid_extent *extent)
 {
 	struct memid_extent *open = &query->open;
 	int err;
@@ -87,13 +87,16 @@ static int add_extent(struct query *query, const struct memid_extent *extent)
 		open->len += extent->len;
 		return 0;
 	}
-	err = close_extent(query);
+	err = memid_query_close_extent(query);
 	*open = *extent;
 	return err;
 }
 
-/* Each of the two adds what lies at *@addr, moves that past it, and releases mmap_lock. */
-static int add_batch(struct query *query, unsigned long *addr)
+/*
+ * This and memid_query_add_run() add what lies at *@addr, advance *@addr past it, and release
+ * mmap_lock.
+ */
+static int memid_query_add_batch(struct query *query, unsigned long *addr)
 {
 	int err = memid_scan_batch(&query->scan, *addr, query->end);
 	struct memid_extent extent;
@@ -101,14 +104,14 @@ static int add_batch(struct query *query, unsigned long *addr)
 
 	memid_scan_unlock(&query->scan);
 	for (i = 0; i < query->scan.nr && !err; i += PHYS_PFN(extent.len)) {
-		extent = describe(&query->scan, i);
-		err = add_extent(query, &extent);
+		extent = memid_query_describe(&query->scan, i);
+		err = memid_query_add_extent(query, &extent);
 	}
 	*addr += PFN_PHYS(query->scan.nr);
 	return err;
 }
 
-static u32 kind_of_mapping(struct vm_area_struct *vma)
+static u32 memid_query_vma_kind(struct vm_area_struct *vma)
 {
 	u32 flags = (vma->vm_flags & VM_HUGEPAGE ? MEMID_KIND_F_HUGE_ADVICE : 0) |
 		    (userfaultfd_armed(vma) ? MEMID_KIND_F_USERFAULTFD : 0);
@@ -128,10 +131,10 @@ static u32 kind_of_mapping(struct vm_area_struct *vma)
 }
 
 /* For a batch of private anonymous memory. */
-static u32 kind_of_batch(const struct query *query)
+static u32 memid_query_batch_kind(const struct query *query)
 {
 	const struct memid_scan *scan = &query->scan;
-	bool whole = memid_scan_in_whole_block(scan, query->start, query->end);
+	bool whole = memid_scan_in_whole_pmd(scan, query->start, query->end);
 	unsigned int i;
 
 	if (scan->huge)
@@ -148,7 +151,7 @@ static u32 kind_of_batch(const struct query *query)
 	return memid_page_is_large(scan, scan->nr - 1) ? MEMID_KIND_LARGE : MEMID_KIND_BASE;
 }
 
-static int add_run(struct query *query, unsigned long *addr)
+static int memid_query_add_run(struct query *query, unsigned long *addr)
 {
 	struct memid_scan *scan = &query->scan;
 	struct memid_extent first, run = {
@@ -157,39 +160,40 @@ static int add_run(struct query *query, unsigned long *addr)
 		.state = MEMID_UNKNOWN,
 		.id = -1,
 		.node = -1,
-		.kind = kind_of_mapping(scan->vma),
+		.kind = memid_query_vma_kind(scan->vma),
 	};
 	bool anonymous = (run.kind & MEMID_KIND_MASK) == MEMID_KIND_BASE;
 	int err = anonymous ? memid_scan_batch(scan, *addr, query->end) : 0;
 
 	if (anonymous && !err) {
 		run.len = PFN_PHYS(scan->nr);
-		run.kind |= kind_of_batch(query);
-		first = describe(scan, 0);
+		run.kind |= memid_query_batch_kind(query);
+		first = memid_query_describe(scan, 0);
 		first.kind = run.kind;
 		if (first.len == run.len)
 			run = first;
 	}
 	memid_scan_unlock(scan);
 	*addr += run.len;
-	return err ?: add_extent(query, &run);
+	return err ?: memid_query_add_extent(query, &run);
 }
 
-static int describe_range(struct query *query, bool runs)
+static int memid_query_range(struct query *query, bool runs)
 {
 	unsigned long addr = query->start;
 	int err;
 
-	while (addr < query->end && !is_full(query)) {
+	while (addr < query->end && !memid_query_is_full(query)) {
 		err = fatal_signal_pending(current) ? -EINTR : memid_scan_lock(&query->scan, addr);
-		err = err ?: runs ? add_run(query, &addr) : add_batch(query, &addr);
+		err = err ?: runs ? memid_query_add_run(query, &addr) :
+				    memid_query_add_batch(query, &addr);
 		if (err)
 			return err;
 		if (runs && addr - query->start >= RUNS_LOOKAHEAD && IS_ALIGNED(addr, PMD_SIZE))
 			break;
 		cond_resched();
 	}
-	return close_extent(query);
+	return memid_query_close_extent(query);
 }
 
 /* Returns the number of extents filled for [@start, @end), which is not empty. */
@@ -208,7 +212,7 @@ long memid_where(const struct memid_target *target, unsigned long start, unsigne
 	query->max_extents = max_extents;
 
 	memid_scan_open(&query->scan, target->mm, false);
-	ret = describe_range(query, runs) ?: (long)query->nr_extents;
+	ret = memid_query_range(query, runs) ?: (long)query->nr_extents;
 	memid_scan_close(&query->scan);
 	kvfree(query);
 	return ret;

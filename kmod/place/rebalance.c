@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One round of the rebalancer, which restores the order of a target's kept bindings.
+ * One round of the rebalancer, which restores the order of a target's PMBIND_F_KEEP bindings.
  *
- * Looking at every page is what costs, so a binding is passed over unless one of
- * the three things that can upset it has happened: the kernel has changed its
- * entries, a fault may have filled a hole, or an id that was full has gained room.
+ * Scanning every page is the main cost, so a binding is skipped unless its pages may be out of
+ * order: the kernel has changed its page tables, a fault may have filled a hole, or an id that
+ * was full has gained room.
  */
 #include <linux/sched/signal.h>
 
@@ -15,7 +15,7 @@
 #include "place.h"
 #include "rebalance.h"
 
-/* Nothing tells when another process fills a hole, as process_vm_writev(2) does. */
+/* No event says that another process has filled a hole, as process_vm_writev(2) does. */
 #define HOLE_PAUSE	(64 * HZ)
 
 #define CACHED_ROOMS	16
@@ -23,9 +23,9 @@
 /**
  * struct round - what all bindings share in one round
  * @target: the address space
- * @faults: those that the process has had
- * @ids: the ids whose room has been read, which can take long, by their numbers
- * @rooms: that room
+ * @faults: the process's count of page faults
+ * @ids: a cache, indexed by number, of the ids whose room has been read, which is slow
+ * @rooms: the room of each
  */
 struct round {
 	struct memid_target *target;
@@ -34,8 +34,8 @@ struct round {
 	unsigned long rooms[CACHED_ROOMS];
 };
 
-/* Only its growth counts, so adding the quota makes a rise of that count too. */
-static unsigned long room_of(struct round *round, const struct memid *id)
+/* Callers only look for growth. A pool's quota is added so that raising it counts as growth. */
+static unsigned long memid_rebalance_room(struct round *round, const struct memid *id)
 {
 	unsigned long quota = READ_ONCE(id->quota);
 	unsigned int slot = id->number % CACHED_ROOMS;
@@ -49,7 +49,8 @@ static unsigned long room_of(struct round *round, const struct memid *id)
 	return round->rooms[slot];
 }
 
-static unsigned long room_of_full_ids(struct round *round, const struct memid_binding *binding)
+static unsigned long memid_rebalance_full_room(struct round *round,
+					       const struct memid_binding *binding)
 {
 	unsigned long entry, room = 0;
 
@@ -58,12 +59,13 @@ static unsigned long room_of_full_ids(struct round *round, const struct memid_bi
 
 		if (memid_target_can_use(round->target, id) &&
 		    memid_policy_entry(binding->policy, id) == entry)
-			room += room_of(round, id);
+			room += memid_rebalance_room(round, id);
 	}
 	return room;
 }
 
-static bool may_be_upset(const struct round *round, const struct memid_binding *binding)
+static bool memid_rebalance_has_changed(const struct round *round,
+					const struct memid_binding *binding)
 {
 	const struct memid_scan_state *state = &binding->scan_state;
 
@@ -73,12 +75,12 @@ static bool may_be_upset(const struct round *round, const struct memid_binding *
 }
 
 /*
- * Room is an estimate, so go by how it has grown and not by what it is. It is read
- * before a pass and never after, when it would hide what came free on the way.
+ * Room is an estimate, so compare it with its earlier value and not with zero. It is read
+ * before a pass, because a reading after it would hide what was freed during the pass.
  */
-static bool has_gained_room(struct round *round, struct memid_binding *binding)
+static bool memid_rebalance_gained_room(struct round *round, struct memid_binding *binding)
 {
-	unsigned long room = room_of_full_ids(round, binding);
+	unsigned long room = memid_rebalance_full_room(round, binding);
 	struct memid_scan_state *state = &binding->scan_state;
 	bool gained = room >= state->room + min_t(unsigned long, MEMID_BATCH_PAGES,
 						   PHYS_PFN(binding->end - binding->start));
@@ -87,8 +89,9 @@ static bool has_gained_room(struct round *round, struct memid_binding *binding)
 	return gained;
 }
 
-static void note_pass(struct memid_binding *binding, const struct memid_request *request,
-		      unsigned long faults, u64 nanoseconds)
+static void memid_rebalance_record(struct memid_binding *binding,
+				   const struct memid_request *request,
+				   unsigned long faults, u64 nanoseconds)
 {
 	struct memid_scan_state *state = &binding->scan_state;
 	const u64 *left = request->report.left;
@@ -114,7 +117,8 @@ static void note_pass(struct memid_binding *binding, const struct memid_request 
 	state->time = jiffies;
 }
 
-static int make_pass(const struct round *round, struct memid_binding *binding, u64 *moved)
+static int memid_rebalance_pass(const struct round *round, struct memid_binding *binding,
+				u64 *moved)
 {
 	u64 before = current->se.sum_exec_runtime;
 	struct memid_request *request;
@@ -128,25 +132,27 @@ static int make_pass(const struct round *round, struct memid_binding *binding, u
 
 	err = memid_place(request);
 	if (!err)
-		note_pass(binding, request, round->faults, current->se.sum_exec_runtime - before);
+		memid_rebalance_record(binding, request, round->faults,
+				       current->se.sum_exec_runtime - before);
 	else
 		binding->scan_state.room = 0;
 	*moved += request->moved;
 	kfree(request);
 
-	/* The range was unmapped or bound anew on the way. What is left has its turn next time. */
+	/* The range was unmapped or rebound meanwhile. The next round sees what is left. */
 	return err == -EFAULT || err == -ESTALE ? 0 : err;
 }
 
-static int visit_binding(struct round *round, struct memid_binding *binding, u64 *moved)
+static int memid_rebalance_binding(struct round *round, struct memid_binding *binding, u64 *moved)
 {
 	int err = 0;
 
 	if (jiffies - binding->scan_state.time < binding->scan_state.pause)
 		return 0;
-	if (has_gained_room(round, binding) || may_be_upset(round, binding))
-		err = make_pass(round, binding, moved);
-	memid_binding_note(round->target, binding);
+	if (memid_rebalance_gained_room(round, binding) ||
+	    memid_rebalance_has_changed(round, binding))
+		err = memid_rebalance_pass(round, binding, moved);
+	memid_binding_save_scan(round->target, binding);
 	return err;
 }
 
@@ -165,7 +171,7 @@ int memid_rebalance(struct memid_target *target, u64 *moved)
 	while (!err && memid_binding_find(target, binding.end, &binding)) {
 		found |= binding.policy->keep;
 		if (binding.policy->keep)
-			err = visit_binding(&round, &binding, moved);
+			err = memid_rebalance_binding(&round, &binding, moved);
 		memid_policy_put(binding.policy);
 
 		if (signal_pending(current))

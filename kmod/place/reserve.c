@@ -36,22 +36,22 @@ bool memid_reserve_fill_nowait(struct memid_reserve *reserve, const struct memid
 	return reserve->nr >= wanted || reserve->exhausted;
 }
 
-static void fill_from(struct memid_reserve *reserve, const struct memid_target *target,
-		      struct memid *id)
+static void memid_reserve_fill_from(struct memid_reserve *reserve,
+				    const struct memid_target *target, struct memid *id)
 {
 	reserve->nr += memid_alloc(target, id, reserve->pages + reserve->nr,
 				   reserve->wanted - reserve->nr);
 }
 
 /* Orders the ids by their distance from node @here, and then by number. */
-static u64 distance_key(int here, const struct memid *id)
+static u64 memid_distance_key(int here, const struct memid *id)
 {
 	return (u64)node_distance(here, id->nid) << 32 | id->number;
 }
 
 /* The nearest RAM that is not listed and is farther than @after, if that is given. */
-static struct memid *next_fallback(const struct memid_order *order, int here,
-				   const struct memid *after)
+static struct memid *memid_next_fallback(const struct memid_order *order, int here,
+					 const struct memid *after)
 {
 	struct memid *id, *next = NULL;
 	unsigned long number;
@@ -59,25 +59,26 @@ static struct memid *next_fallback(const struct memid_order *order, int here,
 	memid_for_each(number, id) {
 		if (memid_is_device(id) || memid_order_rank(order, id) < order->fallback)
 			continue;
-		if ((!after || distance_key(here, id) > distance_key(here, after)) &&
-		    (!next || distance_key(here, id) < distance_key(here, next)))
+		if ((!after || memid_distance_key(here, id) > memid_distance_key(here, after)) &&
+		    (!next || memid_distance_key(here, id) < memid_distance_key(here, next)))
 			next = id;
 	}
 	return next;
 }
 
-static void fill_from_fallback(struct memid_reserve *reserve, const struct memid_target *target,
-			       const struct memid_order *order)
+static void memid_reserve_fill_fallback(struct memid_reserve *reserve,
+					const struct memid_target *target,
+					const struct memid_order *order)
 {
 	int here = memid_target_node(target);
 	struct memid *id = NULL;
 
-	while (reserve->nr < reserve->wanted && (id = next_fallback(order, here, id)))
-		fill_from(reserve, target, id);
+	while (reserve->nr < reserve->wanted && (id = memid_next_fallback(order, here, id)))
+		memid_reserve_fill_from(reserve, target, id);
 }
 
 /* Whether @id is a pool that has free pages, and so can only have refused for its quota. */
-static bool is_over_quota(const struct memid_target *target, const struct memid *id)
+static bool memid_is_over_quota(const struct memid_target *target, const struct memid *id)
 {
 	return READ_ONCE(id->quota) < READ_ONCE(id->nr_pages) && memid_target_allows(target, id) &&
 	       memid_source_of(id)->room(id);
@@ -90,10 +91,10 @@ void memid_reserve_fill(struct memid_reserve *reserve, const struct memid_target
 	struct memid *id = memid_order_id(order, reserve->rank);
 
 	if (id)
-		fill_from(reserve, target, id);
+		memid_reserve_fill_from(reserve, target, id);
 	else
-		fill_from_fallback(reserve, target, order);
+		memid_reserve_fill_fallback(reserve, target, order);
 
 	reserve->exhausted = reserve->nr < reserve->wanted;
-	order->over_quota |= reserve->exhausted && id && is_over_quota(target, id);
+	order->over_quota |= reserve->exhausted && id && memid_is_over_quota(target, id);
 }

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Migration workers: kernel threads that move a stretch of pages ahead of the calling thread.
+ * Migration workers: kernel threads that migrate a range of pages ahead of the calling thread.
  *
  * They go only as far as everything is sure to fit on its first choice, so the order in which
  * their batches end does not matter. Their counts are thrown away: the caller follows, moves
  * what they missed, and reports what it finds.
  *
- * migrate_vma flushes the TLB page by page. Threads of the process would interrupt
- * each other every time, while these do not run in its address space at all. For
- * the same reason the caller sleeps.
+ * migrate_vma flushes the TLB page by page. Threads of the process would send each other
+ * an IPI every time, but kernel threads do not run in its address space. The caller
+ * sleeps meanwhile for the same reason.
  */
 #include <linux/kthread.h>
 #include <linux/moduleparam.h>
@@ -41,9 +41,9 @@ struct worker {
  * struct job - what the workers of one call share
  * @caller: whose affinity and priority they take
  * @next: the first batch that none has taken
- * @start: where the stretch starts
+ * @start: where the range starts
  * @end: where it ends
- * @ending: the first to run out of work completes this
+ * @done: the first to run out of work completes this
  * @workers: the threads
  */
 struct job {
@@ -51,12 +51,12 @@ struct job {
 	atomic_long_t next;
 	unsigned long start;
 	unsigned long end;
-	struct completion ending;
+	struct completion done;
 	struct worker workers[];
 };
 
 /* The least room among the first choices, or 0 unless those are all open and whole nodes. */
-static unsigned long room_of_first_choices(const struct memid_order *order)
+static unsigned long memid_workers_room(const struct memid_order *order)
 {
 	unsigned long room = ULONG_MAX;
 	unsigned int entry;
@@ -86,7 +86,7 @@ unsigned int memid_workers_wanted(struct memid_placement *p, unsigned long *end)
 		return 0;
 
 	/* Room is an estimate, and others use it too. */
-	len = min_t(u64, len, PFN_PHYS(room_of_first_choices(&p->order) / 4 * 3));
+	len = min_t(u64, len, PFN_PHYS(memid_workers_room(&p->order) / 4 * 3));
 	if (len < 2 * PMBIND_THREAD_BYTES)
 		return 0;
 
@@ -94,8 +94,9 @@ unsigned int memid_workers_wanted(struct memid_placement *p, unsigned long *end)
 	return min(count, len / PMBIND_THREAD_BYTES);
 }
 
-/* A batch may span several mappings. Returns false if mmap_lock was not to be had. */
-static bool move_batch(struct memid_placement *p, unsigned long addr, unsigned long end)
+/* A batch may span several mappings. Returns false if it timed out on mmap_lock. */
+static bool memid_worker_move_batch(struct memid_placement *p, unsigned long addr,
+				    unsigned long end)
 {
 	int err = 0;
 
@@ -104,7 +105,7 @@ static bool move_batch(struct memid_placement *p, unsigned long addr, unsigned l
 	return err != -ETIMEDOUT;
 }
 
-static int run_worker(void *data)
+static int memid_worker_fn(void *data)
 {
 	struct worker *worker = data;
 	struct memid_placement *p = worker->placement;
@@ -118,25 +119,27 @@ static int run_worker(void *data)
 	while (memid_order_first_open(&p->order) <= p->order.fallback) {
 		addr = atomic_long_fetch_add(MEMID_BATCH_SIZE, &job->next);
 		if (addr >= job->end ||
-		    !move_batch(p, max(addr, job->start), min(addr + MEMID_BATCH_SIZE, job->end)))
+		    !memid_worker_move_batch(p, max(addr, job->start),
+					     min(addr + MEMID_BATCH_SIZE, job->end)))
 			break;
 		cond_resched();
 	}
 end:
-	complete(&job->ending);
+	complete(&job->done);
 	return 0;
 }
 
-static bool create_worker(struct worker *worker, struct job *job, const struct memid_placement *lead)
+static bool memid_worker_create(struct worker *worker, struct job *job,
+				const struct memid_placement *caller)
 {
-	unsigned int flags = lead->request->flags & (PMBIND_F_MOVE | PMBIND_F_MOVE_ALL);
+	unsigned int flags = caller->request->flags & (PMBIND_F_MOVE | PMBIND_F_MOVE_ALL);
 	struct memid_request *request;
 
 	if (atomic_inc_return(&nr_workers) > num_online_cpus())
 		goto uncount;
 
 	/* Whether to split a huge page is for the caller to say. */
-	request = memid_request_new(lead->request->target, lead->request->policy, job->start,
+	request = memid_request_new(caller->request->target, caller->request->policy, job->start,
 				    job->end, flags | PMBIND_F_NO_SPLIT);
 	if (!request)
 		goto uncount;
@@ -147,10 +150,10 @@ static bool create_worker(struct worker *worker, struct job *job, const struct m
 	worker->placement = memid_placement_new(request);
 	if (!worker->placement)
 		goto free_request;
-	worker->placement->order = lead->order;
+	worker->placement->order = caller->order;
 	memid_order_keep_first(&worker->placement->order);
 
-	worker->task = kthread_create(run_worker, worker, "memid/%d", task_pid_nr(current));
+	worker->task = kthread_create(memid_worker_fn, worker, "memid/%d", task_pid_nr(current));
 	if (IS_ERR(worker->task))
 		goto free_placement;
 	get_task_struct(worker->task);
@@ -169,7 +172,7 @@ uncount:
  * Left to the scheduler, two workers often share a CPU until the next tick. So the first
  * starts on the one that the caller is about to leave, and the others elsewhere.
  */
-static void start_workers(struct job *job, unsigned int count)
+static void memid_workers_start(struct job *job, unsigned int count)
 {
 	unsigned int i, here = raw_smp_processor_id();
 	cpumask_var_t others;
@@ -184,7 +187,7 @@ static void start_workers(struct job *job, unsigned int count)
 		wake_up_process(job->workers[count].task);
 }
 
-static void stop_worker(struct worker *worker)
+static void memid_worker_stop(struct worker *worker)
 {
 	kthread_stop(worker->task);
 	put_task_struct(worker->task);
@@ -208,18 +211,18 @@ void memid_workers_run(struct memid_placement *p, unsigned int count, unsigned l
 	job->start = p->request->addr;
 	job->end = end;
 	atomic_long_set(&job->next, ALIGN_DOWN(job->start, MEMID_BATCH_SIZE));
-	init_completion(&job->ending);
+	init_completion(&job->done);
 
 	while (created < count && !signal_pending(current) &&
-	       create_worker(&job->workers[created], job, p))
+	       memid_worker_create(&job->workers[created], job, p))
 		created++;
-	start_workers(job, created);
+	memid_workers_start(job, created);
 	if (created)
-		wait_for_completion_interruptible(&job->ending);
+		wait_for_completion_interruptible(&job->done);
 
 	/* No new batch may begin while the others are waited for, one after another. */
 	atomic_long_set(&job->next, end);
 	for (i = 0; i < created; i++)
-		stop_worker(&job->workers[i]);
+		memid_worker_stop(&job->workers[i]);
 	kfree(job);
 }

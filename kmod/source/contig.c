@@ -2,10 +2,10 @@
 /*
  * Contiguous allocation by pfn range, for pages that the page allocator cannot be asked for.
  *
- * It searches the id's memory map for runs of frames that are free or hold clean
+ * It searches the id's memmap for runs of frames that are free or hold clean
  * cache, and takes them with alloc_contig_range(). A run holds nothing else,
- * because that call would push it out, perhaps off the id that it is bound to.
- * A stale answer from the map costs a failed attempt, or moves a page as
+ * because that call would migrate it, perhaps off the id that it is bound to.
+ * A stale answer from the memmap costs a failed attempt, or moves a page as
  * compaction might.
  */
 #include "contig.h"
@@ -13,12 +13,12 @@
 #include "node.h"
 
 /*
- * A call interrupts every CPU, whatever the run's length. So the search is for
- * long runs, and lowers that demand for a while when it has gone round in vain.
+ * alloc_contig_range() interrupts every CPU, however short the range. So the search starts
+ * with long runs, and accepts shorter ones for a while once a full scan has found too few.
  */
 static const unsigned int shortest_run[] = { 256, 16, 1 };
 #define LAST_LEVEL	(ARRAY_SIZE(shortest_run) - 1)
-#define LOWERED_FOR	(10 * HZ)
+#define LEVEL_TIMEOUT	(10 * HZ)
 
 /**
  * struct contig - the state of one call
@@ -35,14 +35,14 @@ struct contig {
 };
 
 /*
- * Takes the @len frames at @pfn, of which @free are free, if that gains at least
- * @least. Returns false if the kernel refuses, as it does for every run of a block
- * that holds a page of its own.
+ * Allocates the @len frames at @pfn, of which @free are free, if at least @least of them can
+ * be kept. Returns false if alloc_contig_range() fails, as it does for every run in a
+ * pageblock that holds an unmovable page.
  */
-static bool take_run(struct contig *c, struct zone *zone, unsigned long pfn, unsigned long len,
-		     unsigned long free, unsigned long least)
+static bool memid_contig_take_run(struct contig *c, struct zone *zone, unsigned long pfn,
+				  unsigned long len, unsigned long free, unsigned long least)
 {
-	/* Nothing else keeps to the watermark here. What is over it goes back. */
+	/* alloc_contig_range() ignores watermarks, so keep only as many pages as they allow. */
 	struct memid_levels levels = memid_drained_levels(zone);
 	unsigned long i, keep = min(len - free + min(free, levels.above_high), levels.room);
 
@@ -68,8 +68,8 @@ static bool take_run(struct contig *c, struct zone *zone, unsigned long pfn, uns
 	return true;
 }
 
-/* A page that someone was glancing at did not freeze, and has its reference still. */
-static void thaw(struct contig *c)
+/* Freezing fails on a page with a speculative reference. Such a page still has our reference. */
+static void memid_contig_unfreeze(struct contig *c)
 {
 	unsigned int i;
 
@@ -81,8 +81,8 @@ static void thaw(struct contig *c)
 }
 
 /* Takes the runs in [@pfn, @end). Returns where it stopped. */
-static unsigned long search_block(struct memid_memmap_walk *walk, struct zone *zone,
-				  unsigned long pfn, unsigned long end)
+static unsigned long memid_contig_scan_pageblock(struct memid_memmap_walk *walk, struct zone *zone,
+						 unsigned long pfn, unsigned long end)
 {
 	struct contig *c = container_of(walk, struct contig, walk);
 	unsigned int level = walk->cursor->level;
@@ -95,7 +95,10 @@ static unsigned long search_block(struct memid_memmap_walk *walk, struct zone *z
 			struct page *page = pfn_to_page(pfn + len);
 			enum memid_frame state = memid_frame_state(page);
 
-			/* One doubtful frame would spoil a long run, so those come last. */
+			/*
+			 * A frame that looks free but is not in the buddy allocator may be in
+			 * use, and would fail a long run. Only the last level accepts it.
+			 */
 			if (state == MEMID_FRAME_FREE && level < LAST_LEVEL &&
 			    !is_free_buddy_page(page))
 				break;
@@ -103,7 +106,7 @@ static unsigned long search_block(struct memid_memmap_walk *walk, struct zone *z
 				break;
 			free += state == MEMID_FRAME_FREE;
 		}
-		if (len >= least && !take_run(c, zone, pfn, len, free, least))
+		if (len >= least && !memid_contig_take_run(c, zone, pfn, len, free, least))
 			return end;
 		pfn += len ?: 1;
 	}
@@ -117,7 +120,12 @@ unsigned int memid_contig_alloc(struct memid *id, unsigned long zones, struct pa
 	struct memid_cursor *cursor = &id->contig_cursor;
 	struct mutex *lock = memid_node_contig_lock(id->nid);
 	struct contig c = {
-		.walk = { .id = id, .zones = zones, .cursor = cursor, .visit = search_block },
+		.walk = {
+			.id = id,
+			.zones = zones,
+			.cursor = cursor,
+			.visit = memid_contig_scan_pageblock,
+		},
 		.pages = pages,
 		.nr = nr,
 	};
@@ -125,7 +133,7 @@ unsigned int memid_contig_alloc(struct memid *id, unsigned long zones, struct pa
 	if (!nr || !zones || mutex_lock_killable(lock))
 		return 0;
 
-	if (time_after(jiffies, cursor->lowered + LOWERED_FOR))
+	if (time_after(jiffies, cursor->lowered + LEVEL_TIMEOUT))
 		cursor->level = 0;
 
 	for (;;) {
@@ -136,6 +144,6 @@ unsigned int memid_contig_alloc(struct memid *id, unsigned long zones, struct pa
 		cursor->lowered = jiffies;
 	}
 	mutex_unlock(lock);
-	thaw(&c);
+	memid_contig_unfreeze(&c);
 	return c.got;
 }

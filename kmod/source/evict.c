@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Brings pages of a pool back to RAM: one when a CPU touches it, and all when the pool goes. */
+/* Migrates pages of a pool to RAM: one on a CPU fault, and all when the pool is unregistered. */
 #include <linux/cpu.h>
 #include <linux/delay.h>
 #include <linux/device.h>
@@ -13,7 +13,7 @@
 
 #define DRAIN_PAUSE_MS	30U
 #define MAX_PAUSE_MS	1000U
-#define PATIENCE	(30 * HZ)
+#define WARN_INTERVAL	(30 * HZ)
 
 /* Returning 0 with the page still on the device makes the CPU fault again. */
 vm_fault_t memid_evict_page(struct vm_fault *vmf)
@@ -48,8 +48,8 @@ vm_fault_t memid_evict_page(struct vm_fault *vmf)
 	return unreadable ? VM_FAULT_SIGBUS : 0;
 }
 
-/* Where a fault would have put it, but rather anywhere than by an OOM kill. */
-static struct page *alloc_replacement(struct vm_area_struct *vma, unsigned long addr, int nid)
+/* Allocates by the VMA's policy as a fault would, but falls back to any node before OOM. */
+static struct page *memid_evict_alloc_page(struct vm_area_struct *vma, unsigned long addr, int nid)
 {
 	const gfp_t gfp = GFP_HIGHUSER_MOVABLE & ~__GFP_HARDWALL;
 
@@ -58,8 +58,8 @@ static struct page *alloc_replacement(struct vm_area_struct *vma, unsigned long 
 }
 
 /* Tries one run of the pool's pages at or above @addr. Returns where to go on, or 0 at the end. */
-static unsigned long evict_run(struct memid_pool *pool, struct memid_run *run,
-			       struct mm_struct *mm, unsigned long addr)
+static unsigned long memid_evict_run(struct memid_pool *pool, struct memid_run *run,
+				     struct mm_struct *mm, unsigned long addr)
 {
 	struct vm_area_struct *vma = find_vma(mm, addr);
 	unsigned int i, nr;
@@ -72,7 +72,7 @@ static unsigned long evict_run(struct memid_pool *pool, struct memid_run *run,
 	addr = max(addr, vma->vm_start);
 	nr = memid_find_frames(mm, &addr, vma->vm_end, pool->devmem.first_pfn, pool->nr_pages);
 	for (i = 0; i < nr; i++) {
-		run->pages[i] = alloc_replacement(vma, addr + i * PAGE_SIZE, pool->id->nid);
+		run->pages[i] = memid_evict_alloc_page(vma, addr + i * PAGE_SIZE, pool->id->nid);
 		if (!run->pages[i])
 			break;
 	}
@@ -84,43 +84,43 @@ static unsigned long evict_run(struct memid_pool *pool, struct memid_run *run,
 	return addr + nr * PAGE_SIZE;
 }
 
-static void evict_from(struct memid_pool *pool, struct memid_run *run, struct mm_struct *mm,
-		       bool patient)
+static void memid_evict_mm(struct memid_pool *pool, struct memid_run *run, struct mm_struct *mm,
+			   bool wait)
 {
 	unsigned long addr = 0;
 
 	do {
-		if (patient)
+		if (wait)
 			mmap_read_lock(mm);
-		else if (!memid_lock_briefly(mm))
+		else if (!memid_mmap_trylock(mm))
 			return;
-		addr = evict_run(pool, run, mm, addr);
+		addr = memid_evict_run(pool, run, mm, addr);
 		mmap_read_unlock(mm);
 		cond_resched();
 	} while (addr && READ_ONCE(pool->nr_used));
 }
 
-static long drain_cpu(void *unused)
+static long memid_evict_drain_cpu(void *unused)
 {
 	memid_drain_page_batches();
 	return 0;
 }
 
-/* A page that was locked can stay in a CPU's batch after its last mapping has gone. */
-static void drain_all_cpus(void)
+/* An mlocked page can stay in a per-CPU folio batch after its last mapping has gone. */
+static void memid_evict_drain_all_cpus(void)
 {
 	int cpu;
 
 	for_each_online_cpu(cpu) {
 		cpus_read_lock();
 		if (cpu_online(cpu))
-			work_on_cpu(cpu, drain_cpu, NULL);
+			work_on_cpu(cpu, memid_evict_drain_cpu, NULL);
 		cpus_read_unlock();
 	}
 }
 
-/* The address space of the next process whose pid is above *@nr, or NULL. Put it. */
-static struct mm_struct *get_next_mm(int *nr)
+/* The address space of the next process whose pid is above *@nr, or NULL. The caller puts it. */
+static struct mm_struct *memid_evict_next_mm(int *nr)
 {
 	struct mm_struct *mm = NULL;
 	struct task_struct *task;
@@ -130,7 +130,7 @@ static struct mm_struct *get_next_mm(int *nr)
 	while (!mm && (pid = find_ge_pid(*nr + 1, &init_pid_ns))) {
 		*nr = pid_nr(pid);
 		task = pid_task(pid, PIDTYPE_PID);
-		/* The other threads stand in only for a leader that has exited. */
+		/* Use another thread only if the group leader has exited. */
 		if (task && (thread_group_leader(task) || !READ_ONCE(task->group_leader->mm)))
 			mm = get_task_mm(task);
 	}
@@ -139,27 +139,28 @@ static struct mm_struct *get_next_mm(int *nr)
 }
 
 /*
- * Empties @pool, which is closed. There is no giving up: its memory is about to go.
+ * Empties @pool, which takes no more allocations. It retries for ever, because the memory is
+ * about to go away.
  *
- * migrate_device_range() would save the walk through all processes. But it holds
- * nothing that keeps a page's anon_vma, which an exit can then free under it.
+ * migrate_device_range() would save the walk through all processes. But it does not pin a
+ * page's anon_vma, which an exiting process can then free under it.
  */
 void memid_evict_all(struct memid_pool *pool)
 {
-	unsigned long complain_at = jiffies + PATIENCE;
+	unsigned long warn_at = jiffies + WARN_INTERVAL;
 	struct memid_run *run = NULL;
 	unsigned int pause_ms = 0;
 	struct mm_struct *mm;
 	int nr;
 
 	while (READ_ONCE(pool->nr_used)) {
-		if (time_after(jiffies, complain_at)) {
+		if (time_after(jiffies, warn_at)) {
 			dev_warn(pool->id->provider, "id %u still has %lu pages that cannot move\n",
 				 pool->id->number, READ_ONCE(pool->nr_used));
-			complain_at = jiffies + PATIENCE;
+			warn_at = jiffies + WARN_INTERVAL;
 		}
 		if (pause_ms >= DRAIN_PAUSE_MS)
-			drain_all_cpus();
+			memid_evict_drain_all_cpus();
 		msleep(pause_ms);
 		pause_ms = min(2 * pause_ms + 1, MAX_PAUSE_MS);
 
@@ -168,9 +169,9 @@ void memid_evict_all(struct memid_pool *pool)
 			continue;
 		run->devices_only = true;
 
-		/* At first, a process that is stuck must not hold up the rest. */
-		for (nr = 0; READ_ONCE(pool->nr_used) && (mm = get_next_mm(&nr)); mmput(mm))
-			evict_from(pool, run, mm, pause_ms == MAX_PAUSE_MS);
+		/* The early rounds skip a contended mmap_lock, so that it delays nobody else. */
+		for (nr = 0; READ_ONCE(pool->nr_used) && (mm = memid_evict_next_mm(&nr)); mmput(mm))
+			memid_evict_mm(pool, run, mm, pause_ms == MAX_PAUSE_MS);
 	}
 	kvfree(run);
 }

@@ -9,14 +9,14 @@
 
 #include "levels.h"
 
-static long zone_above_high(struct zone *zone)
+static long memid_zone_above_high(struct zone *zone)
 {
 	return zone_page_state_snapshot(zone, NR_FREE_PAGES) - high_wmark_pages(zone) -
 	       zone->lowmem_reserve[ZONE_MOVABLE] - zone->nr_reserved_highatomic;
 }
 
-/* The last of the cache stays. It is mostly in use, and finding it takes a pass over the zone. */
-static long zone_droppable_cache(struct zone *zone)
+/* Leaves out a small remainder, which is mostly in use and takes a scan of the zone to find. */
+static long memid_zone_droppable_cache(struct zone *zone)
 {
 	long clean = zone_page_state_snapshot(zone, NR_ZONE_INACTIVE_FILE) +
 		     zone_page_state_snapshot(zone, NR_ZONE_ACTIVE_FILE) -
@@ -27,9 +27,10 @@ static long zone_droppable_cache(struct zone *zone)
 }
 
 /* The levels of @zone if @more pages were free. */
-static struct memid_levels levels_with(struct zone *zone, long more)
+static struct memid_levels memid_zone_levels_with(struct zone *zone, long more)
 {
-	long above_high = zone_above_high(zone) + more, cache = zone_droppable_cache(zone);
+	long above_high = memid_zone_above_high(zone) + more;
+	long cache = memid_zone_droppable_cache(zone);
 
 	return (struct memid_levels){
 		.above_high = max(above_high, 0L),
@@ -39,7 +40,7 @@ static struct memid_levels levels_with(struct zone *zone, long more)
 }
 
 /* The free pages on per-CPU lists, beyond the first @floor of each list. */
-static long pcp_pages_above(struct zone *zone, long floor)
+static long memid_zone_pcp_above(struct zone *zone, long floor)
 {
 	long sum = 0;
 	int cpu;
@@ -56,21 +57,21 @@ static long pcp_pages_above(struct zone *zone, long floor)
 
 long memid_zone_pcp_pages(struct zone *zone)
 {
-	return pcp_pages_above(zone, 0);
+	return memid_zone_pcp_above(zone, 0);
 }
 
 struct memid_levels memid_zone_levels(struct zone *zone)
 {
-	return levels_with(zone, 0);
+	return memid_zone_levels_with(zone, 0);
 }
 
 /* For alloc_contig_range(), which first drains the per-CPU lists. */
 struct memid_levels memid_drained_levels(struct zone *zone)
 {
-	return levels_with(zone, memid_zone_pcp_pages(zone));
+	return memid_zone_levels_with(zone, memid_zone_pcp_pages(zone));
 }
 
-static bool serves_user_pages(struct zone *zone)
+static bool memid_zone_serves_user_pages(struct zone *zone)
 {
 	return zone_managed_pages(zone) > zone->lowmem_reserve[ZONE_MOVABLE];
 }
@@ -81,7 +82,7 @@ struct memid_levels memid_node_levels(int nid)
 	struct zone *zone;
 
 	memid_for_each_zone(zone, nid) {
-		if (!serves_user_pages(zone))
+		if (!memid_zone_serves_user_pages(zone))
 			continue;
 		own = memid_zone_levels(zone);
 		sum.above_high += own.above_high;
@@ -103,8 +104,9 @@ unsigned long memid_node_room(int nid)
 	memid_for_each_zone(zone, nid) {
 		long usual = low_wmark_pages(zone) / num_online_cpus();
 
-		if (serves_user_pages(zone))
-			room += levels_with(zone, pcp_pages_above(zone, usual)).room;
+		if (memid_zone_serves_user_pages(zone))
+			room += memid_zone_levels_with(zone,
+						       memid_zone_pcp_above(zone, usual)).room;
 	}
 	return room;
 }

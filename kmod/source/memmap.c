@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What the memory map says of an id's frames. It is read without references, so
+ * What the memmap says of an id's frames. It is read without references, so
  * any answer may be stale.
  */
 #include <linux/hash.h>
@@ -12,10 +12,13 @@
 /* Frames looked at for an estimate. Its error is about 0.3% of the id's size. */
 #define SAMPLES		32768
 
-/* Page blocks read to learn what share of that is within reach. It errs by about 2%. */
-#define BLOCK_SAMPLES	512
+/* Pageblocks sampled to learn what share of the room is allocatable. The error is about 2%. */
+#define PAGEBLOCK_SAMPLES	512
 
-/* What is free includes the per-CPU lists, and by mistake the tails of some kernel buffers. */
+/*
+ * Pages on per-CPU lists count as free. So do the tail pages of a high-order allocation that
+ * is not compound, which look the same.
+ */
 enum memid_frame memid_frame_state(struct page *page)
 {
 	const unsigned long not_clean = BIT(PG_swapbacked) | BIT(PG_dirty) | BIT(PG_writeback) |
@@ -31,8 +34,8 @@ enum memid_frame memid_frame_state(struct page *page)
 	return page_private(head) == MEMID_TAKEN ? MEMID_FRAME_USED : MEMID_FRAME_FREE;
 }
 
-/* The zone of the page block that holds @pfn, if all of it is online and in one. */
-struct zone *memid_zone_of_block(unsigned long pfn)
+/* The zone of the pageblock that holds @pfn, if all of it is online and in one. */
+struct zone *memid_pageblock_zone(unsigned long pfn)
 {
 	struct page *first = pfn_to_online_page(pageblock_start_pfn(pfn));
 	struct page *last = pfn_to_online_page(pageblock_end_pfn(pfn) - 1);
@@ -42,17 +45,18 @@ struct zone *memid_zone_of_block(unsigned long pfn)
 	return page_zone(first);
 }
 
-static unsigned long visit_pageblock(struct memid_memmap_walk *walk, unsigned long pfn,
-				     unsigned long end)
+static unsigned long memid_memmap_visit_pageblock(struct memid_memmap_walk *walk, unsigned long pfn,
+						  unsigned long end)
 {
-	struct zone *zone = memid_zone_of_block(pfn);
+	struct zone *zone = memid_pageblock_zone(pfn);
 
 	if (!zone || zone_to_nid(zone) != walk->id->nid || !(walk->zones & BIT(zone_idx(zone))))
 		return end;
 	return walk->visit(walk, zone, pfn, end);
 }
 
-static void walk_range(struct memid_memmap_walk *walk, unsigned long pfn, unsigned long end)
+static void memid_memmap_walk_range(struct memid_memmap_walk *walk, unsigned long pfn,
+				    unsigned long end)
 {
 	struct memid_span span;
 
@@ -67,7 +71,8 @@ static void walk_range(struct memid_memmap_walk *walk, unsigned long pfn, unsign
 		else if (pfn < span.start)
 			pfn = span.start;
 		else
-			pfn = visit_pageblock(walk, pfn, min(span.end, pageblock_end_pfn(pfn)));
+			pfn = memid_memmap_visit_pageblock(walk, pfn,
+							   min(span.end, pageblock_end_pfn(pfn)));
 		up_read(&memid_frames_lock);
 
 		if (walk->after_visit)
@@ -81,12 +86,12 @@ void memid_memmap_walk(struct memid_memmap_walk *walk)
 {
 	unsigned long from = READ_ONCE(walk->cursor->pfn);
 
-	walk_range(walk, from, ULONG_MAX);
-	walk_range(walk, 0, from);
+	memid_memmap_walk_range(walk, from, ULONG_MAX);
+	memid_memmap_walk_range(walk, 0, from);
 }
 
-/* Whether alloc_contig_range() refuses the whole page block on account of @page. */
-static bool closes_block(struct zone *zone, struct page *page)
+/* Whether alloc_contig_range() refuses the whole pageblock on account of @page. */
+static bool memid_page_is_unmovable(struct zone *zone, struct page *page)
 {
 	/* Not PG_lru alone, which a page lacks for as long as it is in a per-CPU batch. */
 	const unsigned long user_page = BIT(PG_lru) | BIT(PG_swapbacked) | BIT(PG_uptodate);
@@ -100,26 +105,30 @@ static bool closes_block(struct zone *zone, struct page *page)
 	return page_ref_count(head) || (flags & BIT(PG_head));
 }
 
-static bool is_block_open(struct zone *zone, unsigned long start)
+static bool memid_pageblock_is_movable(struct zone *zone, unsigned long start)
 {
 	unsigned long pfn;
 
-	if (memid_zone_of_block(start) != zone)
+	if (memid_pageblock_zone(start) != zone)
 		return false;
 	for (pfn = start; pfn < start + pageblock_nr_pages; pfn++)
-		if (closes_block(zone, pfn_to_page(pfn)))
+		if (memid_page_is_unmovable(zone, pfn_to_page(pfn)))
 			return false;
 	return true;
 }
 
-/* Goes by one frame in every @stride. @open, if given, gets those that are in open blocks. */
-static struct memid_page_counts sample(const struct memid *id, struct zone *zone,
-				       unsigned long stride, struct memid_page_counts *open)
+/*
+ * Samples one frame in every @stride. @movable, if given, receives the counts of those in
+ * pageblocks that hold no unmovable page.
+ */
+static struct memid_page_counts memid_memmap_sample(const struct memid *id, struct zone *zone,
+						    unsigned long stride,
+						    struct memid_page_counts *movable)
 {
-	unsigned long pfn, block = ULONG_MAX;
+	unsigned long pfn, pageblock = ULONG_MAX;
 	struct memid_page_counts all = {};
 	struct memid_span span;
-	bool is_open = false;
+	bool is_movable = false;
 
 	down_read(&memid_frames_lock);
 	memid_for_each_span(&span) {
@@ -128,7 +137,7 @@ static struct memid_page_counts sample(const struct memid *id, struct zone *zone
 		if (span.id != id)
 			continue;
 		for (pfn = max(span.start, zone->zone_start_pfn); pfn < end; pfn += stride) {
-			/* At a varying offset, or a regular pattern of use could fool it. */
+			/* Vary the offset, or a regular pattern of use could bias it. */
 			unsigned long step = min(stride, end - pfn);
 			unsigned long chosen = pfn + hash_long(pfn, 31) % step;
 			struct page *page = pfn_to_online_page(chosen);
@@ -138,14 +147,14 @@ static struct memid_page_counts sample(const struct memid *id, struct zone *zone
 				continue;
 			state = memid_frame_state(page);
 			all.nr[state] += step;
-			if (!open || state == MEMID_FRAME_USED)
+			if (!movable || state == MEMID_FRAME_USED)
 				continue;
-			if (block != pageblock_start_pfn(chosen)) {
-				block = pageblock_start_pfn(chosen);
-				is_open = is_block_open(zone, block);
+			if (pageblock != pageblock_start_pfn(chosen)) {
+				pageblock = pageblock_start_pfn(chosen);
+				is_movable = memid_pageblock_is_movable(zone, pageblock);
 				cond_resched();
 			}
-			open->nr[state] += is_open ? step : 0;
+			movable->nr[state] += is_movable ? step : 0;
 		}
 		cond_resched();
 	}
@@ -155,31 +164,33 @@ static struct memid_page_counts sample(const struct memid *id, struct zone *zone
 
 /*
  * Estimates the states of the @frames frames that @id has in @zone. With
- * @within_reach, which takes longer, those that contig.c cannot get count as used.
+ * @allocatable, which takes longer, those that contig.c cannot get count as used.
  */
 struct memid_page_counts memid_count_frames(const struct memid *id, struct zone *zone,
-					    unsigned long frames, bool within_reach)
+					    unsigned long frames, bool allocatable)
 {
 	unsigned long usable, stride = DIV_ROUND_UP(frames, SAMPLES);
-	struct memid_page_counts counts = sample(id, zone, stride, NULL), seen, open = {};
+	struct memid_page_counts counts = memid_memmap_sample(id, zone, stride, NULL);
+	struct memid_page_counts seen, movable = {};
 	enum memid_frame state;
 
-	if (!within_reach)
+	if (!allocatable)
 		return counts;
 
-	/* Where there are too many blocks, stride so as to meet BLOCK_SAMPLES usable frames. */
+	/* Where there are many pageblocks, sample about PAGEBLOCK_SAMPLES usable frames. */
 	usable = counts.nr[MEMID_FRAME_FREE] + counts.nr[MEMID_FRAME_CACHE];
-	if (frames > BLOCK_SAMPLES * pageblock_nr_pages)
-		stride = max(stride, usable / BLOCK_SAMPLES);
+	if (frames > PAGEBLOCK_SAMPLES * pageblock_nr_pages)
+		stride = max(stride, usable / PAGEBLOCK_SAMPLES);
 
-	seen = sample(id, zone, stride, &open);
+	seen = memid_memmap_sample(id, zone, stride, &movable);
 	for (state = MEMID_FRAME_FREE; state < MEMID_FRAME_USED; state++) {
-		unsigned long closed = seen.nr[state] - open.nr[state];
+		unsigned long unmovable = seen.nr[state] - movable.nr[state];
 
-		if (closed)
-			closed = mul_u64_u64_div_u64(counts.nr[state], closed, seen.nr[state]);
-		counts.nr[state] -= closed;
-		counts.nr[MEMID_FRAME_USED] += closed;
+		if (unmovable)
+			unmovable = mul_u64_u64_div_u64(counts.nr[state], unmovable,
+							seen.nr[state]);
+		counts.nr[state] -= unmovable;
+		counts.nr[MEMID_FRAME_USED] += unmovable;
 	}
 	return counts;
 }

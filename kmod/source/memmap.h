@@ -18,14 +18,14 @@ struct memid_page_counts {
 };
 
 /**
- * struct memid_memmap_walk - one round through an id's frames
+ * struct memid_memmap_walk - one pass over an id's frames
  * @id: the id
  * @zones: a mask of the indices of the zones to visit. A callback may clear bits.
- * @cursor: where the round starts, and the next one will
+ * @cursor: where the pass starts. It is advanced for the next one.
  * @visit: is given the frames from pfn to end, which are in one pageblock, and returns
  *	where to go on. It runs under memid_frames_lock.
  * @after_visit: NULL, or is called after each visit without that lock
- * @done: a callback sets this to end the round early
+ * @done: a callback sets this to end the pass early
  */
 struct memid_memmap_walk {
 	struct memid *id;
@@ -44,8 +44,8 @@ static inline bool memid_memmap_walk_is_over(const struct memid_memmap_walk *wal
 
 void memid_memmap_walk(struct memid_memmap_walk *walk);
 enum memid_frame memid_frame_state(struct page *page);
-struct zone *memid_zone_of_block(unsigned long pfn);
+struct zone *memid_pageblock_zone(unsigned long pfn);
 struct memid_page_counts memid_count_frames(const struct memid *id, struct zone *zone,
-					    unsigned long frames, bool within_reach);
+					    unsigned long frames, bool allocatable);
 
 #endif

@@ -15,7 +15,7 @@
 #define GFP_FREE_PAGE	(GFP_FREE_NORMAL | __GFP_HIGHMEM)
 
 #define MIN_DRAIN_PAGES	(SZ_512K >> PAGE_SHIFT)
-#define MAX_BLOCK_ORDER	8
+#define MAX_BULK_ORDER	8
 #define MAX_STALLS	8
 #define DRAIN_TRIES	32
 
@@ -30,7 +30,7 @@ static struct node_state {
 	struct mutex contig_lock;	/* never taken under mmap_lock */
 } nodes[MAX_NUMNODES];
 
-/* What makes each zone the first that the page allocator tries. */
+/* The gfp modifier that makes each zone the first that the page allocator tries. */
 static const gfp_t zone_modifiers[ZONE_MOVABLE + 1] = {
 #ifdef CONFIG_ZONE_DMA
 	[ZONE_DMA]	= __GFP_DMA,
@@ -47,7 +47,7 @@ struct mutex *memid_node_contig_lock(int nid)
 }
 
 /* From @zone alone, or if that is NULL from any zone of @nid. */
-static struct page *take_block(int nid, struct zone *zone, unsigned int order)
+static struct page *memid_node_alloc_order(int nid, struct zone *zone, unsigned int order)
 {
 	gfp_t gfp = zone ? GFP_FREE_NORMAL | zone_modifiers[zone_idx(zone)] : GFP_FREE_PAGE;
 	struct page *page = alloc_pages_node(nid, gfp, order);
@@ -59,14 +59,14 @@ static struct page *take_block(int nid, struct zone *zone, unsigned int order)
 	return page;
 }
 
-/* Returns 0, -EBUSY if the kernel refuses the block at @pfn, or -ENOENT if that frame is in use. */
-static int drain_by_frame(struct zone *zone, unsigned long pfn)
+/* Returns 0, -EBUSY if the kernel refuses the pageblock, or -ENOENT if frame @pfn is in use. */
+static int memid_drain_by_pfn(struct zone *zone, unsigned long pfn)
 {
 	int err = -ENOENT;
 
-	/* An older kernel that finds the block isolated would end that isolation. */
+	/* Skip isolated zones: an older kernel would undo another caller's isolation. */
 	down_read(&memid_frames_lock);
-	if (memid_of_pfn(pfn, &(struct memid_span){}) && memid_zone_of_block(pfn) == zone &&
+	if (memid_of_pfn(pfn, &(struct memid_span){}) && memid_pageblock_zone(pfn) == zone &&
 	    memid_frame_state(pfn_to_page(pfn)) == MEMID_FRAME_FREE &&
 	    !READ_ONCE(zone->nr_isolate_pageblock)) {
 		if (alloc_contig_range(pfn, pfn + 1, ACR_FLAGS_NONE, GFP_KERNEL | __GFP_NOWARN)) {
@@ -82,23 +82,23 @@ static int drain_by_frame(struct zone *zone, unsigned long pfn)
 
 /*
  * drain_all_pages() is not exported, but alloc_contig_range() calls it. So ask that for one
- * free frame. It refuses before it drains if the block holds an unmovable page.
+ * free frame. It refuses before it drains if the pageblock holds an unmovable page.
  */
-static void drain_zone(struct zone *zone)
+static void memid_drain_zone(struct zone *zone)
 {
 	unsigned long pfn = pageblock_align(zone->zone_start_pfn);
 	int refusals = 0, err = -ENOENT;
 
 	for (; err && refusals < DRAIN_TRIES && pfn < zone_end_pfn(zone);
 	     pfn += pageblock_nr_pages) {
-		err = drain_by_frame(zone, pfn);
+		err = memid_drain_by_pfn(zone, pfn);
 		refusals += err == -EBUSY;
 		cond_resched();
 	}
 }
 
 /* Makes the pages on per-CPU lists count as free. */
-static void drain_node(int nid)
+static void memid_drain_node(int nid)
 {
 	struct mutex *lock = memid_node_contig_lock(nid);
 	struct zone *zone;
@@ -107,17 +107,17 @@ static void drain_node(int nid)
 		return;
 	memid_for_each_zone(zone, nid)
 		if (memid_zone_pcp_pages(zone) >= MIN_DRAIN_PAGES)
-			drain_zone(zone);
+			memid_drain_zone(zone);
 	mutex_unlock(lock);
 }
 
 /*
- * Large blocks are faster, and they bypass the per-CPU lists. Single pages pull
- * megabytes onto those, where they no longer count as free.
+ * High-order allocations are faster, and bypass the per-CPU lists. Order-0 allocations refill
+ * those lists with megabytes, which then no longer count as free.
  */
-static int take_pages(int nid, struct zone *zone, struct page **pages, int nr)
+static int memid_node_alloc_bulk(int nid, struct zone *zone, struct page **pages, int nr)
 {
-	unsigned int i, order = MAX_BLOCK_ORDER;
+	unsigned int i, order = MAX_BULK_ORDER;
 	int got = 0;
 
 	while (got < nr) {
@@ -127,7 +127,7 @@ static int take_pages(int nid, struct zone *zone, struct page **pages, int nr)
 		if (order <= PAGE_ALLOC_COSTLY_ORDER)
 			order = 0;
 
-		page = take_block(nid, zone, order);
+		page = memid_node_alloc_order(nid, zone, order);
 		if (!page) {
 			if (!order--)
 				break;
@@ -141,12 +141,13 @@ static int take_pages(int nid, struct zone *zone, struct page **pages, int nr)
 }
 
 /* Takes up to @nr of the pages above the high watermark that no other caller has claimed. */
-static int take_unclaimed(int nid, struct zone *zone, struct page **pages, unsigned int nr)
+static int memid_node_alloc_unclaimed(int nid, struct zone *zone, struct page **pages,
+				      unsigned int nr)
 {
 	atomic_long_t *claimed = &nodes[nid].claimed;
 	long others = atomic_long_fetch_add(nr, claimed);
 	long free = (zone ? memid_zone_levels(zone) : memid_node_levels(nid)).above_high;
-	int got = take_pages(nid, zone, pages, clamp_t(long, free - others, 0, nr));
+	int got = memid_node_alloc_bulk(nid, zone, pages, clamp_t(long, free - others, 0, nr));
 
 	atomic_long_sub(nr, claimed);
 	return got;
@@ -155,13 +156,13 @@ static int take_unclaimed(int nid, struct zone *zone, struct page **pages, unsig
 /* Like memid_node_alloc_nowait(), from one zone. */
 unsigned int memid_zone_alloc(struct zone *zone, struct page **pages, unsigned int nr)
 {
-	return take_unclaimed(zone_to_nid(zone), zone, pages, nr);
+	return memid_node_alloc_unclaimed(zone_to_nid(zone), zone, pages, nr);
 }
 
 /* Allocates up to @nr pages of @nid, and neither sleeps nor takes a lock of ours. */
 unsigned int memid_node_alloc_nowait(int nid, struct page **pages, unsigned int nr)
 {
-	return take_unclaimed(nid, NULL, pages, nr);
+	return memid_node_alloc_unclaimed(nid, NULL, pages, nr);
 }
 
 /* Allocates up to @nr pages of @nid. Fewer means that no more are free, even on per-CPU lists. */
@@ -171,14 +172,14 @@ unsigned int memid_node_alloc(int nid, struct page **pages, unsigned int nr)
 	bool drained = false;
 
 	while (got < nr && stalls < MAX_STALLS && !fatal_signal_pending(current)) {
-		int taken = take_unclaimed(nid, NULL, pages + got, nr - got);
+		int taken = memid_node_alloc_unclaimed(nid, NULL, pages + got, nr - got);
 
 		got += taken;
 		if (taken) {
 			stalls = 0;
 		} else if (!drained) {
 			drained = true;
-			drain_node(nid);
+			memid_drain_node(nid);
 		} else if (!memid_node_levels(nid).above_high) {
 			break;
 		} else if (stalls++) {

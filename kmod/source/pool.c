@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The pools that drivers provide: their lives, and their pages. */
+/* The pools that drivers provide: their registration, and the allocator of their pages. */
 #include <linux/bitmap.h>
 #include <linux/device.h>
 #include <linux/pagemap.h>
@@ -28,8 +28,9 @@ unsigned long memid_pool_room(const struct memid *id)
 	return room;
 }
 
-/* The entry of @uid. If there is none it takes *@spare, and leaves NULL there. */
-static struct pool_user *user_entry(struct memid_pool *pool, kuid_t uid, struct pool_user **spare)
+/* Finds the entry of @uid. If there is none it adds *@prealloc, and sets that to NULL. */
+static struct pool_user *memid_pool_find_user(struct memid_pool *pool, kuid_t uid,
+					      struct pool_user **prealloc)
 {
 	struct pool_user *user;
 
@@ -37,14 +38,14 @@ static struct pool_user *user_entry(struct memid_pool *pool, kuid_t uid, struct 
 		if (uid_eq(user->uid, uid))
 			return user;
 
-	user = *spare;
-	*spare = NULL;
+	user = *prealloc;
+	*prealloc = NULL;
 	user->uid = uid;
 	list_add(&user->link, &pool->users);
 	return user;
 }
 
-static void drop_if_idle(struct pool_user *user)
+static void memid_pool_prune_user(struct pool_user *user)
 {
 	if (!user->nr_pages) {
 		list_del(&user->link);
@@ -52,7 +53,7 @@ static void drop_if_idle(struct pool_user *user)
 	}
 }
 
-static struct page *take_page(struct memid_pool *pool, struct pool_user *user)
+static struct page *memid_pool_take_page(struct memid_pool *pool, struct pool_user *user)
 {
 	unsigned long index = find_next_zero_bit(pool->used, pool->nr_pages, pool->next);
 
@@ -66,18 +67,19 @@ static struct page *take_page(struct memid_pool *pool, struct pool_user *user)
 	return pfn_to_page(pool->devmem.first_pfn + index);
 }
 
-static unsigned int take_pages(struct memid_pool *pool, kuid_t uid, struct pool_user **spare,
-			       struct page **pages, unsigned int nr)
+static unsigned int memid_pool_take_pages(struct memid_pool *pool, kuid_t uid,
+					  struct pool_user **prealloc, struct page **pages,
+					  unsigned int nr)
 {
 	unsigned long quota = READ_ONCE(pool->id->quota);
 	struct pool_user *user;
 	unsigned int i, got = 0;
 
 	spin_lock_irq(&pool->lock);
-	user = user_entry(pool, uid, spare);
+	user = memid_pool_find_user(pool, uid, prealloc);
 	while (got < nr && pool->nr_used < pool->nr_pages && user->nr_pages < quota)
-		pages[got++] = take_page(pool, user);
-	drop_if_idle(user);
+		pages[got++] = memid_pool_take_page(pool, user);
+	memid_pool_prune_user(user);
 	spin_unlock_irq(&pool->lock);
 
 	for (i = 0; i < got; i++) {
@@ -92,18 +94,18 @@ static unsigned int take_pages(struct memid_pool *pool, kuid_t uid, struct pool_
 unsigned int memid_pool_alloc(const struct memid_target *target, struct memid *id,
 			      struct page **pages, unsigned int nr)
 {
-	struct pool_user *spare = kzalloc(sizeof(*spare), GFP_KERNEL);
+	struct pool_user *prealloc = kzalloc(sizeof(*prealloc), GFP_KERNEL);
 	unsigned int got = 0;
 
 	down_read(&open_lock);
-	if (spare && id->pool)
-		got = take_pages(id->pool, target->quota_uid, &spare, pages, nr);
+	if (prealloc && id->pool)
+		got = memid_pool_take_pages(id->pool, target->quota_uid, &prealloc, pages, nr);
 	up_read(&open_lock);
-	kfree(spare);
+	kfree(prealloc);
 	return got;
 }
 
-static void return_page(struct memid_freed *freed)
+static void memid_pool_free_page(struct memid_freed *freed)
 {
 	struct page *page = memid_freed_page(freed);
 	unsigned long flags, index = memid_devmem_index(page);
@@ -113,17 +115,17 @@ static void return_page(struct memid_freed *freed)
 	__clear_bit(index, pool->used);
 	WRITE_ONCE(pool->nr_used, pool->nr_used - 1);
 	pool->holders[index]->nr_pages--;
-	drop_if_idle(pool->holders[index]);
+	memid_pool_prune_user(pool->holders[index]);
 	spin_unlock_irqrestore(&pool->lock, flags);
 }
 
 static const struct dev_pagemap_ops pagemap_ops = {
-	.folio_free = return_page,
+	.folio_free = memid_pool_free_page,
 	.migrate_to_ram = memid_evict_page,
 };
 
 /* A page needs a frame number, even if no CPU can reach it. */
-static struct resource *reserve_frames(u64 size)
+static struct resource *memid_pool_reserve_pfns(u64 size)
 {
 #ifdef CONFIG_DEVICE_PRIVATE
 	return request_free_mem_region(&iomem_resource, size, KBUILD_MODNAME);
@@ -132,7 +134,7 @@ static struct resource *reserve_frames(u64 size)
 #endif
 }
 
-static void free_pool(struct memid_pool *pool)
+static void memid_pool_free(struct memid_pool *pool)
 {
 	if (pool->frames)
 		release_mem_region(pool->frames->start, resource_size(pool->frames));
@@ -141,7 +143,7 @@ static void free_pool(struct memid_pool *pool)
 	kfree(pool);
 }
 
-static int map_pool(struct memid_pool *pool, u64 start, u64 size, int nid)
+static int memid_pool_map(struct memid_pool *pool, u64 start, u64 size, int nid)
 {
 	struct dev_pagemap *pagemap = &pool->devmem.pagemap;
 
@@ -152,7 +154,7 @@ static int map_pool(struct memid_pool *pool, u64 start, u64 size, int nid)
 		return -ENOMEM;
 
 	if (pool->devmem.ops) {
-		struct resource *frames = reserve_frames(size);
+		struct resource *frames = memid_pool_reserve_pfns(size);
 
 		if (IS_ERR(frames))
 			return PTR_ERR(frames);
@@ -169,43 +171,43 @@ static int map_pool(struct memid_pool *pool, u64 start, u64 size, int nid)
 	return PTR_ERR_OR_ZERO(memremap_pages(pagemap, nid));
 }
 
-static void set_open(struct memid_pool *pool, bool open)
+static void memid_pool_set_open(struct memid_pool *pool, bool open)
 {
 	down_write(&open_lock);
 	pool->id->pool = open ? pool : NULL;
 	up_write(&open_lock);
 }
 
-static void set_figures(struct memid *id, const struct memid_pool_config *config)
+static void memid_pool_set_perf(struct memid *id, const struct memid_pool_config *config)
 {
-	const unsigned int figures[MEMID_NR_FIGURES] = {
+	const unsigned int perf[MEMID_NR_PERF] = {
 		[MEMID_READ_BANDWIDTH]	= config->read_bandwidth,
 		[MEMID_WRITE_BANDWIDTH]	= config->write_bandwidth,
 		[MEMID_READ_LATENCY]	= config->read_latency,
 		[MEMID_WRITE_LATENCY]	= config->write_latency,
 	};
 
-	/* What root wrote outlasts a return of the same pool, as it does for RAM. */
-	if (memcmp(id->firmware, figures, sizeof(figures))) {
-		memcpy(id->firmware, figures, sizeof(figures));
-		memcpy(id->figures, figures, sizeof(figures));
+	/* Keep what root wrote if the same pool is registered again, as for RAM. */
+	if (memcmp(id->firmware, perf, sizeof(perf))) {
+		memcpy(id->firmware, perf, sizeof(perf));
+		memcpy(id->perf, perf, sizeof(perf));
 	}
 }
 
-static int assign_frames(struct memid_pool *pool, struct memid *id)
+static int memid_pool_assign_frames(struct memid_pool *pool, struct memid *id)
 {
 	return memid_assign(pool->devmem.first_pfn, pool->devmem.first_pfn + pool->nr_pages, id);
 }
 
-static void withdraw_id(struct memid_pool *pool)
+static void memid_pool_remove_id(struct memid_pool *pool)
 {
-	assign_frames(pool, NULL);
+	memid_pool_assign_frames(pool, NULL);
 	pool->id->provider = NULL;
 	memid_notify_change();
 }
 
-static int give_id(struct memid_pool *pool, struct device *dev, int nid,
-		   const struct memid_pool_config *config)
+static int memid_pool_add_id(struct memid_pool *pool, struct device *dev, int nid,
+			     const struct memid_pool_config *config)
 {
 	char *name = kasprintf(GFP_KERNEL, "%s/%s", dev_name(dev), config->name);
 	struct memid *id;
@@ -223,22 +225,25 @@ static int give_id(struct memid_pool *pool, struct device *dev, int nid,
 	pool->id = id;
 	id->provider = dev;
 	WRITE_ONCE(id->noncoherent, !!pool->devmem.ops);
-	set_figures(id, config);
-	err = assign_frames(pool, id);
+	memid_pool_set_perf(id, config);
+	err = memid_pool_assign_frames(pool, id);
 	if (err) {
-		withdraw_id(pool);
+		memid_pool_remove_id(pool);
 		return err;
 	}
 
-	/* Open first, for whoever acts on the uevent. Once pages can be out, it cannot fail. */
-	set_open(pool, true);
+	/*
+	 * Allow allocations before the uevent, for whoever acts on it. Pages may be in use
+	 * from then on, so registration must not fail after this.
+	 */
+	memid_pool_set_open(pool, true);
 	err = memid_notify_change();
 	if (err)
 		dev_err(dev, "id %u is missing from sysfs (%pe)\n", id->number, ERR_PTR(err));
 	return 0;
 }
 
-static bool is_valid(const struct memid_pool_config *config)
+static bool memid_pool_config_valid(const struct memid_pool_config *config)
 {
 	u64 start = config->ops ? 0 : config->start;
 
@@ -262,7 +267,7 @@ struct memid_pool *memid_pool_register(struct device *dev, const struct memid_po
 	int err, nid = dev_to_node(dev);
 	struct memid_pool *pool;
 
-	if (!is_valid(config))
+	if (!memid_pool_config_valid(config))
 		return ERR_PTR(-EINVAL);
 	if (nid == NUMA_NO_NODE || !node_online(nid))
 		nid = first_memory_node;
@@ -276,12 +281,12 @@ struct memid_pool *memid_pool_register(struct device *dev, const struct memid_po
 	INIT_LIST_HEAD(&pool->users);
 
 	/* This takes the lock of memory hotplug, inside which memid_lock nests. */
-	err = map_pool(pool, config->start, config->size, nid);
+	err = memid_pool_map(pool, config->start, config->size, nid);
 	if (err)
 		goto free;
 
 	mutex_lock(&memid_lock);
-	err = give_id(pool, dev, nid, config);
+	err = memid_pool_add_id(pool, dev, nid, config);
 	mutex_unlock(&memid_lock);
 	if (err)
 		goto unmap;
@@ -290,7 +295,7 @@ struct memid_pool *memid_pool_register(struct device *dev, const struct memid_po
 unmap:
 	memunmap_pages(&pool->devmem.pagemap);
 free:
-	free_pool(pool);
+	memid_pool_free(pool);
 	return ERR_PTR(err);
 }
 EXPORT_SYMBOL_GPL(memid_pool_register);
@@ -303,19 +308,19 @@ EXPORT_SYMBOL_GPL(memid_pool_register);
  */
 void memid_pool_unregister(struct memid_pool *pool)
 {
-	set_open(pool, false);
+	memid_pool_set_open(pool, false);
 	memid_evict_all(pool);
 
 	mutex_lock(&memid_lock);
-	withdraw_id(pool);
+	memid_pool_remove_id(pool);
 	mutex_unlock(&memid_lock);
 
 	memunmap_pages(&pool->devmem.pagemap);
-	free_pool(pool);
+	memid_pool_free(pool);
 }
 EXPORT_SYMBOL_GPL(memid_pool_unregister);
 
-static void unregister_pool(void *pool)
+static void memid_pool_devm_release(void *pool)
 {
 	memid_pool_unregister(pool);
 }
@@ -331,6 +336,7 @@ int devm_memid_pool_register(struct device *dev, const struct memid_pool_config 
 {
 	struct memid_pool *pool = memid_pool_register(dev, config);
 
-	return PTR_ERR_OR_ZERO(pool) ?: devm_add_action_or_reset(dev, unregister_pool, pool);
+	return PTR_ERR_OR_ZERO(pool) ?:
+	       devm_add_action_or_reset(dev, memid_pool_devm_release, pool);
 }
 EXPORT_SYMBOL_GPL(devm_memid_pool_register);

@@ -11,11 +11,11 @@
  * @frames: the unused physical addresses that stand for it if it is not coherent
  * @nr_pages: its size
  * @lock: guards the members from here to @users
- * @used: the pages that are out
+ * @used: a bitmap of the allocated pages
  * @nr_used: how many those are
  * @next: where to look for a free page first
- * @holders: for each page that is out, whose quota it counts against
- * @users: those who have any
+ * @holders: for each allocated page, whose quota it counts against
+ * @users: the users who have allocated pages
  * @devmem: its pages
  */
 struct memid_pool {

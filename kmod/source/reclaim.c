@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Drops clean page cache from one id. No reclaim function is exported, and the page allocator
- * reclaims only at the min watermark. So this finds cache in the memory map, and invalidates
- * it under the same rules as /proc/sys/vm/drop_caches. That leaves pages that are mapped.
+ * reclaims only at the min watermark. So this finds cache in the memmap, and invalidates
+ * it under the same rules as /proc/sys/vm/drop_caches. Mapped pages stay.
  */
 #include <linux/fs.h>
 #include <linux/pagemap.h>
@@ -31,7 +31,7 @@ struct reclaim {
 };
 
 /* The folio of frame @pfn, with a reference, if it is cache that may go. */
-static struct folio *get_victim(const struct reclaim *reclaim, unsigned long pfn)
+static struct folio *memid_reclaim_get_folio(const struct reclaim *reclaim, unsigned long pfn)
 {
 	struct page *page = pfn_to_page(pfn);
 	struct folio *folio = page_folio(page);
@@ -46,8 +46,8 @@ static struct folio *get_victim(const struct reclaim *reclaim, unsigned long pfn
 	return NULL;
 }
 
-/* While a folio is locked its inode cannot be freed, nor can the superblock of that. */
-static void start_extent(struct reclaim *reclaim, struct folio *folio)
+/* While a folio is locked its inode cannot be freed, nor can the inode's superblock. */
+static void memid_reclaim_start_extent(struct reclaim *reclaim, struct folio *folio)
 {
 	struct inode *inode;
 
@@ -67,7 +67,7 @@ static void start_extent(struct reclaim *reclaim, struct folio *folio)
 }
 
 /* The folio is not locked. If it changes meanwhile, some other clean page of the file may go. */
-static bool grow_extent(struct reclaim *reclaim, struct folio *folio)
+static bool memid_reclaim_grow_extent(struct reclaim *reclaim, struct folio *folio)
 {
 	pgoff_t first = READ_ONCE(folio->index), last = first + folio_nr_pages(folio) - 1;
 
@@ -80,23 +80,23 @@ static bool grow_extent(struct reclaim *reclaim, struct folio *folio)
 }
 
 /* Finds the next frames in [@pfn, @end) that hold consecutive pages of one file. */
-static unsigned long find_extent(struct memid_memmap_walk *walk, struct zone *zone,
-				 unsigned long pfn, unsigned long end)
+static unsigned long memid_reclaim_find_extent(struct memid_memmap_walk *walk, struct zone *zone,
+					       unsigned long pfn, unsigned long end)
 {
 	struct reclaim *reclaim = container_of(walk, struct reclaim, walk);
 	bool joins = true;
 
 	while (pfn < end && joins) {
-		struct folio *folio = get_victim(reclaim, pfn);
+		struct folio *folio = memid_reclaim_get_folio(reclaim, pfn);
 
 		if (!folio) {
 			pfn++;
 			continue;
 		}
 		if (reclaim->inode)
-			joins = grow_extent(reclaim, folio);
+			joins = memid_reclaim_grow_extent(reclaim, folio);
 		else
-			start_extent(reclaim, folio);
+			memid_reclaim_start_extent(reclaim, folio);
 		if (joins)
 			pfn = min(folio_pfn(folio) + folio_nr_pages(folio), end);
 		folio_put(folio);
@@ -105,7 +105,7 @@ static unsigned long find_extent(struct memid_memmap_walk *walk, struct zone *zo
 }
 
 /* This enters the file system, so it runs without memid_frames_lock. */
-static void drop_extent(struct memid_memmap_walk *walk)
+static void memid_reclaim_drop_extent(struct memid_memmap_walk *walk)
 {
 	struct reclaim *reclaim = container_of(walk, struct reclaim, walk);
 	struct inode *inode = reclaim->inode;
@@ -133,8 +133,8 @@ unsigned long memid_drop_cache(struct memid *id, unsigned long zones, unsigned l
 			.id = id,
 			.zones = zones,
 			.cursor = &id->reclaim_cursor,
-			.visit = find_extent,
-			.after_visit = drop_extent,
+			.visit = memid_reclaim_find_extent,
+			.after_visit = memid_reclaim_drop_extent,
 		},
 		.wanted = nr,
 	};

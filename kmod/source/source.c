@@ -12,15 +12,15 @@
 /* Page cache is dropped in steps of at least this, to be worth the search. */
 #define MIN_DROP_PAGES	(SZ_4M >> PAGE_SHIFT)
 
-/* Others may take what a drop has freed. After so many drops in vain, the node counts as full. */
-#define MAX_VAIN_DROPS	8
+/* Others may take what a drop has freed. After this many such drops, the node counts as full. */
+#define MAX_DROP_RETRIES	8
 
 /* A search of a whole node that has found too little is not repeated this soon. */
 #define SEARCH_PAUSE	HZ
 
 /* How many of the frames that @zone spans belong to @id, and how many to other RAM. */
-static unsigned long frames_in_zone(const struct memid *id, struct zone *zone,
-				    unsigned long *others)
+static unsigned long memid_frames_in_zone(const struct memid *id, struct zone *zone,
+					  unsigned long *others)
 {
 	struct memid_span span;
 	unsigned long own = 0;
@@ -36,52 +36,52 @@ static unsigned long frames_in_zone(const struct memid *id, struct zone *zone,
 	return own;
 }
 
-static unsigned long whole_node_room(const struct memid *id)
+static unsigned long memid_whole_node_room(const struct memid *id)
 {
 	return memid_node_room(id->nid);
 }
 
-static unsigned long room_in_zone(const struct memid *id, struct zone *zone, bool within_reach)
+static unsigned long memid_room_in_zone(const struct memid *id, struct zone *zone, bool allocatable)
 {
-	unsigned long others, own = frames_in_zone(id, zone, &others);
+	unsigned long others, own = memid_frames_in_zone(id, zone, &others);
 	struct memid_page_counts counts;
 	struct memid_levels levels;
 
 	if (!own)
 		return 0;
 	levels = memid_drained_levels(zone);
-	if (!others && !within_reach)
+	if (!others && !allocatable)
 		return levels.room;
 
 	/* In a zone of its own, the page allocator finds whatever is free. */
-	counts = memid_count_frames(id, zone, own, within_reach);
+	counts = memid_count_frames(id, zone, own, allocatable);
 	if (others)
 		levels.above_high = min(levels.above_high, counts.nr[MEMID_FRAME_FREE]);
 	return min(levels.above_high + counts.nr[MEMID_FRAME_CACHE], levels.room);
 }
 
-static unsigned long room_in_zones(const struct memid *id, bool within_reach)
+static unsigned long memid_room_in_zones(const struct memid *id, bool allocatable)
 {
 	unsigned long room = 0;
 	struct zone *zone;
 
 	memid_for_each_zone(zone, id->nid)
-		room += room_in_zone(id, zone, within_reach);
+		room += memid_room_in_zone(id, zone, allocatable);
 	return room;
 }
 
-static unsigned long shared_node_room(const struct memid *id)
+static unsigned long memid_shared_node_room(const struct memid *id)
 {
-	return room_in_zones(id, false);
+	return memid_room_in_zones(id, false);
 }
 
-static unsigned long shared_node_reach(const struct memid *id)
+static unsigned long memid_shared_node_reach(const struct memid *id)
 {
-	return room_in_zones(id, true);
+	return memid_room_in_zones(id, true);
 }
 
 /* Frees those of @pages that are not @id's: ids can change at any moment. */
-static unsigned int keep_own(const struct memid *id, struct page **pages, unsigned int nr)
+static unsigned int memid_filter_pages(const struct memid *id, struct page **pages, unsigned int nr)
 {
 	struct memid_span span = {};
 	unsigned int i, kept = 0;
@@ -96,10 +96,11 @@ static unsigned int keep_own(const struct memid *id, struct page **pages, unsign
 }
 
 /*
- * The zones in which dropping cache would make room, if it is worth a search with @cursor:
- * the last one has not just failed, or there is more cache than it left.
+ * The mask of zones in which dropping cache would make room. It is 0 if the last search with
+ * @cursor has just found too little, and the cache has not grown since.
  */
-static unsigned long zones_to_search(const struct memid *id, const struct memid_cursor *cursor)
+static unsigned long memid_zones_to_search(const struct memid *id,
+					   const struct memid_cursor *cursor)
 {
 	unsigned long left = READ_ONCE(cursor->cache_left), zones = 0;
 	struct zone *zone;
@@ -117,16 +118,17 @@ static unsigned long zones_to_search(const struct memid *id, const struct memid_
 	return zones;
 }
 
-static void note_search(const struct memid *id, struct memid_cursor *cursor, bool found_enough)
+static void memid_record_search(const struct memid *id, struct memid_cursor *cursor,
+				bool found_enough)
 {
 	WRITE_ONCE(cursor->cache_left, found_enough ? 0 : memid_node_levels(id->nid).cache);
 	WRITE_ONCE(cursor->searched, jiffies);
 }
 
 /* Drops cache until about @nr more pages are free above the high watermark. False if none went. */
-static bool drop_cache(struct memid *id, unsigned long nr)
+static bool memid_make_room(struct memid *id, unsigned long nr)
 {
-	unsigned long dropped, zones = zones_to_search(id, &id->reclaim_cursor);
+	unsigned long dropped, zones = memid_zones_to_search(id, &id->reclaim_cursor);
 	struct memid_levels levels = memid_node_levels(id->nid);
 	unsigned long below_high = levels.above_high + levels.cache - levels.room;
 
@@ -135,48 +137,48 @@ static bool drop_cache(struct memid *id, unsigned long nr)
 		return false;
 
 	dropped = memid_drop_cache(id, zones, nr);
-	note_search(id, &id->reclaim_cursor, dropped >= nr);
+	memid_record_search(id, &id->reclaim_cursor, dropped >= nr);
 	return dropped;
 }
 
 /* First what is free, then cache that is not mapped, and last any other clean page. */
-static unsigned int whole_node_alloc(const struct memid_target *target, struct memid *id,
-				     struct page **pages, unsigned int nr)
+static unsigned int memid_whole_node_alloc(const struct memid_target *target, struct memid *id,
+					   struct page **pages, unsigned int nr)
 {
-	unsigned int more, vain = 0, got = memid_node_alloc(id->nid, pages, nr);
+	unsigned int more, retries = 0, got = memid_node_alloc(id->nid, pages, nr);
 	unsigned long zones;
 
-	while (got < nr && vain < MAX_VAIN_DROPS && drop_cache(id, nr - got)) {
+	while (got < nr && retries < MAX_DROP_RETRIES && memid_make_room(id, nr - got)) {
 		more = memid_node_alloc(id->nid, pages + got, nr - got);
-		vain = more ? 0 : vain + 1;
+		retries = more ? 0 : retries + 1;
 		got += more;
 	}
 
-	zones = got < nr ? zones_to_search(id, &id->contig_cursor) : 0;
+	zones = got < nr ? memid_zones_to_search(id, &id->contig_cursor) : 0;
 	if (zones) {
 		got += memid_contig_alloc(id, zones, pages + got, nr - got);
-		note_search(id, &id->contig_cursor, got == nr);
+		memid_record_search(id, &id->contig_cursor, got == nr);
 	}
-	return keep_own(id, pages, got);
+	return memid_filter_pages(id, pages, got);
 }
 
 /*
  * The page allocator knows zones but not ids. It is by far the cheaper way, so it
  * serves what is free in the zones that @id has to itself.
  */
-static unsigned int shared_node_alloc(const struct memid_target *target, struct memid *id,
-				      struct page **pages, unsigned int nr)
+static unsigned int memid_shared_node_alloc(const struct memid_target *target, struct memid *id,
+					    struct page **pages, unsigned int nr)
 {
 	unsigned long others, zones_with_room = 0;
 	unsigned int got = 0;
 	struct zone *zone;
 
 	memid_for_each_zone(zone, id->nid) {
-		if (got == nr || !frames_in_zone(id, zone, &others))
+		if (got == nr || !memid_frames_in_zone(id, zone, &others))
 			continue;
 		if (!others)
-			got += keep_own(id, pages + got,
-					memid_zone_alloc(zone, pages + got, nr - got));
+			got += memid_filter_pages(id, pages + got,
+						  memid_zone_alloc(zone, pages + got, nr - got));
 		if (got < nr && memid_drained_levels(zone).room)
 			zones_with_room |= BIT(zone_idx(zone));
 	}
@@ -186,17 +188,17 @@ static unsigned int shared_node_alloc(const struct memid_target *target, struct 
 static const struct memid_source whole_node_source = {
 	.name = "whole-node",
 	.kind = MEMID_SOURCE_WHOLE_NODE,
-	.room = whole_node_room,
-	.reach = whole_node_room,
-	.alloc = whole_node_alloc,
+	.room = memid_whole_node_room,
+	.reach = memid_whole_node_room,
+	.alloc = memid_whole_node_alloc,
 };
 
 static const struct memid_source shared_node_source = {
 	.name = "shared-node",
 	.kind = MEMID_SOURCE_SHARED_NODE,
-	.room = shared_node_room,
-	.reach = shared_node_reach,
-	.alloc = shared_node_alloc,
+	.room = memid_shared_node_room,
+	.reach = memid_shared_node_reach,
+	.alloc = memid_shared_node_alloc,
 };
 
 static const struct memid_source device_source = {
@@ -229,7 +231,7 @@ unsigned int memid_alloc_nowait(const struct memid_target *target, struct memid 
 {
 	if (!memid_target_can_use(target, id) || !memid_is_node(id))
 		return 0;
-	return keep_own(id, pages, memid_node_alloc_nowait(id->nid, pages, nr));
+	return memid_filter_pages(id, pages, memid_node_alloc_nowait(id->nid, pages, nr));
 }
 
 /* The same for one huge page. Returns NULL if there is none. */

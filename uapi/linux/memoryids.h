@@ -143,13 +143,13 @@ struct pmbind_args {
 #define MEMID_ABSENT		1	/* no page */
 #define MEMID_ZERO		2	/* the zero page: read, but never written */
 #define MEMID_SWAPPED		3	/* swapped out */
-#define MEMID_UNKNOWN		4	/* memory that has no id, or none that can be told */
+#define MEMID_UNKNOWN		4	/* memory that has no id, or whose id is not known */
 
-/* What kind of page a run holds. A block is what one huge page maps. */
+/* What kind of page a run holds. A PMD range is what one huge page maps. */
 #define MEMID_KIND_BASE		0	/* private anonymous base pages, or none */
-#define MEMID_KIND_HUGE		1	/* whole huge pages of that sort */
-#define MEMID_KIND_LARGE	2	/* some large pages of that sort, which small entries map */
-#define MEMID_KIND_EMPTY	3	/* whole blocks that a write could fill with huge pages */
+#define MEMID_KIND_HUGE		1	/* whole private anonymous huge pages */
+#define MEMID_KIND_LARGE	2	/* includes anonymous large folios that PTEs map */
+#define MEMID_KIND_EMPTY	3	/* empty PMD ranges that could take huge pages */
 #define MEMID_KIND_FILE		4	/* a mapping of a file or of shared memory */
 #define MEMID_KIND_HUGETLB	5	/* a hugetlb mapping */
 #define MEMID_KIND_KSM		6	/* a mapping that is open to same-page merging */
@@ -243,13 +243,14 @@ struct memoryids_binding_args {
  * @flags: zero or MEMORYIDS_KEEP_F_REGISTER
  * @moved: out: the base pages that it moved
  *
- * The module has no thread: PMBIND_F_KEEP only marks a binding, and the process
+ * Runs one round of the rebalancer. PMBIND_F_KEEP only marks a binding, and the process
  * makes this call every second or so from a thread that does nothing else. It
  * moves the private anonymous pages of the marked bindings, as PMBIND_F_MOVE
  * would, where something has changed and a pass is due. ENOENT means that no
- * binding is marked, or that the process has no other thread left but those that
- * have registered. With MEMORYIDS_KEEP_F_REGISTER the calling thread does so, and
- * nothing moves. More than 32 live ones is ENOSPC.
+ * binding is marked, or that the process has no other threads left but rebalancers.
+ *
+ * MEMORYIDS_KEEP_F_REGISTER registers the calling thread as a rebalancer, and moves
+ * nothing. It fails with ENOSPC if the process has 32 live ones already.
  */
 struct memoryids_keep_args {
 	__u32 size;
@@ -257,9 +258,9 @@ struct memoryids_keep_args {
 	__aligned_u64 moved;
 };
 
-#define MEMORYIDS_KEEPER_NAME		"memid-keeper"	/* of the library's threads for that */
+#define MEMORYIDS_KEEPER_NAME		"memid-keeper"	/* the library's rebalancer threads */
 
-/* What madvise(2) has been told of huge pages in a mapping. */
+/* The huge page advice that madvise(2) has set on a mapping. */
 #define MEMORYIDS_ADVICE_NONE	0
 #define MEMORYIDS_ADVICE_HUGE	1	/* MADV_HUGEPAGE */
 #define MEMORYIDS_ADVICE_NOHUGE	2	/* MADV_NOHUGEPAGE */
@@ -299,9 +300,9 @@ struct memoryids_room_args {
 };
 
 /* What the module can do on the kernel that it was built for. */
-#define MEMORYIDS_FEATURE_MOVES_HUGE_PAGES	(1ULL << 0)	/* without splitting them */
-#define MEMORYIDS_FEATURE_SWAP_CACHE_TO_DEVICE	(1ULL << 1)	/* no PMBIND_LEFT_SWAP_CACHE */
-#define MEMORYIDS_FEATURE_NONCOHERENT_POOLS	(1ULL << 2)	/* CONFIG_DEVICE_PRIVATE */
+#define MEMORYIDS_FEATURE_MOVES_HUGE_PAGES	0x1ULL	/* without splitting them */
+#define MEMORYIDS_FEATURE_SWAP_CACHE_TO_DEVICE	0x2ULL	/* no PMBIND_LEFT_SWAP_CACHE */
+#define MEMORYIDS_FEATURE_NONCOHERENT_POOLS	0x4ULL	/* CONFIG_DEVICE_PRIVATE */
 
 /**
  * struct memoryids_features_args - the argument of MEMORYIDS_IOC_GET_FEATURES

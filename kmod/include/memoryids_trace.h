@@ -71,5 +71,5 @@ TRACE_EVENT(memid_skip,
 
 #undef TRACE_INCLUDE_PATH
 #define TRACE_INCLUDE_PATH .
-#define TRACE_INCLUDE_FILE memoryids-trace
+#define TRACE_INCLUDE_FILE memoryids_trace
 #include <trace/define_trace.h>
