@@ -2,8 +2,11 @@
 /* Where the library meets the module: the query for runs, the engines, and the ways to ask why. */
 #include <fcntl.h>
 #include <linux/kernel-page-flags.h>
+#include <linux/userfaultfd.h>
 #include <numaif.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
+#include <sys/syscall.h>
 
 #include "harness.h"
 #include "paths.h"
@@ -116,6 +119,34 @@ TEST_F(runs, a_large_page_that_the_sample_misses_moves_too)
 	EXPECT_EQ(6 * PAGE, bytes_on(block, 4 * MIB, HBM_NODE));
 	EXPECT_EQ(6, self->outcome.placed[0]);
 	EXPECT_EQ(PAGES(4 * MIB) - 6, self->outcome.report.left[PMBIND_LEFT_ABSENT]);
+}
+
+/* Nobody serves the faults, so one of them would hang the test. */
+TEST_F(runs, shared_memory_under_userfaultfd_is_never_faulted)
+{
+	char *file = mmap(NULL, 2 * MIB, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int fd = (int)syscall(SYS_userfaultfd, 0);
+	struct uffdio_register range = { { (uintptr_t)file, 2 * MIB }, UFFDIO_REGISTER_MODE_MISSING };
+
+	ASSERT_EQ(0, ioctl(fd, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
+	ASSERT_EQ(0, ioctl(fd, UFFDIO_REGISTER, &range));
+	alarm(60);
+	ASSERT_EQ(0, bind_nodes(file, 2 * MIB, PMBIND_BIND, PMBIND_F_POPULATE, &self->outcome, LIST(HBM_NODE)));
+	EXPECT_EQ(0, bytes_present(file, 2 * MIB));
+	EXPECT_EQ(PAGES(2 * MIB), self->outcome.report.left[PMBIND_LEFT_FILE]);
+}
+
+TEST_F(runs, a_shared_node_that_gets_no_pages_costs_no_huge_ones)
+{
+	char *array = map(32 * MIB, MADV_HUGEPAGE);
+	size_t taken;
+
+	exhaust(id_on(SMALL_NODE), &taken);
+	ASSERT_EQ(0, bind_nodes(array, 32 * MIB, PMBIND_BIND, PMBIND_F_POPULATE, NULL,
+				LIST(SMALL_NODE, HBM_NODE, SHARED_NODE)));
+	EXPECT_EQ(0, bytes_on(array, 32 * MIB, SHARED_NODE));
+	EXPECT_GE(bytes_flagged(array, 32 * MIB, KPF_THP), bytes_on(array, 32 * MIB, HBM_NODE) - HUGE_PAGE);
+	EXPECT_GT(bytes_on(array, 32 * MIB, HBM_NODE), 16 * MIB);
 }
 
 TEST_F(runs, the_room_of_an_id_is_what_the_kernel_shows)

@@ -48,8 +48,8 @@ enum memid_perf {
  * @pfn: the next frame to look at
  * @cache_left: the page cache that remained after a search that found too little
  * @searched: when that was, in jiffies
- * @level: for contig.c, the index of the shortest run length that it accepts for now
- * @lowered: when that length was last lowered, in jiffies
+ * @level: how far the scan has had to lower its demands
+ * @lowered: when it last did, in jiffies
  */
 struct memid_cursor {
 	unsigned long pfn;

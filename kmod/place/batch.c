@@ -328,17 +328,32 @@ int memid_batch_begin(struct memid_placement *p, unsigned long addr, unsigned lo
 
 /*
  * Locks and scans the batch again. If its VMA was split while mmap_lock was released, the
- * parts are done one after another.
+ * parts are done one after another, each with attempts of its own.
  */
-static int memid_batch_resume(struct memid_placement *p, unsigned long end)
+static int memid_batch_resume(struct memid_placement *p, unsigned long end, unsigned int *attempt)
 {
 	unsigned int done = find_first_bit(p->pending, MEMID_BATCH_PAGES);
+	unsigned long addr = p->scan.start;
+	int err;
 
-	if (done < p->scan.nr)
-		done = 0;
-	bitmap_shift_right(p->pending, p->pending, done, MEMID_BATCH_PAGES);
-	bitmap_shift_right(p->populating, p->populating, done, MEMID_BATCH_PAGES);
-	return memid_batch_begin(p, memid_scan_address(&p->scan, done), end);
+	if (done >= p->scan.nr) {
+		bitmap_shift_right(p->pending, p->pending, done, MEMID_BATCH_PAGES);
+		bitmap_shift_right(p->populating, p->populating, done, MEMID_BATCH_PAGES);
+		addr = memid_scan_address(&p->scan, done);
+		*attempt = 0;
+	}
+
+	/* The reserve is charged to nobody, so it is not kept through a long wait for the lock. */
+	if (p->reserve.nr && !p->scan.nowait) {
+		p->scan.nowait = true;
+		err = memid_batch_begin(p, addr, end);
+		p->scan.nowait = false;
+		if (err != -ETIMEDOUT && err != -EAGAIN)
+			return err;
+		memid_reserve_release(&p->reserve);
+		++*attempt;
+	}
+	return memid_batch_begin(p, addr, end);
 }
 
 /* Places and counts the pending pages, which lie below @end. It releases mmap_lock. */
@@ -367,7 +382,7 @@ static int memid_batch_place_pending(struct memid_placement *p, unsigned long en
 			usleep_range(PAUSE_US, 2 * PAUSE_US);
 
 		/* An OOM kill at the memcg limit also ends the call here. */
-		err = fatal_signal_pending(current) ? -EINTR : memid_batch_resume(p, end);
+		err = fatal_signal_pending(current) ? -EINTR : memid_batch_resume(p, end, &attempt);
 	}
 	memid_reserve_release(&p->reserve);
 	return err;

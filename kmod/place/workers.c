@@ -90,7 +90,12 @@ unsigned int memid_workers_wanted(struct memid_placement *p, unsigned long *end)
 	if (len < 2 * PMBIND_THREAD_BYTES)
 		return 0;
 
+	/* A huge page that lay across the end would be split. */
 	*end = request->addr + len;
+	if (*end < request->end)
+		*end &= PMD_MASK;
+	if (*end <= request->addr)
+		return 0;
 	return min(count, len / PMBIND_THREAD_BYTES);
 }
 

@@ -2,7 +2,7 @@
 /*
  * Drops clean page cache from one id. No reclaim function is exported, and the page allocator
  * reclaims only at the min watermark. So this finds cache in the memmap, and invalidates
- * it under the same rules as /proc/sys/vm/drop_caches. Mapped pages stay.
+ * it under the same rules as /proc/sys/vm/drop_caches.
  */
 #include <linux/fs.h>
 #include <linux/pagemap.h>
@@ -11,10 +11,14 @@
 #include "memmap.h"
 #include "reclaim.h"
 
+/* What may go. A scan that finds too little moves on to the next, and stays there for a while. */
+enum { INACTIVE_CACHE, UNMAPPED_CACHE, ANY_CACHE };
+#define LEVEL_LASTS (10 * HZ)
+
 /**
  * struct reclaim - the state of one call
  * @walk: over the id's frames
- * @takes_active: whether pages on the active list may go too
+ * @level: what may go
  * @wanted: how many pages have yet to be freed
  * @inode: the file of the extent that has been found, or NULL. A reference to it is held, and
  *	its s_umount for reading.
@@ -23,7 +27,7 @@
  */
 struct reclaim {
 	struct memid_memmap_walk walk;
-	bool takes_active;
+	unsigned int level;
 	long wanted;
 	struct inode *inode;
 	pgoff_t first;
@@ -39,11 +43,18 @@ static struct folio *memid_reclaim_get_folio(const struct reclaim *reclaim, unsi
 	if (memid_frame_state(page) != MEMID_FRAME_CACHE || !folio_try_get(folio))
 		return NULL;
 	if (page_folio(page) == folio && folio_test_lru(folio) && !folio_test_anon(folio) &&
-	    !folio_test_swapbacked(folio) && !folio_mapped(folio) &&
-	    (reclaim->takes_active || !folio_test_active(folio)))
+	    !folio_test_swapbacked(folio) &&
+	    (reclaim->level >= UNMAPPED_CACHE || !folio_test_active(folio)) &&
+	    (reclaim->level >= ANY_CACHE || !folio_mapped(folio)))
 		return folio;
 	folio_put(folio);
 	return NULL;
+}
+
+/* On a frozen file system the last iput() waits for a thaw, and that needs s_umount. */
+static bool memid_reclaim_may_enter(struct super_block *sb)
+{
+	return sb->s_root && sb->s_writers.frozen == SB_UNFROZEN;
 }
 
 /* While a folio is locked its inode cannot be freed, nor can the inode's superblock. */
@@ -57,7 +68,7 @@ static void memid_reclaim_start_extent(struct reclaim *reclaim, struct folio *fo
 	inode = folio->mapping ? folio->mapping->host : NULL;
 	if (inode && inode->i_mapping == folio->mapping &&
 	    down_read_trylock(&inode->i_sb->s_umount)) {
-		reclaim->inode = inode->i_sb->s_root ? igrab(inode) : NULL;
+		reclaim->inode = memid_reclaim_may_enter(inode->i_sb) ? igrab(inode) : NULL;
 		if (!reclaim->inode)
 			up_read(&inode->i_sb->s_umount);
 		reclaim->first = folio->index;
@@ -114,6 +125,9 @@ static void memid_reclaim_drop_extent(struct memid_memmap_walk *walk)
 	if (!inode)
 		return;
 	sb = inode->i_sb;
+	if (reclaim->level == ANY_CACHE)
+		unmap_mapping_pages(inode->i_mapping, reclaim->first,
+				    reclaim->last - reclaim->first + 1, false);
 	reclaim->wanted -= invalidate_mapping_pages(inode->i_mapping, reclaim->first,
 						    reclaim->last);
 	iput(inode);
@@ -123,31 +137,32 @@ static void memid_reclaim_drop_extent(struct memid_memmap_walk *walk)
 }
 
 /*
- * Frees about @nr pages of the cache that @id has in @zones, a mask of zone indices, and
- * inactive pages first. Returns how many it has freed.
+ * Frees about @nr pages of the cache that @id has in @zones, a mask of zone indices:
+ * inactive pages first, and mapped ones last. Returns how many it has freed.
  */
 unsigned long memid_drop_cache(struct memid *id, unsigned long zones, unsigned long nr)
 {
+	struct memid_cursor *cursor = &id->reclaim_cursor;
 	struct reclaim reclaim = {
 		.walk = {
 			.id = id,
 			.zones = zones,
-			.cursor = &id->reclaim_cursor,
+			.cursor = cursor,
 			.visit = memid_reclaim_find_extent,
 			.after_visit = memid_reclaim_drop_extent,
 		},
 		.wanted = nr,
 	};
-	unsigned long inactive = 0;
-	struct zone *zone;
 
-	memid_for_each_zone(zone, id->nid)
-		if (zones & BIT(zone_idx(zone)))
-			inactive += zone_page_state_snapshot(zone, NR_ZONE_INACTIVE_FILE);
+	if (jiffies - READ_ONCE(cursor->lowered) < LEVEL_LASTS)
+		reclaim.level = READ_ONCE(cursor->level);
 
-	if (inactive >= nr)
+	for (;;) {
 		memid_memmap_walk(&reclaim.walk);
-	reclaim.takes_active = true;
-	memid_memmap_walk(&reclaim.walk);
+		if (memid_memmap_walk_is_over(&reclaim.walk) || reclaim.level == ANY_CACHE)
+			break;
+		WRITE_ONCE(cursor->level, ++reclaim.level);
+		WRITE_ONCE(cursor->lowered, jiffies);
+	}
 	return nr - reclaim.wanted;
 }

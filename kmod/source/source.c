@@ -121,6 +121,9 @@ static unsigned long memid_zones_to_search(const struct memid *id,
 static void memid_record_search(const struct memid *id, struct memid_cursor *cursor,
 				bool found_enough)
 {
+	/* A search that a kill has cut short says nothing about the node. */
+	if (fatal_signal_pending(current))
+		return;
 	WRITE_ONCE(cursor->cache_left, found_enough ? 0 : memid_node_levels(id->nid).cache);
 	WRITE_ONCE(cursor->searched, jiffies);
 }
@@ -141,7 +144,7 @@ static bool memid_make_room(struct memid *id, unsigned long nr)
 	return dropped;
 }
 
-/* First what is free, then cache that is not mapped, and last any other clean page. */
+/* First what is free, then page cache, and last other clean pages, as MADV_FREE leaves. */
 static unsigned int memid_whole_node_alloc(const struct memid_target *target, struct memid *id,
 					   struct page **pages, unsigned int nr)
 {

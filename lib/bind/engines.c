@@ -134,6 +134,11 @@ int place_run_by_module(struct request *request, char *addr, size_t len)
 	return 0;
 }
 
+int place_run_by_module_only(struct request *request, char *addr, size_t len)
+{
+	return module_place(request, addr, len, 0);
+}
+
 /* For whole huge pages that all fit on their first choice. */
 int place_run_of_huge_pages(struct request *request, char *addr, size_t len)
 {

@@ -111,6 +111,7 @@ void forbid_harmful_huge_pages(const struct request *request);
 uint64_t pages_for_syscalls(const struct pmbind_report *report);
 int place_run_by_syscalls(struct request *request, char *addr, size_t len);
 int place_run_by_module(struct request *request, char *addr, size_t len);
+int place_run_by_module_only(struct request *request, char *addr, size_t len);
 int place_run_of_huge_pages(struct request *request, char *addr, size_t len);
 int place_run_of_holes(struct request *request, char *addr, size_t len);
 

@@ -13,7 +13,7 @@
 /* Threads fill their parts in any order, so a fast path gets only this share of what is free. */
 #define SHARE_OF_ROOM	3
 
-enum engine { ENGINE_NONE, ENGINE_MODULE, ENGINE_HUGE, ENGINE_HOLES, ENGINE_SYSCALLS };
+enum engine { ENGINE_NONE, ENGINE_MODULE, ENGINE_MODULE_ONLY, ENGINE_HUGE, ENGINE_HOLES, ENGINE_SYSCALLS };
 
 /**
  * struct walk - one pass over the range of a request
@@ -89,7 +89,7 @@ static enum engine engine_for(struct walk *walk, const struct memid_extent *run)
 
 	/* System calls populate by faulting, which a userfaultfd would intercept. */
 	if (populates && (run->kind & MEMID_KIND_F_USERFAULTFD))
-		return ENGINE_MODULE;
+		return ENGINE_MODULE_ONLY;
 
 	switch (run->kind & MEMID_KIND_MASK) {
 	case MEMID_KIND_HUGE:
@@ -169,13 +169,21 @@ static enum engine fit_to_room(struct walk *walk, enum engine engine, size_t *le
 	return engine == ENGINE_HUGE ? ENGINE_SYSCALLS : ENGINE_MODULE;
 }
 
-static bool may_reach_shared_node(const struct request *request)
+/* The first entry that may still get pages and is an id of a shared node, or the list's length. */
+static unsigned int first_shared_entry(const struct request *request)
 {
 	unsigned int entry = request->mode == PMBIND_INTERLEAVE ? 0 : request->nr_full;
 
 	while (entry < request->nr_ids && (request->sources[entry] != SOURCE_SHARED_NODE || request->nodes[entry] < 0))
 		entry++;
-	return entry < request->nr_ids;
+	return entry;
+}
+
+static bool has_pages_to_place(const struct request *request, const struct memid_extent *run)
+{
+	if (run->state == MEMID_UNKNOWN)
+		return true;
+	return request->flags & (run->state == MEMID_RESIDENT ? MOVING_FLAGS : PMBIND_F_POPULATE);
 }
 
 /*
@@ -187,19 +195,20 @@ static bool must_forbid_thp(const struct walk *walk, size_t *len)
 {
 	const struct request *request = walk->request;
 	const struct memid_extent *run = &walk->runs[walk->next];
-	size_t room;
+	unsigned int shared = first_shared_entry(request);
+	size_t room = 0;
 
-	if (walk->has_forbidden_thp || request->leaves_no_trace || !may_reach_shared_node(request) ||
+	if (walk->has_forbidden_thp || request->leaves_no_trace || shared == request->nr_ids ||
 	    (run->kind & MEMID_KIND_MASK) >= MEMID_KIND_FILE)
 		return false;
-	if (run->state == MEMID_ABSENT && !(request->flags & PMBIND_F_POPULATE)) {
+	if (!has_pages_to_place(request, run)) {
 		*len = run->len;
 		return false;
 	}
-	if (request->mode == PMBIND_INTERLEAVE || request->sources[request->nr_full] == SOURCE_SHARED_NODE)
-		return true;
 
-	room = module_room(request, request->nr_full).room;
+	for (unsigned int entry = request->nr_full; request->mode != PMBIND_INTERLEAVE && entry < shared; entry++)
+		if (entry_of_id(request, request->ids[entry]) == entry)
+			room += module_room(request, entry).room;
 	if (room < 2 * huge_page_size())
 		return *len > room;
 	*len = limit_to(walk, *len, room / 2 - huge_page_size());
@@ -241,6 +250,7 @@ static int place_next_run(struct walk *walk)
 	} engines[] = {
 		[ENGINE_NONE]		= { "in place already", NULL },
 		[ENGINE_MODULE]		= { "by the module", place_run_by_module },
+		[ENGINE_MODULE_ONLY]	= { "by the module alone", place_run_by_module_only },
 		[ENGINE_HUGE]		= { "huge pages, by move_pages(2)", place_run_of_huge_pages },
 		[ENGINE_HOLES]		= { "new huge pages, by faults", place_run_of_holes },
 		[ENGINE_SYSCALLS]	= { "block by block, by system calls", place_run_by_syscalls },
