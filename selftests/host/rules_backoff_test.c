@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rebalancer's pause after a pass, from kmod/place/backoff.c. */
+#include <linux/jiffies.h>
+
+#include "../../kmod/place/backoff.h"
+#include "../harness.h"
+
+#define PAGES		25600UL
+#define NS_PER_MS	1000000UL
+
+static struct memid_scan_state state;
+
+/* Returns the pause that follows, in milliseconds. */
+static unsigned long timed_pass(u64 moved, u64 score, u64 cpu_ms)
+{
+	const struct memid_pass outcome = {
+		.nr_pages = PAGES,
+		.moved = moved,
+		.score = score,
+		.cpu_ns = cpu_ms * NS_PER_MS,
+	};
+
+	memid_choose_pause(&state, &outcome);
+	return state.pause * 1000 / HZ;
+}
+
+static unsigned long pass(u64 moved, u64 score)
+{
+	return timed_pass(moved, score, 0);
+}
+
+TEST(passes_that_improve_the_order_are_not_delayed)
+{
+	for (u64 score = 1; score < 10; score++)
+		EXPECT_EQ(0, pass(PAGES, score));
+}
+
+TEST(passes_that_move_pages_and_gain_nothing_back_off_from_2_to_64_seconds)
+{
+	static const unsigned long pauses[] = { 0, 2000, 4000, 8000, 16000, 32000, 64000, 64000 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(pauses); i++)
+		EXPECT_EQ(pauses[i], pass(PAGES, 100));
+}
+
+TEST(only_a_new_best_score_ends_the_backoff)
+{
+	pass(PAGES, 100);
+	EXPECT_EQ(2000, pass(PAGES, 50));
+	EXPECT_EQ(4000, pass(PAGES, 99));
+	EXPECT_EQ(0, pass(PAGES, 101));
+	EXPECT_EQ(2000, pass(PAGES, 101));
+}
+
+TEST(each_idle_pass_halves_the_backoff_without_waiting_for_it)
+{
+	for (int i = 0; i < 10; i++)
+		pass(PAGES, 100);
+	for (int i = 0; i < 3; i++)
+		EXPECT_EQ(0, pass(0, 100));
+	EXPECT_EQ(16000, pass(PAGES, 100));
+}
+
+TEST(an_idle_pass_forgets_the_best_score)
+{
+	pass(PAGES, 100);
+	pass(0, 10);
+	EXPECT_EQ(0, pass(PAGES, 11));
+}
+
+TEST(skipped_pages_are_retried_after_8_seconds_once_nothing_else_moves)
+{
+	state.has_skipped = true;
+	EXPECT_EQ(0, pass(PAGES, 100));
+	EXPECT_EQ(8000, pass(0, 100));
+	EXPECT_EQ(20000, timed_pass(0, 100, 1000));
+}
+
+TEST(the_pause_is_at_least_20_times_the_cost_of_a_scan)
+{
+	EXPECT_EQ(6000, timed_pass(0, 100, 300));
+	EXPECT_EQ(6000, pass(PAGES, 101));
+	EXPECT_EQ(6000, pass(PAGES, 101));
+	EXPECT_EQ(6000, pass(PAGES, 101));
+	EXPECT_EQ(8000, pass(PAGES, 101));
+	EXPECT_EQ(20, timed_pass(0, 101, 1));
+}
+
+TEST(time_spent_on_migration_is_not_the_cost_of_a_scan)
+{
+	EXPECT_EQ(0, timed_pass(PAGES / 256 + 1, 1, 300));
+	EXPECT_EQ(6000, timed_pass(PAGES / 256, 2, 300));
+}
+
+TEST_HARNESS_MAIN
