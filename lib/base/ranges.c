@@ -145,6 +145,22 @@ size_t ranges_next(struct ranges *set, char **addr, const char *end)
 	return len;
 }
 
+/* Returns the sum of @count over the runs of the set, and removes those for which it is 0. */
+size_t ranges_prune(struct ranges *set, size_t (*count)(char *addr, size_t len))
+{
+	size_t len, sum = 0;
+	char *addr = NULL;
+
+	ranges_for_each(set, addr, len, RANGES_END) {
+		size_t part = count(addr, len);
+
+		if (!part)
+			ranges_remove(set, addr, len);
+		sum += part;
+	}
+	return sum;
+}
+
 /*
  * For the child. Taking the lock before fork() could deadlock with an allocator's own
  * handlers, so a set that another thread was changing starts afresh.

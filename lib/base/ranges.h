@@ -28,6 +28,7 @@ struct ranges {
 size_t ranges_add(struct ranges *set, const char *addr, size_t len, size_t max_bytes);
 size_t ranges_remove(struct ranges *set, const char *addr, size_t len);
 size_t ranges_next(struct ranges *set, char **addr, const char *end);
+size_t ranges_prune(struct ranges *set, size_t (*count)(char *addr, size_t len));
 void ranges_after_fork(struct ranges *set);
 
 /* Visits each part of @set from @at up to @end, as @at and @len. The body may change the set. */

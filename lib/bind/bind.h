@@ -1,14 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* The ways to bind that the library keeps for its own allocators. */
+/* The bind that lib/vm uses. */
 #ifndef MEMID_BIND_H
 #define MEMID_BIND_H
 
 #include <memoryids.h>
 
-int bind_through_signals(void *addr, size_t len, const struct memid_policy *policy,
-			 unsigned int flags, struct memid_report *report);
-int place_without_trace(void *addr, size_t len, const struct memid_policy *policy,
-			struct memid_report *report);
-int bind_reservation(void *addr, size_t len, const struct memid_policy *policy);
+/* The caller will place the pages later, so faults need not be able to follow the list. */
+#define BIND_DEFER	(1U << 0)
+
+/* Set no node policy or advice. Those split mappings, and mremap() refuses a range of several. */
+#define BIND_NO_SPLIT	(1U << 1)
+
+int bind_for_allocator(void *addr, size_t len, const struct memid_policy *policy,
+		       unsigned int flags, struct memid_report *report, unsigned int options);
 
 #endif

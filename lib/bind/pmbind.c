@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The public ways to bind, which check their arguments and make a request of them. */
+#include <pthread.h>
 #include <string.h>
 
 #include "../base/error.h"
@@ -75,10 +76,8 @@ long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physme
 	return bind_request(&request);
 }
 
-/* The ways in which the library's own binds differ from a program's. */
-#define THROUGH_SIGNALS	(1U << 0)
-#define DEFERRED	(1U << 1)
-#define NO_TRACE	(1U << 2)
+/* Resume after a signal instead of failing with EINTR. It adds to the options in bind.h. */
+#define BIND_RESUME	(1U << 2)
 
 static unsigned int flags_of(const struct memid_policy *policy)
 {
@@ -98,7 +97,7 @@ static void fill_report(struct memid_report *report, const struct request *reque
 }
 
 static int bind_policy(char *addr, size_t len, const struct memid_policy *policy,
-		       unsigned int flags, struct memid_report *report, unsigned int manner)
+		       unsigned int flags, struct memid_report *report, unsigned int options)
 {
 	static const struct memid_policy unbound;
 	size_t head = (uintptr_t)addr % page_size();
@@ -123,9 +122,9 @@ static int bind_policy(char *addr, size_t len, const struct memid_policy *policy
 
 	for (size_t i = 0; i < policy->nr_ids; i++)
 		request.ids[i] = policy->ids[i];
-	request.resumes = manner & THROUGH_SIGNALS;
-	request.leaves_no_trace = manner & NO_TRACE;
-	request.flags |= manner & DEFERRED ? PMBIND_F_DEFER : 0;
+	request.resumes = options & BIND_RESUME;
+	request.leaves_no_trace = options & BIND_NO_SPLIT;
+	request.flags |= options & BIND_DEFER ? PMBIND_F_DEFER : 0;
 	err = bind_request(&request);
 
 	if (report)
@@ -133,30 +132,16 @@ static int bind_policy(char *addr, size_t len, const struct memid_policy *policy
 	return err;
 }
 
-/* For allocators, whose callers do not expect EINTR. */
-int bind_through_signals(void *addr, size_t len, const struct memid_policy *policy,
-			 unsigned int flags, struct memid_report *report)
+/* memid_bind_report() with BIND_* @options. Like malloc(), it has no EINTR and cannot be cancelled. */
+int bind_for_allocator(void *addr, size_t len, const struct memid_policy *policy,
+		       unsigned int flags, struct memid_report *report, unsigned int options)
 {
-	return bind_policy(addr, len, policy, flags, report, THROUGH_SIGNALS);
-}
+	int err, cancel_state;
 
-/*
- * Moves and populates the pages of another allocator's mappings. A node policy or advice
- * would split those, and mremap() refuses a range of several.
- */
-int place_without_trace(void *addr, size_t len, const struct memid_policy *policy,
-			struct memid_report *report)
-{
-	return bind_policy(addr, len, policy, PMBIND_F_MOVE | PMBIND_F_POPULATE, report,
-			   THROUGH_SIGNALS | NO_TRACE);
-}
-
-/* Binds address space that an allocator will commit later, and places nothing. */
-int bind_reservation(void *addr, size_t len, const struct memid_policy *policy)
-{
-	bool lazy = policy && (policy->flags & MEMID_POLICY_LAZY);
-
-	return bind_policy(addr, len, policy, 0, NULL, THROUGH_SIGNALS | (lazy ? 0 : DEFERRED));
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	err = bind_policy(addr, len, policy, flags, report, options | BIND_RESUME);
+	pthread_setcancelstate(cancel_state, NULL);
+	return err;
 }
 
 int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,

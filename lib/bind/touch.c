@@ -117,16 +117,8 @@ static int choose(struct choice *choice, const char *text, const struct memid_li
 static bool fits_on(int node, size_t len)
 {
 	struct node_memory memory;
-	char *addr = NULL;
-	size_t run;
 
-	ranges_for_each(&promised, addr, run, RANGES_END) {
-		size_t absent = absent_bytes(addr, run);
-
-		if (!absent)
-			ranges_remove(&promised, addr, run);
-		len += absent;
-	}
+	len += ranges_prune(&promised, absent_bytes);
 	return !read_node_memory(node, &memory) && len / page_size() <= memory.above_high + memory.parked;
 }
 

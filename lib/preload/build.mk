@@ -14,7 +14,7 @@ $(PRELOAD_OBJECTS): OWN_FLAGS := -fPIC -fvisibility=hidden
 # These define malloc() and its kin, of which the compiler must assume nothing.
 $(O)/obj/lib/preload/malloc.o $(O)/obj/lib/preload/isolate.o: OWN_FLAGS += -fno-builtin -fno-plt
 
-$(PRELOAD): $(PRELOAD_OBJECTS) $(CORE_OBJECTS) lib/preload/preload.map
+$(PRELOAD): $(PRELOAD_OBJECTS) $(CORE_OBJECTS) $(O)/obj/lib/vm/vm.o lib/preload/preload.map
 	$(call say,LD)
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-z,defs,-z,nodelete,-z,now $(filter %.o,$^) \
 		$(PRIVATE_CALLS:%=-Wl,--wrap=%) -Wl,--version-script=$(filter %.map,$^) -pthread -o $@

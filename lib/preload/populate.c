@@ -3,11 +3,14 @@
 #include <sys/prctl.h>
 
 #include "../base/lines.h"
-#include "../bind/bind.h"
 #include "../os/cgroup.h"
+#include "../vm/vm.h"
 #include "preload.h"
 
-/* Each bind tries the full ids again, so few keep the order best. But signals wait for one. */
+/*
+ * isolate() blocks signals while it is on its own stack, so leave it after this many bytes.
+ * Smaller steps would harm the order, because each bind tries the full ids again.
+ */
 #define STEP		((size_t)1 << 30)
 
 /* Looking takes several files, so do it only after so many bytes. */
@@ -19,24 +22,6 @@ struct job {
 	struct span span;
 	size_t done;
 };
-
-static size_t place(const struct memid_policy *policy, char *addr, size_t len)
-{
-	struct memid_report report;
-	size_t pages = 0;
-
-	/* A program that is out of descriptors is not out of memory. */
-	if (place_without_trace(addr, len, policy, &report) && (errno == EMFILE || errno == ENFILE))
-		return len;
-	for (size_t i = 0; i < policy->nr_ids; i++)
-		pages += report.placed[i];
-
-	/* What is resident and cannot move is no reason to refuse a block. */
-	if (policy->mode != PMBIND_BIND)
-		pages += report.left[PMBIND_LEFT_NO_ROOM];
-	pages += report.left[PMBIND_LEFT_SHARED] + report.left[PMBIND_LEFT_BUSY] + report.left[PMBIND_LEFT_HUGE];
-	return min_size(pages * page_size(), len);
-}
 
 static unsigned int first_shared_entry(const struct memid_policy *policy)
 {
@@ -64,13 +49,13 @@ static void run_job(void *context)
 	if (head.nr_ids < job->policy->nr_ids && !huge_pages_are_off) {
 		head.mode = PMBIND_BIND;
 		if (head.nr_ids && job->policy->mode != PMBIND_INTERLEAVE)
-			job->done = place(&head, job->span.addr, job->span.len);
+			job->done = vm_populate_foreign(job->span.addr, job->span.len, &head);
 		if (job->done == job->span.len)
 			return;
 		next.prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L);
 		huge_pages_are_off = true;
 	}
-	job->done += place(job->policy, job->span.addr + job->done, job->span.len - job->done);
+	job->done += vm_populate_foreign(job->span.addr + job->done, job->span.len - job->done, job->policy);
 }
 
 /* Returns how many bytes at the start of @span are in place. */

@@ -220,22 +220,6 @@ static void drop_caches(size_t demand)
 	}
 }
 
-/* What has been touched all over, or unmapped behind our back, is no longer a promise. */
-static size_t untouched_promises(void)
-{
-	size_t len, sum = 0;
-	char *addr = NULL;
-
-	ranges_for_each(&promised, addr, len, RANGES_END) {
-		size_t absent = absent_bytes(addr, len);
-
-		if (!absent)
-			ranges_remove(&promised, addr, len);
-		sum += absent;
-	}
-	return sum;
-}
-
 static void judge(struct look *look)
 {
 	size_t most = look->reachable;
@@ -247,7 +231,7 @@ static void judge(struct look *look)
 	look->needed = look->span.len;
 	look->promised = promised.bytes;
 	if (look->promised + look->needed > min_size(most, look->ready) / 2) {
-		look->promised = untouched_promises();
+		look->promised = ranges_prune(&promised, absent_bytes);
 		if (look->span.addr && (settings.mode == PMBIND_BIND || look->needed / 2 < most))
 			look->needed = absent_bytes(look->span.addr, look->span.len);
 	}

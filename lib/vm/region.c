@@ -3,16 +3,13 @@
  * Regions. A reservation ends in one more page that is never committed, which
  * stops an overrun.
  */
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "../base/error.h"
 #include "../base/util.h"
-#include "../bind/bind.h"
 #include "../ids/policy.h"
-#include "../os/mapping.h"
 #include "region.h"
+#include "vm.h"
 
 /* Address space is cheap, so reserve far ahead, but not without limit. */
 #define RESERVE_FACTOR	16
@@ -41,7 +38,7 @@ int check_size(size_t size)
 
 static int bind_whole(const struct region *region)
 {
-	return bind_reservation(region->base, region->reserved, &region->policy);
+	return vm_bind(region->base, region->reserved, &region->policy);
 }
 
 int region_init(struct region *region, const struct memid_policy *policy, size_t align)
@@ -58,36 +55,10 @@ int region_init(struct region *region, const struct memid_policy *policy, size_t
 	return bind_whole(region);
 }
 
-/* Keeps errno. */
-static void unmap(char *addr, size_t len)
-{
-	int saved = errno;
-
-	if (len)
-		munmap(addr, len);
-	errno = saved;
-}
-
 void region_destroy(struct region *region)
 {
 	if (region->base)
-		unmap(region->base, region->reserved + page_size());
-}
-
-static int map_reservation(struct region *region, size_t size, size_t align)
-{
-	size_t len = size + align, head;
-	char *addr = mmap(NULL, len, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (addr == MAP_FAILED)
-		return fail_system("cannot reserve %zu bytes of address space", size);
-
-	head = round_up((uintptr_t)addr, align) - (uintptr_t)addr;
-	region->base = addr + head;
-	region->reserved = size;
-	unmap(addr, head);
-	unmap(region->base + size + page_size(), len - head - size - page_size());
-	return 0;
+		vm_release(region->base, region->reserved + page_size());
 }
 
 /* The address space that a region of @size bytes would like to have. */
@@ -107,8 +78,14 @@ static int reserve(struct region *region, size_t size)
 	size_t ample = region->pinned ? size : ample_reservation(size);
 	size_t align = max_size(region->align, ample < huge_page_size() ? 0 : huge_page_size());
 
-	/* What is needed may fit where what is wanted does not. */
-	if (map_reservation(region, ample, align) && map_reservation(region, size, region->align))
+	region->reserved = ample;
+	region->base = vm_reserve(ample + page_size(), align, 0);
+	if (!region->base) {
+		/* It may still fit without the headroom. */
+		region->reserved = size;
+		region->base = vm_reserve(size + page_size(), region->align, 0);
+	}
+	if (!region->base)
 		return -1;
 
 	if (region->policy.mode != PMBIND_DEFAULT && bind_whole(region)) {
@@ -123,42 +100,8 @@ static void cut_reservation(struct region *region, size_t size)
 {
 	if (size >= region->reserved)
 		return;
-	unmap(region->base + size + page_size(), region->reserved - size);
+	vm_release(region->base + size + page_size(), region->reserved - size);
 	region->reserved = size;
-}
-
-static int populate(const struct region *region, char *addr, size_t len)
-{
-	struct memid_report report;
-	uint64_t placed = 0;
-	int err;
-
-	err = bind_through_signals(addr, len, &region->policy, PMBIND_F_POPULATE, &report);
-	if (err || region->policy.mode != PMBIND_BIND)
-		return err;
-
-	for (size_t i = 0; i < region->policy.nr_ids; i++)
-		placed += report.placed[i];
-	if (placed < len / page_size())
-		return fail(ENOMEM, "%zu new bytes could not all be placed on the listed ids", len);
-	return 0;
-}
-
-static int make_writable(char *addr, size_t len)
-{
-	if (open_empty_range(addr, len))
-		return fail_system("cannot commit %zu bytes", len);
-	return 0;
-}
-
-/* Gives pages back, and keeps errno. */
-static void discard(char *addr, size_t len)
-{
-	int saved = errno;
-
-	drop_pages(addr, len);
-	mprotect(addr, len, PROT_NONE);
-	errno = saved;
 }
 
 /* Makes the reservation usable from @region->committed up to @size. */
@@ -167,43 +110,23 @@ static int extend(struct region *region, size_t size)
 	char *addr = region->base + region->committed;
 	size_t len = size - region->committed;
 
-	if (make_writable(addr, len))
+	if (vm_commit(addr, len))
 		return -1;
 
-	if (!(region->policy.flags & MEMID_POLICY_LAZY) && populate(region, addr, len)) {
-		discard(addr, len);
+	if (!(region->policy.flags & MEMID_POLICY_LAZY) && vm_populate(addr, len, &region->policy, 0)) {
+		vm_decommit(addr, len);
 		return -1;
 	}
 	region->committed = size;
 	return 0;
 }
 
-/*
- * Hands the pages at @from over to @to, which is writable, and unmaps @from.
- * Other threads may map that address at once, so each piece is unmapped once.
- */
-static void transfer(char *to, char *from, size_t len)
-{
-	size_t piece;
-
-	for (; len; to += piece, from += piece, len -= piece) {
-		for (piece = len; piece > page_size() && !is_one_mapping(from, piece);)
-			piece = round_up(piece / 2, piece > 2 * huge_page_size() ?
-						    huge_page_size() : page_size());
-
-		if (mremap(from, piece, piece, MREMAP_MAYMOVE | MREMAP_FIXED, to) == MAP_FAILED) {
-			memcpy(to, from, piece);
-			unmap(from, piece);
-		}
-	}
-}
-
 /* Moves the pages between two offsets from @base to the same offsets in @region. */
 static int take_pages(const struct region *region, char *base, size_t start, size_t end)
 {
-	if (make_writable(region->base + start, end - start))
+	if (vm_commit(region->base + start, end - start))
 		return -1;
-	transfer(region->base + start, base + start, end - start);
+	vm_move(region->base + start, base + start, end - start, &region->policy);
 
 	/* The node policy came along. If the record cannot, the pages are still placed. */
 	if (region->policy.mode != PMBIND_DEFAULT)
@@ -229,9 +152,9 @@ static int relocate(struct region *region, struct region *next, size_t span, siz
 	if (region->base) {
 		if (take_pages(next, region->base, next->start, region->committed))
 			goto destroy_next;
-		unmap(region->base, region->start);
-		unmap(region->base + region->committed,
-		      region->reserved - region->committed + page_size());
+		vm_release(region->base, region->start);
+		vm_release(region->base + region->committed,
+			   region->reserved - region->committed + page_size());
 	}
 	*region = *next;
 	return 0;
@@ -302,7 +225,7 @@ void region_shrink(struct region *region, size_t size)
 		return;
 
 	size = round_up(size, page_size());
-	discard(region->base + size, region->committed - size);
+	vm_decommit(region->base + size, region->committed - size);
 	region->committed = size;
 	if (!region->pinned)
 		cut_reservation(region, ample_reservation(size));
@@ -375,5 +298,5 @@ int region_rebind(struct region *region, const struct memid_policy *policy, unsi
 
 void remnant_destroy(const struct remnant *remnant)
 {
-	unmap(remnant->base + remnant->start, remnant->end - remnant->start);
+	vm_release(remnant->base + remnant->start, remnant->end - remnant->start);
 }
