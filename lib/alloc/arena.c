@@ -2,13 +2,13 @@
 /*
  * The arena. A position is an offset into its region, which grows in place for as
  * long as its reservation lasts. Then the arena spills: the region moves to a
- * larger reservation, and the pages in use stay behind as a remnant.
+ * larger reservation, and the pages in use stay behind as an old range.
  *
- *	remnant		[ in use ]
+ *	old range	[ in use ]
  *	region		 - - - - -[ in use | idle ] - - - reserved - - -
  *			0       start    cursor  committed
  *
- * A reset into a remnant moves the pages that it frees to the same offsets in the
+ * A reset into an old range moves the pages that it frees to the same offsets in the
  * region. So one pass leaves everything above the outermost mark in one piece and
  * as large as the peak, whatever lives below that mark. No page is held twice or
  * faulted in again, and those that the policy placed first stay the lowest.
@@ -37,8 +37,8 @@ _Static_assert(_Alignof(max_align_t) <= MEMID_DEFAULT_ALIGN, "as aligned as mall
  * @limit: the highest position allowed
  * @spills: the allocations that made it grow
  * @marks: tells which marks are live
- * @remnants: by rising offset, each ending where the next one or the region starts
- * @nr_remnants: how many
+ * @old_ranges: by rising offset, each ending where the next one or the region starts
+ * @nr_old_ranges: how many
  * @region: where it allocates
  */
 struct memid_arena {
@@ -48,8 +48,8 @@ struct memid_arena {
 	size_t limit;
 	uint64_t spills;
 	struct marks marks;
-	struct remnant *remnants;
-	size_t nr_remnants;
+	struct old_range *old_ranges;
+	size_t nr_old_ranges;
 	struct region region;
 };
 
@@ -70,7 +70,7 @@ static size_t end_of(const struct memid_arena *arena)
 	return min_size(arena->region.committed, arena->limit);
 }
 
-/* Under ASan every allocation has to come here, to have its poison lifted. */
+/* Under ASan, disable the inline path so that every allocation is unpoisoned here. */
 static void set_window(struct memid_arena *arena, size_t cursor)
 {
 	uintptr_t base = (uintptr_t)arena->region.base;
@@ -103,7 +103,7 @@ struct memid_arena *memid_arena_new(const struct memid_policy *policy, size_t si
 		return NULL;
 	}
 
-	/* With every base aligned alike, the padding of one pass is that of the next. */
+	/* Align every base alike, so that a repeated workload needs the same padding. */
 	if (region_init(&arena->region, policy, huge_page_size()) ||
 	    region_commit(&arena->region, size_hint ?: DEFAULT_SIZE)) {
 		free(arena);
@@ -134,22 +134,22 @@ static int spill(struct memid_arena *arena, size_t size, size_t align)
 	size_t used = used_by(arena), keep = round_up(cursor_of(arena), page_size());
 	/* The new base will have @align, whatever padding the old one would have needed. */
 	size_t end = round_up(keep, align) + size;
-	struct remnant *left;
+	struct old_range *old;
 
 	if (check_limit(arena, end, size))
 		return -1;
 
-	left = reallocarray(arena->remnants, arena->nr_remnants + 1, sizeof(*left));
-	if (!left)
+	old = reallocarray(arena->old_ranges, arena->nr_old_ranges + 1, sizeof(*old));
+	if (!old)
 		return fail_system("cannot allocate an arena's list of regions");
-	arena->remnants = left;
-	left += arena->nr_remnants;
+	arena->old_ranges = old;
+	old += arena->nr_old_ranges;
 
-	if (region_spill(&arena->region, keep, end, align, left))
+	if (region_spill(&arena->region, keep, end, align, old))
 		return -1;
-	if (left->start < keep) {
-		poison(left->base + used, keep - used);
-		arena->nr_remnants++;
+	if (old->start < keep) {
+		poison(old->base + used, keep - used);
+		arena->nr_old_ranges++;
 	}
 	arena->used_below = used;
 	return 0;
@@ -201,7 +201,7 @@ struct memid_mark memid_arena_checkpoint(struct memid_arena *arena)
 }
 
 /*
- * Moves the pages above @position from the remnants to the region. Any that cannot
+ * Moves the pages above @position from the old ranges to the region. Any that cannot
  * be moved count as padding, and the next reset tries again.
  */
 static void gather(struct memid_arena *arena, size_t position)
@@ -209,19 +209,19 @@ static void gather(struct memid_arena *arena, size_t position)
 	struct region *region = &arena->region;
 	int saved = errno, err = 0;
 
-	for (size_t i = arena->nr_remnants; i-- && arena->remnants[i].end > position;) {
-		struct remnant *left = &arena->remnants[i];
-		size_t dead = max_size(position, left->start), end = left->end;
+	for (size_t i = arena->nr_old_ranges; i-- && arena->old_ranges[i].end > position;) {
+		struct old_range *old = &arena->old_ranges[i];
+		size_t dead = max_size(position, old->start), end = old->end;
 		size_t keep = round_up(dead, page_size());
 
 		if (keep < end && !err) {
-			unpoison(left->base + keep, end - keep);
-			err = region_absorb(region, left, keep);
-			poison(region->base + left->end, end - left->end);
+			unpoison(old->base + keep, end - keep);
+			err = region_absorb(region, old, keep);
+			poison(region->base + old->end, end - old->end);
 		}
-		poison(left->base + dead, left->end - dead);
-		if (left->start == left->end)
-			arena->nr_remnants--;
+		poison(old->base + dead, old->end - dead);
+		if (old->start == old->end)
+			arena->nr_old_ranges--;
 	}
 	errno = saved;
 }
@@ -231,7 +231,7 @@ int memid_arena_reset(struct memid_arena *arena, struct memid_mark mark)
 	size_t used = used_by(arena), position, cursor;
 	struct region *region = &arena->region;
 
-	if (marks_redeem(&arena->marks, &mark, used, &position))
+	if (marks_reset_to(&arena->marks, &mark, used, &position))
 		return -1;
 	arena->peak = max_size(arena->peak, used);
 
@@ -275,10 +275,10 @@ int memid_arena_rebind(struct memid_arena *arena, const struct memid_policy *pol
 	int code = 0;
 
 	/* By rising offset, as the order rule has it. A full list must not stop the rest. */
-	for (size_t i = 0; i < arena->nr_remnants; i++) {
-		const struct remnant *left = &arena->remnants[i];
+	for (size_t i = 0; i < arena->nr_old_ranges; i++) {
+		const struct old_range *old = &arena->old_ranges[i];
 
-		if (!memid_bind(left->base + left->start, left->end - left->start, policy, flags))
+		if (!memid_bind(old->base + old->start, old->end - old->start, policy, flags))
 			continue;
 		code = errno;
 		if (!binding_stands(code))
@@ -301,7 +301,7 @@ void memid_arena_get_stats(const struct memid_arena *arena, struct memid_arena_s
 		.capacity = arena->region.committed,
 		.limit = arena->limit,
 		.spills = arena->spills,
-		.regions = arena->nr_remnants + 1,
+		.regions = arena->nr_old_ranges + 1,
 	};
 }
 
@@ -332,10 +332,10 @@ ssize_t memid_arena_bytes_on(const struct memid_arena *arena, unsigned long id)
 	const struct region *region = &arena->region;
 	ssize_t bytes = 0;
 
-	for (size_t i = 0; i < arena->nr_remnants; i++) {
-		const struct remnant *left = &arena->remnants[i];
+	for (size_t i = 0; i < arena->nr_old_ranges; i++) {
+		const struct old_range *old = &arena->old_ranges[i];
 
-		if (count_on(left->base, left->start, left->end, id, &bytes))
+		if (count_on(old->base, old->start, old->end, id, &bytes))
 			return -1;
 	}
 	return count_on(region->base, region->start, region->committed, id, &bytes) ?: bytes;
@@ -388,17 +388,17 @@ void memid_arena_free(struct memid_arena *arena)
 	if (arena == thread_arena)
 		thread_arena = NULL;
 
-	for (size_t i = 0; i < arena->nr_remnants; i++) {
-		const struct remnant *left = &arena->remnants[i];
+	for (size_t i = 0; i < arena->nr_old_ranges; i++) {
+		const struct old_range *old = &arena->old_ranges[i];
 
-		unpoison(left->base + left->start, left->end - left->start);
-		remnant_destroy(left);
+		unpoison(old->base + old->start, old->end - old->start);
+		old_range_destroy(old);
 	}
 	region = &arena->region;
 	unpoison(region->base + region->start, region->committed - region->start);
 	region_destroy(region);
 
 	marks_destroy(&arena->marks);
-	free(arena->remnants);
+	free(arena->old_ranges);
 	free(arena);
 }

@@ -19,13 +19,13 @@ struct block {
 	struct memid_buf buf;
 };
 
-/* The chains run through the blocks, so that putting one back cannot fail. */
+/* A hash table with intrusive chains, so that reinserting a block cannot fail. */
 static struct block *first_buckets[1 << FIRST_BITS];
 static struct block **buckets = first_buckets;
 static unsigned int bucket_bits = FIRST_BITS;
 static size_t nr_blocks;
 
-/* Guards the table. It is never held together with the lock of the pools. */
+/* Guards the table. It is never held together with the lock of the slab caches. */
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void lock_table(void)
@@ -82,7 +82,7 @@ static void double_table(void)
 		free(old);
 }
 
-static void check_in(struct block *block)
+static void table_insert(struct block *block)
 {
 	lock_table();
 	if (++nr_blocks > (size_t)1 << bucket_bits)
@@ -92,7 +92,7 @@ static void check_in(struct block *block)
 }
 
 /* A block leaves the table while it changes: another thread may get its old address at once. */
-static struct block *check_out(const void *data)
+static struct block *table_remove(const void *data)
 {
 	struct block **link, *block;
 
@@ -126,7 +126,7 @@ static int resize(struct memid_buf *buf, size_t count, size_t size, size_t align
 	if (align > buf->align && buf_refit(buf, bytes, align))
 		return -1;
 
-	/* A block has no other way to give memory back. If this fails, it is merely roomy. */
+	/* This is a block's only way to release memory. If it fails, the capacity stays. */
 	if (bytes < buf->size && bytes <= buf->capacity / 2)
 		buf_refit(buf, bytes, 0);
 	return memid_buf_resize(buf, bytes);
@@ -145,7 +145,7 @@ void *memid_block_alloc(const struct memid_policy *policy, size_t count, size_t 
 	if (resize(&block->buf, count, size, 0))
 		goto destroy_buf;
 
-	check_in(block);
+	table_insert(block);
 	return block->buf.data;
 
 destroy_buf:
@@ -161,12 +161,12 @@ void *memid_block_realloc(void *data, size_t count, size_t size, size_t align)
 
 	if (!data)
 		return memid_block_alloc(NULL, count, size, align);
-	block = check_out(data);
+	block = table_remove(data);
 	if (!block)
 		return NULL;
 
 	data = resize(&block->buf, count, size, align) ? NULL : block->buf.data;
-	check_in(block);
+	table_insert(block);
 	return data;
 }
 
@@ -176,7 +176,7 @@ int memid_block_free(void *data)
 
 	if (!data)
 		return 0;
-	block = check_out(data);
+	block = table_remove(data);
 	if (!block)
 		return -1;
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The growable buffer. A small one is a slot of a pool, and grows by copying. A
+ * The growable buffer. A small one is a slot of a slab, and grows by copying. A
  * large one is a region, and never copies.
  */
 #include <stdatomic.h>
@@ -12,7 +12,7 @@
 #include "../ids/policy.h"
 #include "../vm/region.h"
 #include "buf.h"
-#include "pool.h"
+#include "slab.h"
 
 /*
  * A buffer that fills a page loses no memory by having a region. But each region
@@ -53,7 +53,7 @@ static struct region *new_region(const struct memid_buf *buf, size_t align)
 		set_system_error("cannot allocate a region");
 		return NULL;
 	}
-	if (region_init(region, pool_policy(buf->pool), align)) {
+	if (region_init(region, slab_cache_policy(buf->cache), align)) {
 		free(region);
 		return NULL;
 	}
@@ -89,7 +89,7 @@ static void move_to(struct memid_buf *buf, char *data, size_t capacity)
 static int move_to_slot(struct memid_buf *buf, size_t size)
 {
 	struct slab *slab;
-	char *slot = slot_alloc(buf->pool, size, &slab);
+	char *slot = slot_alloc(buf->cache, size, &slab);
 
 	if (!slot)
 		return -1;
@@ -98,8 +98,8 @@ static int move_to_slot(struct memid_buf *buf, size_t size)
 	return 0;
 }
 
-/* Finishes a change, with result @err, to @buf's region or to a new one for it. */
-static int settle_in(struct memid_buf *buf, struct region *region, int err)
+/* Updates @buf after an operation on @region that returned @err. @region may be a new one. */
+static int finish_change(struct memid_buf *buf, struct region *region, int err)
 {
 	if (region != buf->region) {
 		if (err) {
@@ -124,7 +124,7 @@ static int refit_region(struct memid_buf *buf, size_t capacity, size_t align)
 	err = region_commit_aligned(region, capacity, align);
 	if (!err)
 		region_shrink(region, capacity);
-	return settle_in(buf, region, err);
+	return finish_change(buf, region, err);
 }
 
 /*
@@ -153,14 +153,14 @@ int buf_init(struct memid_buf *buf, const struct memid_policy *policy, size_t al
 {
 	if (check_alignment(align))
 		return -1;
-	*buf = (struct memid_buf){ .align = align ?: MEMID_DEFAULT_ALIGN, .pool = pool_get(policy) };
-	return buf->pool ? 0 : -1;
+	*buf = (struct memid_buf){ .align = align ?: MEMID_DEFAULT_ALIGN, .cache = slab_cache_get(policy) };
+	return buf->cache ? 0 : -1;
 }
 
 void buf_destroy(struct memid_buf *buf)
 {
 	move_to(buf, NULL, 0);
-	pool_put(buf->pool);
+	slab_cache_put(buf->cache);
 }
 
 struct memid_buf *memid_buf_new(const struct memid_policy *policy, size_t align)
@@ -187,7 +187,7 @@ static int grow(struct memid_buf *buf, size_t size)
 {
 	if (!buf->region)
 		return buf_refit(buf, size, 0);
-	return settle_in(buf, buf->region, region_grow(buf->region, size, SIZE_MAX));
+	return finish_change(buf, buf->region, region_grow(buf->region, size, SIZE_MAX));
 }
 
 int memid_buf_resize(struct memid_buf *buf, size_t size)
@@ -237,13 +237,13 @@ int memid_buf_pin(struct memid_buf *buf, size_t max_capacity)
 		return -1;
 	err = region_pin(region, max_size(max_capacity, buf->capacity)) ?:
 	      region_commit(region, buf->capacity);
-	return settle_in(buf, region, err);
+	return finish_change(buf, region, err);
 }
 
-/* The pages of a slot are its neighbours' too, so it leaves them rather than rebind them. */
+/* A slot shares its pages with other buffers, so copy it to a slab of the new policy. */
 static int rebind_slot(struct memid_buf *buf, unsigned int flags)
 {
-	const struct memid_policy *policy = pool_policy(buf->pool);
+	const struct memid_policy *policy = slab_cache_policy(buf->cache);
 
 	if (!flags)
 		return 0;
@@ -253,7 +253,7 @@ static int rebind_slot(struct memid_buf *buf, unsigned int flags)
 	if (!buf->slab)
 		return 0;
 
-	if (slab_pool(buf->slab) != buf->pool && move_to_slot(buf, buf->capacity))
+	if (slab_cache_of(buf->slab) != buf->cache && move_to_slot(buf, buf->capacity))
 		return -1;
 	return memid_bind(buf->data, buf->capacity, policy, flags);
 }
@@ -261,19 +261,19 @@ static int rebind_slot(struct memid_buf *buf, unsigned int flags)
 int memid_buf_rebind(struct memid_buf *buf, const struct memid_policy *policy, unsigned int flags)
 {
 	struct memid_policy after = policy_after_rebind(policy, flags);
-	struct pool *pool = pool_get(&after), *unused = buf->pool;
+	struct slab_cache *cache = slab_cache_get(&after), *unused = buf->cache;
 	int err;
 
-	if (!pool)
+	if (!cache)
 		return -1;
 
-	buf->pool = pool;
+	buf->cache = cache;
 	err = buf->region ? region_rebind(buf->region, policy, flags) : rebind_slot(buf, flags);
 	if (err && !binding_stands(errno)) {
-		buf->pool = unused;
-		unused = pool;
+		buf->cache = unused;
+		unused = cache;
 	}
-	pool_put(unused);
+	slab_cache_put(unused);
 	return err;
 }
 

@@ -10,8 +10,8 @@
  * @size: the bytes in use
  * @capacity: the bytes at @data
  * @align: the alignment of @data
- * @pool: its policy, and the source of its next slot
- * @slab: the slab of @data if that is a slot. After a rebind it may be another pool's.
+ * @cache: its policy, and the source of its next slot
+ * @slab: the slab of @data if that is a slot. After a rebind it may be another cache's.
  * @region: the region of @data otherwise
  *
  * A policy and a region are ten times the size of this, so it only points to them.
@@ -21,7 +21,7 @@ struct memid_buf {
 	size_t size;
 	size_t capacity;
 	size_t align;
-	struct pool *pool;
+	struct slab_cache *cache;
 	struct slab *slab;
 	struct region *region;
 };

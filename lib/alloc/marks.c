@@ -49,7 +49,7 @@ static void record(struct marks *marks, size_t position)
 }
 
 /* Checks @mark for an arena that stands at @used, and notes a reset to its @position. */
-int marks_redeem(struct marks *marks, const struct memid_mark *mark, size_t used, size_t *position)
+int marks_reset_to(struct marks *marks, const struct memid_mark *mark, size_t used, size_t *position)
 {
 	uint64_t wanted = mark->opaque[POSITION];
 	size_t below = marks->nr_resets;

@@ -30,7 +30,7 @@ struct choice {
 	bool suits_faults;
 };
 
-/* Earlier ranges, whose untouched pages will want room too. */
+/* Ranges that were left to faults earlier. Their untouched pages still need room. */
 static struct ranges promised = RANGES_INIT;
 
 static void after_fork(void)

@@ -37,7 +37,7 @@ static struct arena *arena_new(const struct memid_policy *policy)
 	arena->policy = *policy;
 	arena->number = nr_arenas + 1;
 	arena->lazy = lazy;
-	arena->granule = lazy ? LAZY_GRANULE : POPULATED_GRANULE;
+	arena->chunk_size = lazy ? LAZY_CHUNK : POPULATED_CHUNK;
 	pthread_mutex_init(&arena->grow_lock, NULL);
 	pthread_mutex_init(&arena->lock, NULL);
 	for (unsigned int i = 0; i < NR_SHARDS; i++)

@@ -16,11 +16,11 @@
  * @policy: its ids, with the stamp of their numbering
  * @number: from 1
  * @lazy: whether pages are left to their faults
- * @granule: the bytes in which its segments take pages, and give them back
- * @grow_lock: lets one thread at a time commit a granule for less than it holds
- * @lock: guards @free_runs, the bounds and state of every run, and the time of every granule
+ * @chunk_size: the unit in which its segments are populated and purged
+ * @grow_lock: serializes commits for requests that are smaller than a chunk
+ * @lock: guards @free_runs, the bounds and state of every run, and the time of every chunk
  * @free_runs: by length
- * @shards: its slabs
+ * @shards: its slabs, split into groups to spread lock contention
  *
  * Arenas last as long as the process. Locks nest in this order: the registry's,
  * a shard's, @grow_lock, @lock.
@@ -29,7 +29,7 @@ struct arena {
 	struct memid_policy policy;
 	unsigned int number;
 	bool lazy;
-	size_t granule;
+	size_t chunk_size;
 	pthread_mutex_t grow_lock;
 	pthread_mutex_t lock;
 	struct run_list free_runs[NR_RUN_LISTS];

@@ -73,7 +73,7 @@ static void restore_errors(struct errors errors)
 	heap_error = errors.text;
 }
 
-static void *conclude(void *result, struct errors earlier)
+static void *finish_call(void *result, struct errors earlier)
 {
 	if (result)
 		restore_errors(earlier);
@@ -119,7 +119,7 @@ void *blocks_alloc(struct memid_heap *heap, size_t size, size_t align, unsigned 
 		blocks_trim();
 		ptr = try_alloc(heap, size, align, flags);
 	}
-	return conclude(ptr, earlier);
+	return finish_call(ptr, earlier);
 }
 
 static void *resize_huge(struct huge *huge, size_t size)
@@ -169,10 +169,10 @@ void *blocks_realloc(struct memid_heap *heap, void *ptr, size_t size)
 {
 	struct errors earlier = save_errors();
 
-	return conclude(try_realloc(heap, ptr, size), earlier);
+	return finish_call(try_realloc(heap, ptr, size), earlier);
 }
 
-void blocks_free_slowly(void *ptr)
+void blocks_free_slow(void *ptr)
 {
 	struct errors earlier;
 	struct block block;

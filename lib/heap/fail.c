@@ -8,8 +8,8 @@
 _Thread_local const char *heap_error = "";
 
 /*
- * All bookkeeping comes zeroed from the program's malloc(). So it takes no scarce
- * memory, and a free block is never touched, which on a device would recall it.
+ * Metadata comes zeroed from the program's malloc(). So it takes no scarce memory, and a free
+ * block is never touched, which would migrate a device's page to RAM.
  */
 void *metadata_new(size_t size)
 {

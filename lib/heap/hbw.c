@@ -112,8 +112,8 @@ int hbw_posix_memalign(void **memptr, size_t alignment, size_t size)
 
 int hbw_posix_memalign_psize(void **memptr, size_t alignment, size_t size, hbw_pagesize_t pagesize)
 {
-	size_t wish = (size_t)1 << (pagesize == HBW_PAGESIZE_2MB ? 21 : 30);
-	size_t huge = min_size(wish, huge_page_size());
+	size_t wanted = (size_t)1 << (pagesize == HBW_PAGESIZE_2MB ? 21 : 30);
+	size_t huge = min_size(wanted, huge_page_size());
 
 	if (pagesize == HBW_PAGESIZE_4KB)
 		return hbw_posix_memalign(memptr, alignment, size);

@@ -17,7 +17,7 @@
 /* Keeps a sum of a size, an alignment and a segment clear of overflow. */
 #define MAX_SIZE (SIZE_MAX / 4)
 
-/* The keeper would take every page to the list of one CPU. */
+/* A kept range cannot use first touch: the rebalancer would move all pages to one CPU's list. */
 static int give_pages(const struct huge *huge, char *addr, size_t len)
 {
 	const struct memid_policy *policy = &huge->arena->policy;
@@ -45,7 +45,7 @@ static int open_pages(const struct huge *huge, size_t from)
 
 	if (pages_make_writable(addr, len))
 		return -1;
-	/* The bind goes by this advice, and overrules it where a huge page would do harm. */
+	/* Advise before the bind, which reads the advice and overrides it if necessary. */
 	if (huge->wants_thp)
 		madvise(addr, len, MADV_HUGEPAGE);
 	if (!give_pages(huge, addr, len))
@@ -57,7 +57,7 @@ static int open_pages(const struct huge *huge, size_t from)
 /* Gives @huge a new mapping that leads to @owner, and opens it from the offset @from. */
 static int map_block(struct huge *huge, struct owner *owner, size_t from, size_t align)
 {
-	/* A block that is here for its size gets room to grow. */
+	/* Only a block that is huge by its size gets headroom. */
 	huge->reserved = huge->end < HUGE_MIN ? huge->end : round_up(huge->end, SEGMENT_SIZE);
 	huge->base = pages_reserve(huge->reserved, max_size(align, SEGMENT_SIZE), 0);
 	if (!huge->base)
@@ -116,7 +116,7 @@ static void move_pages_over(const struct huge *old, char *to)
 	if (moved < old->reserved)
 		munmap(old->base + moved, old->reserved - moved);
 
-	/* The module's record stays behind, and the keeper goes by that. */
+	/* The rebalancer needs the module's binding, which mremap() does not move. */
 	if (policy->flags & MEMID_POLICY_KEEP)
 		pages_bind(to, old->end, policy);
 }

@@ -25,7 +25,7 @@ static void after_fork(void)
 	pthread_mutex_unlock(&registry_lock);
 }
 
-/* Being first, these handlers are the innermost, so that the program's own may allocate. */
+/* Registered first, these fork handlers run innermost, so the program's own may allocate. */
 __attribute__((constructor(101))) static void start_heaps(void)
 {
 	classes_init();
@@ -75,7 +75,7 @@ static bool names_id_by_number(const char *text)
 	}
 }
 
-/* The text of @heap, unless it has none that means the same memory under any numbering. */
+/* The text of @heap, or NULL if it has none or names an id by number. */
 const char *heap_text_by_class(const struct memid_heap *heap)
 {
 	return heap->text && !names_id_by_number(heap->text) ? heap->text : NULL;

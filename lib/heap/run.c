@@ -13,7 +13,7 @@
 /* How far a search goes into each list. */
 #define MAX_CANDIDATES 16
 
-struct wish {
+struct request {
 	size_t size;
 	size_t align;
 	bool zero;
@@ -48,7 +48,7 @@ static struct run *free_run_after(const struct run *run)
 	return run->segment->runs[page];
 }
 
-static struct run *unlist(struct run *run)
+static struct run *remove_free(struct run *run)
 {
 	LIST_REMOVE(run, link);
 	run->is_free = false;
@@ -71,9 +71,9 @@ static void release(struct run *run)
 	struct run *before = free_run_before(run), *after = free_run_after(run);
 
 	if (before)
-		absorb(run, unlist(before));
+		absorb(run, remove_free(before));
 	if (after)
-		absorb(run, unlist(after));
+		absorb(run, remove_free(after));
 	run->is_free = true;
 	LIST_INSERT_HEAD(&run->segment->arena->free_runs[list_index(run_size(run))], run, link);
 }
@@ -124,7 +124,7 @@ static struct run *claim(struct run *run, struct extent extent, bool zero)
 	struct segment *segment = run->segment;
 	bool ready = !zero && segment_is_committed(segment, extent);
 
-	if (narrow(unlist(run), segment_widen(segment, extent)) ||
+	if (narrow(remove_free(run), segment_widen(segment, extent)) ||
 	    (!ready && commit_unlocked(segment, extent, zero)) || narrow(run, extent)) {
 		release(run);
 		return NULL;
@@ -132,20 +132,20 @@ static struct run *claim(struct run *run, struct extent extent, bool zero)
 	return run;
 }
 
-static struct extent place_in(const struct run *run, const struct wish *wish)
+static struct extent place_in(const struct run *run, const struct request *request)
 {
-	size_t start = round_up(run->extent.start, wish->align);
+	size_t start = round_up(run->extent.start, request->align);
 
-	return (struct extent){ start, start + wish->size };
+	return (struct extent){ start, start + request->size };
 }
 
-static struct run *find_fit(struct arena *arena, const struct wish *wish, bool committed)
+static struct run *find_fit(struct arena *arena, const struct request *request, bool committed)
 {
-	for (size_t i = list_index(wish->size); i < NR_RUN_LISTS; i++) {
+	for (size_t i = list_index(request->size); i < NR_RUN_LISTS; i++) {
 		struct run *run = LIST_FIRST(&arena->free_runs[i]);
 
 		for (int tries = 0; run && tries < MAX_CANDIDATES; tries++) {
-			struct extent extent = place_in(run, wish);
+			struct extent extent = place_in(run, request);
 
 			if (extent.end <= run->extent.end &&
 			    (!committed || segment_is_committed(run->segment, extent)))
@@ -175,36 +175,36 @@ static struct run *add_segment(struct arena *arena)
 
 static void remove_segment(struct run *whole)
 {
-	segment_free(unlist(whole)->segment);
+	segment_free(remove_free(whole)->segment);
 	free(whole);
 }
 
-static struct run *take(struct arena *arena, const struct wish *wish, bool may_grow)
+static struct run *take(struct arena *arena, const struct request *request, bool may_grow)
 {
 	struct run *run;
 
 	pthread_mutex_lock(&arena->lock);
-	run = find_fit(arena, wish, true);
+	run = find_fit(arena, request, true);
 	if (!run && may_grow)
-		run = find_fit(arena, wish, false) ?: add_segment(arena);
+		run = find_fit(arena, request, false) ?: add_segment(arena);
 	if (run)
-		run = claim(run, place_in(run, wish), wish->zero);
+		run = claim(run, place_in(run, request), request->zero);
 	pthread_mutex_unlock(&arena->lock);
 	return run;
 }
 
 struct run *run_alloc(struct arena *arena, size_t size, size_t align, bool zero)
 {
-	const struct wish wish = { size, align, zero };
-	bool fills_granule = size >= arena->granule;
-	struct run *run = take(arena, &wish, fills_granule);
+	const struct request request = { size, align, zero };
+	bool fills_chunk = size >= arena->chunk_size;
+	struct run *run = take(arena, &request, fills_chunk);
 
-	if (run || fills_granule)
+	if (run || fills_chunk)
 		return run;
 
-	/* Threads that run short together share one new granule, and do not commit one each. */
+	/* Threads that need a new chunk at the same time share one. */
 	pthread_mutex_lock(&arena->grow_lock);
-	run = take(arena, &wish, true);
+	run = take(arena, &request, true);
 	pthread_mutex_unlock(&arena->grow_lock);
 	return run;
 }
@@ -251,11 +251,11 @@ void run_free(struct run *run)
 	pthread_mutex_unlock(&arena->lock);
 }
 
-/* Gives back the free granules that have not been used since the second @freed_before began. */
+/* Gives back the free chunks that have not been used since the second @freed_before began. */
 void runs_purge(struct arena *arena, uint32_t freed_before)
 {
 	pthread_mutex_lock(&arena->lock);
-	for (size_t i = list_index(arena->granule); i < NR_RUN_LISTS; i++) {
+	for (size_t i = list_index(arena->chunk_size); i < NR_RUN_LISTS; i++) {
 		for (struct run *run = LIST_FIRST(&arena->free_runs[i]), *next; run; run = next) {
 			next = LIST_NEXT(run, link);
 			if (segment_purge(run->segment, run->extent, freed_before) &&

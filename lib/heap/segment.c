@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Segments, and which of their granules have pages. */
+/* Segments, and which of their chunks have pages. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,7 +10,10 @@
 #include "pages.h"
 #include "segment.h"
 
-/* Granules merge into one mapping only if it has had a page before they are bound apart. */
+/*
+ * Fault in one page first, so that the mapping has an anon_vma. Otherwise each chunk that a bind
+ * splits off gets its own, and the chunks never merge into one mapping again.
+ */
 static int open_segment(char *base)
 {
 	if (pages_make_writable(base, page_size()))
@@ -22,8 +25,8 @@ static int open_segment(char *base)
 
 struct segment *segment_new(struct arena *arena)
 {
-	size_t count = SEGMENT_SIZE / arena->granule;
-	struct segment *segment = metadata_new(sizeof(*segment) + count * sizeof(struct granule));
+	size_t count = SEGMENT_SIZE / arena->chunk_size;
+	struct segment *segment = metadata_new(sizeof(*segment) + count * sizeof(struct chunk));
 
 	if (!segment)
 		return NULL;
@@ -53,51 +56,51 @@ void segment_free(struct segment *segment)
 	free(segment);
 }
 
-/* The granules that @extent touches are those from the first up to, but without, the end. */
-static size_t first_granule(const struct segment *segment, struct extent extent)
+/* The chunks that @extent touches are those from the first up to, but without, the end. */
+static size_t first_chunk(const struct segment *segment, struct extent extent)
 {
-	return extent.start / segment->arena->granule;
+	return extent.start / segment->arena->chunk_size;
 }
 
-static size_t end_granule(const struct segment *segment, struct extent extent)
+static size_t end_chunk(const struct segment *segment, struct extent extent)
 {
-	return (extent.end - 1) / segment->arena->granule + 1;
+	return (extent.end - 1) / segment->arena->chunk_size + 1;
 }
 
 bool segment_is_committed(const struct segment *segment, struct extent extent)
 {
-	size_t end = end_granule(segment, extent);
+	size_t end = end_chunk(segment, extent);
 
-	for (size_t i = first_granule(segment, extent); i < end; i++)
-		if (!segment->granules[i].committed)
+	for (size_t i = first_chunk(segment, extent); i < end; i++)
+		if (!segment->chunks[i].committed)
 			return false;
 	return true;
 }
 
-/* Adds to @extent the rest of the granules that segment_commit() would commit for it. */
+/* Adds to @extent the rest of the chunks that segment_commit() would commit for it. */
 struct extent segment_widen(const struct segment *segment, struct extent extent)
 {
-	size_t first = first_granule(segment, extent), end = end_granule(segment, extent);
+	size_t first = first_chunk(segment, extent), end = end_chunk(segment, extent);
 
-	if (!segment->granules[first].committed)
-		extent.start = first * segment->arena->granule;
-	if (!segment->granules[end - 1].committed)
-		extent.end = end * segment->arena->granule;
+	if (!segment->chunks[first].committed)
+		extent.start = first * segment->arena->chunk_size;
+	if (!segment->chunks[end - 1].committed)
+		extent.end = end * segment->arena->chunk_size;
 	return extent;
 }
 
-static int commit_granules(struct segment *segment, size_t first, size_t end)
+static int commit_chunks(struct segment *segment, size_t first, size_t end)
 {
 	const struct arena *arena = segment->arena;
-	char *addr = segment->base + first * arena->granule;
-	size_t len = (end - first) * arena->granule;
+	char *addr = segment->base + first * arena->chunk_size;
+	size_t len = (end - first) * arena->chunk_size;
 
 	if (!arena->lazy && pages_populate(addr, len, &arena->policy)) {
 		pages_discard(addr, len);
 		return -1;
 	}
 	for (size_t i = first; i < end; i++)
-		segment->granules[i].committed = true;
+		segment->chunks[i].committed = true;
 	return 0;
 }
 
@@ -107,56 +110,56 @@ static int commit_granules(struct segment *segment, size_t first, size_t end)
  */
 int segment_commit(struct segment *segment, struct extent extent, bool zero)
 {
-	size_t end = end_granule(segment, extent), granule = segment->arena->granule;
+	size_t end = end_chunk(segment, extent), chunk_size = segment->arena->chunk_size;
 
-	for (size_t i = first_granule(segment, extent), next; i < end; i = next) {
-		bool committed = segment->granules[i].committed;
-		size_t from = max_size(extent.start, i * granule);
+	for (size_t i = first_chunk(segment, extent), next; i < end; i = next) {
+		bool committed = segment->chunks[i].committed;
+		size_t from = max_size(extent.start, i * chunk_size);
 
 		next = i + 1;
-		while (next < end && segment->granules[next].committed == committed)
+		while (next < end && segment->chunks[next].committed == committed)
 			next++;
-		if (!committed && commit_granules(segment, i, next))
+		if (!committed && commit_chunks(segment, i, next))
 			return -1;
 		if (committed && zero)
-			memset(segment->base + from, 0, min_size(extent.end, next * granule) - from);
+			memset(segment->base + from, 0, min_size(extent.end, next * chunk_size) - from);
 	}
 	return 0;
 }
 
 void segment_note_free(struct segment *segment, struct extent extent)
 {
-	size_t end = end_granule(segment, extent);
+	size_t end = end_chunk(segment, extent);
 	uint32_t now = this_second();
 
-	for (size_t i = first_granule(segment, extent); i < end; i++)
-		segment->granules[i].freed = now;
+	for (size_t i = first_chunk(segment, extent); i < end; i++)
+		segment->chunks[i].freed = now;
 }
 
-static bool is_young(const struct granule *granule, uint32_t freed_before)
+static bool is_young(const struct chunk *chunk, uint32_t freed_before)
 {
-	return granule->committed && granule->freed >= freed_before;
+	return chunk->committed && chunk->freed >= freed_before;
 }
 
 /*
- * Gives back the old granules that lie wholly in @extent, and returns whether that is all.
+ * Gives back the old chunks that lie wholly in @extent, and returns whether that is all.
  * Uncommitted neighbours go along, as the fault of a huge page may have filled them.
  */
 bool segment_purge(struct segment *segment, struct extent extent, uint32_t freed_before)
 {
-	size_t granule = segment->arena->granule, end = extent.end / granule;
+	size_t chunk_size = segment->arena->chunk_size, end = extent.end / chunk_size;
 	bool all = true;
 
-	for (size_t i = round_up(extent.start, granule) / granule; i < end; i++) {
+	for (size_t i = round_up(extent.start, chunk_size) / chunk_size; i < end; i++) {
 		size_t first = i;
 		bool any = false;
 
-		for (; i < end && !is_young(&segment->granules[i], freed_before); i++) {
-			any |= segment->granules[i].committed;
-			segment->granules[i].committed = false;
+		for (; i < end && !is_young(&segment->chunks[i], freed_before); i++) {
+			any |= segment->chunks[i].committed;
+			segment->chunks[i].committed = false;
 		}
 		if (any)
-			pages_discard(segment->base + first * granule, (i - first) * granule);
+			pages_discard(segment->base + first * chunk_size, (i - first) * chunk_size);
 		all &= i == end;
 	}
 	return all;

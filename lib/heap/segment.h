@@ -7,23 +7,26 @@
 
 #include "owners.h"
 
-/* The unit of runs. It need not be the kernel's page, as only granules reach the kernel. */
+/* The unit of runs. It need not be the kernel's page, as only chunks reach the kernel. */
 #define RUN_PAGE		((size_t)4 << 10)
 #define SEGMENT_PAGES		(SEGMENT_SIZE / RUN_PAGE)
 
-/* A bind costs as much as many faults. The lazy granule is the largest page of any kernel. */
-#define POPULATED_GRANULE	((size_t)2 << 20)
-#define LAZY_GRANULE		((size_t)64 << 10)
+/*
+ * A bind costs as much as many faults, so populate in large chunks. A lazy chunk is the largest
+ * base page of any kernel.
+ */
+#define POPULATED_CHUNK	((size_t)2 << 20)
+#define LAZY_CHUNK	((size_t)64 << 10)
 
 struct arena;
 struct run;
 
 /**
- * struct granule - the unit in which a segment takes pages and gives them back
+ * struct chunk - a commit chunk: the unit in which a segment is populated and purged
  * @freed: the second in which a part of it was last freed
  * @committed: whether it may be used. If not, it lies within one run and reads as zeroes.
  */
-struct granule {
+struct chunk {
 	uint32_t freed;
 	bool committed;
 };
@@ -35,7 +38,7 @@ struct granule {
  * @base: its start
  * @classes: the size class of each page of a slab, and NO_CLASS for the others
  * @runs: the run of each page that is a run's first or last or lies in a slab, or else NULL
- * @granules: as many as the arena's granule makes it
+ * @chunks: SEGMENT_SIZE divided by the chunk size of the arena
  */
 struct segment {
 	struct owner owner;
@@ -43,7 +46,7 @@ struct segment {
 	char *base;
 	uint8_t classes[SEGMENT_PAGES];
 	struct run *runs[SEGMENT_PAGES];
-	struct granule granules[];
+	struct chunk chunks[];
 };
 
 /* The offsets [@start, @end) of a segment. */

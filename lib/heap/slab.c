@@ -107,11 +107,11 @@ static size_t take_from(struct slab *slab, void **blocks, size_t count)
 	return taken;
 }
 
-/* Takes up to @count blocks for the thread with @ticket. Returns how many, or 0 on failure. */
-size_t slabs_take(struct arena *arena, unsigned int ticket, unsigned int class, void **blocks,
+/* Takes up to @count blocks from the shard that @shard_nr picks. Returns how many, or 0 on failure. */
+size_t slabs_take(struct arena *arena, unsigned int shard_nr, unsigned int class, void **blocks,
 		  size_t count)
 {
-	struct shard *shard = &arena->shards[ticket % NR_SHARDS];
+	struct shard *shard = &arena->shards[shard_nr % NR_SHARDS];
 	struct slab *slab;
 	size_t taken = 0;
 

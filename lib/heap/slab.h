@@ -24,7 +24,7 @@ struct shard {
 	struct slab_list partial[NR_CLASSES];
 };
 
-size_t slabs_take(struct arena *arena, unsigned int ticket, unsigned int class, void **blocks,
+size_t slabs_take(struct arena *arena, unsigned int shard_nr, unsigned int class, void **blocks,
 		  size_t count);
 void slabs_give(void *const *blocks, size_t count);
 

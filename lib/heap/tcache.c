@@ -37,13 +37,13 @@ struct tcache *tcache_new(struct arena *arena)
 }
 
 /* Batches start at one block and double, so that a thread that needs few holds few. */
-void *tcache_alloc(struct tcache *tcache, unsigned int ticket, unsigned int class)
+void *tcache_alloc(struct tcache *tcache, unsigned int shard_nr, unsigned int class)
 {
 	struct bin *bin = &tcache->bins[class];
 
 	if (bin_is_empty(bin)) {
 		bin->batch = min_size(2 * bin->batch ?: 1, capacity_of(class) / 2);
-		bin->top += slabs_take(tcache->arena, ticket, class, bin->bottom, bin->batch);
+		bin->top += slabs_take(tcache->arena, shard_nr, class, bin->bottom, bin->batch);
 	}
 	return bin_is_empty(bin) ? NULL : bin_pop(bin);
 }

@@ -57,7 +57,7 @@ static inline void bin_push(struct bin *bin, void *block)
 }
 
 struct tcache *tcache_new(struct arena *arena);
-void *tcache_alloc(struct tcache *tcache, unsigned int ticket, unsigned int class);
+void *tcache_alloc(struct tcache *tcache, unsigned int shard_nr, unsigned int class);
 void tcache_free(struct tcache *tcache, unsigned int class, void *block);
 void tcache_flush(struct tcache *tcache);
 

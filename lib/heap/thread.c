@@ -10,9 +10,9 @@
 #include "fail.h"
 #include "thread.h"
 
-#define QUICK_FREES 255
+#define FAST_FREES 255
 
-/* With these, the quick paths need no test for a thread that has not started. */
+/* With these, the fast paths need no test for a thread that has not started. */
 static const uint32_t unknown_cpu = UINT32_MAX;
 static struct tcache *no_tcaches[MAX_ARENAS + 1];
 
@@ -49,7 +49,7 @@ void threads_init(void)
 
 static bool start_thread(void)
 {
-	static atomic_uint tickets;
+	static atomic_uint next_shard;
 	struct tcache **tcaches;
 
 	if (this_thread.exiting || !has_exit_key)
@@ -61,7 +61,7 @@ static bool start_thread(void)
 	}
 
 	this_thread.tcaches = tcaches;
-	this_thread.ticket = tickets++;
+	this_thread.shard_nr = next_shard++;
 #ifdef RSEQ_SIG
 	if (__rseq_size) {
 		struct rseq *rseq = (struct rseq *)((char *)__builtin_thread_pointer() + __rseq_offset);
@@ -95,8 +95,8 @@ void *thread_alloc(struct arena *arena, unsigned int class)
 	void *block = NULL;
 
 	if (tcache)
-		return tcache_alloc(tcache, this_thread.ticket, class);
-	slabs_take(arena, this_thread.ticket, class, &block, 1);
+		return tcache_alloc(tcache, this_thread.shard_nr, class);
+	slabs_take(arena, this_thread.shard_nr, class, &block, 1);
 	return block;
 }
 
@@ -110,12 +110,12 @@ void thread_free(struct arena *arena, unsigned int class, void *block)
 		slabs_give(&block, 1);
 }
 
-/* Flushes once a second, so that no block that the thread has stopped using holds a granule. */
+/* Flushes once a second, so that idle blocks in a tcache do not keep chunks from being purged. */
 void thread_tick(void)
 {
 	uint32_t now = this_second();
 
-	this_thread.quick_frees = QUICK_FREES;
+	this_thread.fast_frees = FAST_FREES;
 	if (now == this_thread.flushed)
 		return;
 	this_thread.flushed = now;

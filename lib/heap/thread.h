@@ -8,8 +8,8 @@
  * struct thread - what the heaps know of a thread
  * @cpu: where the kernel keeps the number of its CPU, if it does
  * @tcaches: by the number of their arena, and NULL where it has none
- * @quick_frees: how many more frees may pass before it looks at the clock
- * @ticket: picks its shard of each arena
+ * @fast_frees: how many more frees may pass before it reads the clock
+ * @shard_nr: picks its shard of each arena
  * @flushed: the second in which it last flushed its tcaches
  * @exiting: its tcaches are gone, and it gets no more
  * @list: its tcaches
@@ -17,8 +17,8 @@
 struct thread {
 	const uint32_t *cpu;
 	struct tcache **tcaches;
-	int quick_frees;
-	unsigned int ticket;
+	int fast_frees;
+	unsigned int shard_nr;
 	uint32_t flushed;
 	bool exiting;
 	struct tcache *list;

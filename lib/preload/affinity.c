@@ -24,26 +24,26 @@ bool has_own_policy(void)
 }
 
 /*
- * Under --min-size, large blocks have node policies of their own. Smaller ones are
+ * Under --min-size, large allocations have node policies of their own. Smaller ones are
  * populated, and then any policy at all keeps NUMA balancing away from them.
  */
-static void steer_for(const struct cpus *cpus)
+static void set_policy_for(const struct cpus *cpus)
 {
 	struct node_policy policy = { .mode = MPOL_LOCAL };
 
-	if (settings.mode == PMBIND_DEFAULT || settings.min_size >= LARGE_BLOCK || has_own_policy())
+	if (settings.mode == PMBIND_DEFAULT || settings.min_size >= LARGE_ALLOC || has_own_policy())
 		return;
 	if (!settings.min_size)
 		policy = node_policy_for(&settings.lists, cpus);
 	set_thread_policy(&policy);
 }
 
-void steer_thread(void)
+void update_thread_policy(void)
 {
 	struct cpus cpus;
 
 	if (!sched_getaffinity(0, sizeof(cpus), cpus.sets))
-		steer_for(&cpus);
+		set_policy_for(&cpus);
 }
 
 /* Only a thread itself can set its node policy. */
@@ -59,9 +59,9 @@ static void follow(void *context)
 
 	use_cpus(&cpus);
 	if (!tid)
-		steer_for(&cpus);
+		set_policy_for(&cpus);
 	else if (settings.lists.differ)
-		set_timer(TIMER_STEER, tid, 1);
+		set_timer(TIMER_POLICY, tid, 1);
 }
 
 static void run_if_it_matters(void (*work)(void *context), void *context)
@@ -70,9 +70,9 @@ static void run_if_it_matters(void (*work)(void *context), void *context)
 
 	if (!is_active() || settings.lists.count == 1)
 		return;
-	self.inside = true;
+	self.in_library = true;
 	isolate(work, context);
-	self.inside = false;
+	self.in_library = false;
 	errno = code;
 }
 
@@ -106,7 +106,7 @@ EXPORT int pthread_setaffinity_np(pthread_t thread, size_t size, const cpu_set_t
 }
 
 /* Attributes that name no CPUs give all that there could be. */
-static void steer_as_attributes_say(void *attributes)
+static void set_policy_for_attributes(void *attributes)
 {
 	struct cpus cpus;
 
@@ -114,10 +114,10 @@ static void steer_as_attributes_say(void *attributes)
 	    (size_t)CPU_COUNT_S(sizeof(cpus), cpus.sets) == sizeof(cpus) * CHAR_BIT)
 		return;
 	use_cpus(&cpus);
-	steer_for(&cpus);
+	set_policy_for(&cpus);
 }
 
-void steer_as_new_thread(const pthread_attr_t *attributes)
+void use_policy_of_new_thread(const pthread_attr_t *attributes)
 {
-	run_if_it_matters(steer_as_attributes_say, (void *)attributes);
+	run_if_it_matters(set_policy_for_attributes, (void *)attributes);
 }

@@ -11,7 +11,7 @@
 
 static bool reaches_the_end(const struct list *list, unsigned int from)
 {
-	return from + list->entries[from].reach == list->policy.nr_ids;
+	return from + list->entries[from].in_order == list->policy.nr_ids;
 }
 
 /* Whether the kernel follows @list without any policy. */
@@ -32,7 +32,7 @@ static unsigned int next_in_ram(const struct list *list, unsigned int from)
 
 static unsigned int first_with_room(const struct list *list)
 {
-	unsigned int entry = next_in_ram(list, list->open);
+	unsigned int entry = next_in_ram(list, list->first_open);
 
 	return entry < list->policy.nr_ids ? entry : next_in_ram(list, 0);
 }
@@ -50,7 +50,7 @@ static struct node_policy policy_for_one(const struct list *list)
 	struct node_policy policy = {};
 
 	nodemask_add(&policy.nodes, list->entries[entry].node);
-	if (!reaches_the_end(list, entry) && list->entries[entry].leads)
+	if (!reaches_the_end(list, entry) && list->entries[entry].is_nearest)
 		add_nodes(&policy.nodes, list, entry);
 	policy.mode = nodemask_count(&policy.nodes) > 1 ? MPOL_PREFERRED_MANY : MPOL_PREFERRED;
 	return policy;

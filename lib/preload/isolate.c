@@ -40,12 +40,12 @@ struct workspace {
 	void *context;
 };
 
-/* One thread at a time has this. Any other maps one for the occasion. */
+/* One thread at a time uses this. Concurrent callers map a temporary one. */
 static struct workspace first_workspace;
 static atomic_flag first_is_taken;
 static _Thread_local struct workspace *current __attribute__((tls_model("initial-exec")));
 
-/* NULL for a block of the program's allocator, such as scandir() gives. */
+/* NULL for memory from the program's allocator, such as scandir() returns. */
 static struct header *header_of(void *ptr)
 {
 	struct header *header = (struct header *)ptr - 1;
@@ -67,7 +67,7 @@ static uintptr_t far_address(size_t len)
 	return settings.sanitized ? 0 : base + atomic_fetch_add(&offset, len) % FAR_SIZE;
 }
 
-static void *map_block(size_t size)
+static void *map_private(size_t size)
 {
 	size_t len = round_up(size + sizeof(struct header), page_size());
 	struct header *header;
@@ -80,10 +80,10 @@ static void *map_block(size_t size)
 	return header + 1;
 }
 
-/* The start makes many small allocations, and is known to be a safe moment. */
+/* Startup makes many small allocations, and may safely use the program's allocator. */
 void *own_malloc(size_t size)
 {
-	return settings.starting ? programs_realloc(NULL, size ?: 1) : map_block(size);
+	return settings.starting ? programs_realloc(NULL, size ?: 1) : map_private(size);
 }
 
 void own_free(void *ptr)
@@ -106,7 +106,7 @@ void *own_realloc(void *ptr, size_t size)
 	if (size <= header->len - sizeof(*header))
 		return ptr;
 
-	copy = map_block(size);
+	copy = map_private(size);
 	if (copy) {
 		memcpy(copy, ptr, header->len - sizeof(*header));
 		own_free(ptr);
@@ -169,7 +169,7 @@ void isolate(void (*work)(void *context), void *context)
 		return;
 	}
 	if (atomic_flag_test_and_set(&first_is_taken))
-		workspace = map_block(sizeof(*workspace));
+		workspace = map_private(sizeof(*workspace));
 	if (!workspace)
 		return;
 

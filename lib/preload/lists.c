@@ -89,33 +89,33 @@ static bool has_weights(const struct memid_policy *policy)
 }
 
 /* MPOL_INTERLEAVE has no weights and MPOL_BIND no order, so those serve a list wholly or not at all. */
-static void judge_entries(const struct lists *lists, struct list *list)
+static void analyze_entries(const struct lists *lists, struct list *list)
 {
-	unsigned int count = list->policy.nr_ids, span = 0;
+	unsigned int count = list->policy.nr_ids, whole_nodes = 0;
 	bool interleaves = list->policy.mode == PMBIND_INTERLEAVE;
 	int distances[MAX_NODES];
 
 	for (unsigned int i = count; i--;) {
-		span = list->entries[i].source == SOURCE_WHOLE_NODE ? span + 1 : 0;
-		list->entries[i].span = span;
+		whole_nodes = list->entries[i].source == SOURCE_WHOLE_NODE ? whole_nodes + 1 : 0;
+		list->entries[i].whole_nodes = whole_nodes;
 	}
 
 	for (unsigned int i = 0; i < count; i++) {
 		struct entry *entry = &list->entries[i];
 
-		if (interleaves ? span < count || has_weights(&list->policy) : lists->oom_kill && count > 1)
-			entry->span = 0;
-		entry->reach = interleaves ? entry->span : !!entry->span;
-		if (entry->reach < entry->span)
+		if (interleaves ? whole_nodes < count || has_weights(&list->policy) : lists->oom_kill && count > 1)
+			entry->whole_nodes = 0;
+		entry->in_order = interleaves ? entry->whole_nodes : !!entry->whole_nodes;
+		if (entry->in_order < entry->whole_nodes)
 			read_distances(entry->node, distances);
-		while (entry->reach < entry->span && falls_back_to(lists, list, i + entry->reach, distances))
-			entry->reach++;
+		while (entry->in_order < entry->whole_nodes && falls_back_to(lists, list, i + entry->in_order, distances))
+			entry->in_order++;
 	}
 
 	if (count > 1)
 		read_distances(list->node, distances);
 	for (unsigned int i = 0; i < count; i++)
-		list->entries[i].leads = is_nearest(list, i, distances);
+		list->entries[i].is_nearest = is_nearest(list, i, distances);
 }
 
 static int resolve(const struct lists *lists, struct list *list, const char *text, int cpu, bool limited)
@@ -136,7 +136,7 @@ static int resolve(const struct lists *lists, struct list *list, const char *tex
 
 		list->entries[i] = (struct entry){ index, info->node, lists->ids->sources[index], 0, 0, false };
 	}
-	judge_entries(lists, list);
+	analyze_entries(lists, list);
 	return 0;
 }
 

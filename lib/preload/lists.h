@@ -14,17 +14,17 @@
  * @index: its place among the machine's ids
  * @node: its node
  * @source: where its pages come from
- * @span: how many entries from this one on are whole nodes that faults may fill
- * @reach: how many of those the kernel fills in the list's order, if a thread prefers this one
- * @leads: whether it is the nearest to the list's CPUs, of the entries from here on
+ * @whole_nodes: how many entries from this one on are whole nodes that faults may fill
+ * @in_order: how many of those the kernel fills in the list's order, if a thread prefers this one
+ * @is_nearest: whether it is the nearest to the list's CPUs, of the entries from here on
  */
 struct entry {
 	size_t index;
 	int node;
 	enum source source;
-	unsigned int span;
-	unsigned int reach;
-	bool leads;
+	unsigned int whole_nodes;
+	unsigned int in_order;
+	bool is_nearest;
 };
 
 /**
@@ -33,7 +33,7 @@ struct entry {
  * @whole: the policy
  * @policy: what holds for memory past --limit: @whole without its first id. With no limit, @whole.
  * @entries: one for each id of @policy
- * @open: the first of those that had room when it was last looked at
+ * @first_open: the first of those that had room at the latest check
  * @in_use: whether the process has been allowed to run on these CPUs
  */
 struct list {
@@ -41,7 +41,7 @@ struct list {
 	struct memid_policy whole;
 	struct memid_policy policy;
 	struct entry *entries;
-	atomic_uint open;
+	atomic_uint first_open;
 	atomic_bool in_use;
 };
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * The malloc() family, on which C++'s new is built too. Every block is the next allocator's,
+ * The malloc() family, on which C++'s new is built too. Every allocation is the next allocator's,
  * so any free() can free it, whether or not that call comes this way.
  */
 #include <malloc.h>
@@ -11,7 +11,7 @@
 #define FILTER_BITS	((size_t)1 << 15)
 #define FILTER_SHIFT	12
 
-/* A bit for the page on which a returnable block has ever started, so that most frees look no further. */
+/* A Bloom filter of the pages on which returnable allocations start. Most frees miss it. */
 static atomic_ulong filter[FILTER_BITS / WORD_BITS];
 
 static inline size_t filter_bit(const void *ptr)
@@ -41,21 +41,21 @@ static bool get_ready(void)
 	return likely(next_is_known) || find_next();
 }
 
-/* Returns whether the block may be handed out. */
+/* Returns whether the allocation may be handed out. */
 static bool place(void *ptr, size_t size)
 {
 	if (!is_watching()) {
-		self.budget = settings.active && !self.inside ? SIZE_MAX : 0;
+		self.budget = settings.active && !self.in_library ? SIZE_MAX : 0;
 		return true;
 	}
 
-	if (size >= RETURNABLE_BLOCK && size >= settings.min_size) {
+	if (size >= RETURNABLE_ALLOC && size >= settings.min_size) {
 		if (!may_be_returnable(ptr))
 			filter[filter_bit(ptr) / WORD_BITS] |= 1UL << filter_bit(ptr) % WORD_BITS;
-		/* To its very end, or a block that is a mapping would be split in two. */
+		/* Use the usable size, or an allocation with its own mapping would be split. */
 		size = max_size(size, next.malloc_usable_size(ptr));
 	}
-	return place_block(ptr, size, false);
+	return place_allocation(ptr, size, false);
 }
 
 static void *placed(void *ptr, size_t size)
@@ -67,28 +67,28 @@ static void *placed(void *ptr, size_t size)
 	return NULL;
 }
 
-/* The pages of a block that is about to go, if the library may have a record of them. */
+/* The pages of an allocation that is about to go, if the library may have a record of them. */
 static struct span returnable_span(void *ptr)
 {
 	size_t size = ptr && may_be_returnable(ptr) && is_watching() ? next.malloc_usable_size(ptr) : 0;
 
-	return size >= RETURNABLE_BLOCK ? span_of(ptr, size) : (struct span){};
+	return size >= RETURNABLE_ALLOC ? span_of(ptr, size) : (struct span){};
 }
 
-static __attribute__((noinline)) void *malloc_slowly(size_t size)
+static __attribute__((noinline)) void *malloc_slow(size_t size)
 {
 	return get_ready() ? placed(next.malloc(size), size) : NULL;
 }
 
 EXPORT void *malloc(size_t size)
 {
-	return is_within_budget(size) ? next.malloc(size) : malloc_slowly(size);
+	return is_within_budget(size) ? next.malloc(size) : malloc_slow(size);
 }
 
-static __attribute__((noinline)) void free_slowly(void *ptr)
+static __attribute__((noinline)) void free_slow(void *ptr)
 {
 	struct span span = returnable_span(ptr);
-	bool was_charged = span.len && release_block(span, true);
+	bool was_charged = span.len && release_allocation(span, true);
 
 	if (likely(next_is_known) || find_next())
 		next.free(ptr);
@@ -101,7 +101,7 @@ EXPORT void free(void *ptr)
 	if (likely(next_is_known && !may_be_returnable(ptr)))
 		next.free(ptr);
 	else
-		free_slowly(ptr);
+		free_slow(ptr);
 }
 
 /* A product that overflows is a size that nobody can serve. */
@@ -120,10 +120,10 @@ EXPORT void *calloc(size_t count, size_t size)
 }
 
 /*
- * A realloc() cannot be undone, so growth that may not fit is tried as a new block. That
+ * A realloc() cannot be undone, so growth that may not fit is tried as a new allocation. That
  * still fits if the allocator has freed memory for it.
  */
-static __attribute__((noinline)) void *realloc_slowly(void *ptr, size_t size)
+static __attribute__((noinline)) void *realloc_slow(void *ptr, size_t size)
 {
 	size_t old = ptr && is_watching() ? next.malloc_usable_size(ptr) : 0;
 	struct span span;
@@ -131,8 +131,8 @@ static __attribute__((noinline)) void *realloc_slowly(void *ptr, size_t size)
 
 	if (!ptr)
 		return get_ready() ? placed(next.realloc(ptr, size), size) : NULL;
-	if (old && size > old && size >= LARGE_BLOCK && !may_grow_by(size - old)) {
-		resized = malloc_slowly(size);
+	if (old && size > old && size >= LARGE_ALLOC && !may_grow_by(size - old)) {
+		resized = malloc_slow(size);
 		if (resized) {
 			memcpy(resized, ptr, old);
 			free(ptr);
@@ -142,7 +142,7 @@ static __attribute__((noinline)) void *realloc_slowly(void *ptr, size_t size)
 
 	span = returnable_span(ptr);
 	if (span.len)
-		release_block(span, true);
+		release_allocation(span, true);
 	resized = NEXT(realloc)(ptr, size);
 	if (resized || size)
 		place(resized ?: ptr, resized ? size : old);
@@ -153,7 +153,7 @@ EXPORT void *realloc(void *ptr, size_t size)
 {
 	if (!may_be_returnable(ptr) && is_within_budget(size))
 		return next.realloc(ptr, size);
-	return realloc_slowly(ptr, size);
+	return realloc_slow(ptr, size);
 }
 
 #define ALLOCATE(name, ...) \
@@ -174,7 +174,7 @@ EXPORT void *valloc(size_t size)
 	return ALLOCATE(valloc, size);
 }
 
-/* jemalloc has none, and then the block is the C library's, of which no size can be asked. */
+/* jemalloc has none, and then the allocation is the C library's, of which no size can be asked. */
 EXPORT void *pvalloc(size_t size)
 {
 	return round_up(size, page_size()) < size ? NEXT(pvalloc)(size) : valloc(round_up(size, page_size()));

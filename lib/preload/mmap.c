@@ -9,8 +9,8 @@
 #include "../base/ranges.h"
 #include "preload.h"
 
-/* With these a program says that it may never touch most of a mapping, or picks its pages. */
-#define HANDS_OFF	(MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN | MAP_HUGETLB)
+/* Mappings with these flags are sparse, or have a page source of their own. */
+#define IGNORED_FLAGS	(MAP_NORESERVE | MAP_STACK | MAP_GROWSDOWN | MAP_HUGETLB)
 
 /* With these the kernel would fault the pages in before there is known to be room. */
 #define EARLY_FAULTS	(MAP_POPULATE | MAP_LOCKED)
@@ -21,7 +21,7 @@ static struct ranges plain = RANGES_INIT;
 static bool is_plain(int prot, int flags)
 {
 	return prot == (PROT_READ | PROT_WRITE) && (flags & MAP_TYPE) == MAP_PRIVATE &&
-	       (flags & MAP_ANONYMOUS) && !(flags & HANDS_OFF);
+	       (flags & MAP_ANONYMOUS) && !(flags & IGNORED_FLAGS);
 }
 
 /* Whether the kernel would take this for a range. */
@@ -37,29 +37,29 @@ static bool set_plain(struct span span, bool is)
 	int code = errno;
 	bool was;
 
-	self.inside = true;
+	self.in_library = true;
 	was = ranges_remove(&plain, span.addr, span.len);
 	if (is)
 		ranges_add(&plain, span.addr, span.len, SIZE_MAX);
-	self.inside = false;
+	self.in_library = false;
 	errno = code;
 	return was;
 }
 
-/* Before the range goes, since afterwards another thread may have it. Returns whether it was plain. */
+/* Called before the unmap, as another thread may reuse the range. Returns whether it was plain. */
 static bool forget(void *addr, size_t len)
 {
 	bool was_plain = is_range(addr, len) && set_plain(span_of(addr, len), false);
 
 	if (is_range(addr, len))
-		release_block(span_of(addr, len), was_plain);
+		release_allocation(span_of(addr, len), was_plain);
 	return was_plain;
 }
 
 static bool adopt(void *addr, size_t len)
 {
 	set_plain(span_of(addr, len), true);
-	return place_block(addr, len, true);
+	return place_allocation(addr, len, true);
 }
 
 static void *map_plain(void *hint, size_t len, int flags, int fd)
@@ -110,13 +110,13 @@ EXPORT int munmap(void *addr, size_t len)
 	return NEXT(munmap)(addr, len);
 }
 
-/* Like realloc(), this cannot be undone, so growth is judged first. */
+/* Like realloc(), this cannot be undone, so check for room first. */
 static void *remap(void *old, size_t len, size_t new_len, int flags, void *target)
 {
 	bool was_plain = forget(old, len);
 	void *addr = MAP_FAILED;
 
-	if (was_plain && new_len > len && new_len >= LARGE_BLOCK && !may_grow_by(new_len - len)) {
+	if (was_plain && new_len > len && new_len >= LARGE_ALLOC && !may_grow_by(new_len - len)) {
 		errno = ENOMEM;
 	} else {
 		if (flags & MREMAP_FIXED)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Finds the functions that the library stands in front of, at the first call of any. */
+/* Looks up the next definition of every interposed function, at the first call of any. */
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 
@@ -38,8 +38,8 @@ static bool are_in_one_object(const void *a, const void *b)
 	return dladdr(a, &one) && dladdr(b, &other) && one.dli_fbase == other.dli_fbase;
 }
 
-/* Also drops a malloc_usable_size() that is not the allocator's own, and would misread its blocks. */
-bool has_glibcs_malloc(void)
+/* Also drops a malloc_usable_size() that is not the allocator's own, and would misread its allocations. */
+bool uses_glibc_malloc(void)
 {
 	if (!are_in_one_object(next.malloc, next.malloc_usable_size))
 		next.malloc_usable_size = NULL;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Decides what becomes of each block that the program is about to be given. */
+/* Decides whether each new allocation is left to faults, populated or refused. */
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
@@ -7,13 +7,13 @@
 #include "../os/resident.h"
 #include "preload.h"
 
-/* A bind costs as much as many faults, so small blocks are populated a window at a time. */
+/* A bind costs as much as many faults, so small allocations are populated a window at a time. */
 #define WINDOW		((size_t)256 << 10)
 
-/* glibc's heaps are this large, and the most of which it gives back at once. */
+/* The size of a glibc heap, and so the most that it trims at once. */
 #define HEAP_SIZE	(64 * MIB)
 
-/* A program can start, and say what is wrong, though a bind list is full. */
+/* Small allocations may exceed a full bind list by this much, so that a program can start. */
 #define GRACE		MIB
 
 /* What counts against --limit. */
@@ -37,74 +37,74 @@ static size_t charge(struct span span)
 	return ranges_add(&charged, span.addr, span.len, settings.limit & ~(page_size() - 1));
 }
 
-static bool faults_have_a_place(const struct list *list)
+static bool faults_can_place(const struct list *list)
 {
-	unsigned int open = list->open;
+	unsigned int open = list->first_open;
 
-	return open == list->policy.nr_ids || list->entries[open].span;
+	return open == list->policy.nr_ids || list->entries[open].whole_nodes;
 }
 
 /**
- * struct steering - a node policy for a range, where the thread's would not do
+ * struct range_policy - a node policy for a range, where the thread's would not do
  * @span: the range
  * @first_node: the node to prefer, or -1 for the policy that the process's CPUs call for
  * @moves: whether resident pages are to follow
  * @done: whether the kernel has taken it
  */
-struct steering {
+struct range_policy {
 	struct span span;
 	int first_node;
 	bool moves;
 	bool done;
 };
 
-/* The allocator has written to the block or is reusing its pages, so those have to move. */
-static void steer_range(void *context)
+/* The allocator may have touched or reused some of the pages, so those have to move. */
+static void mbind_range(void *context)
 {
-	struct steering *steering = context;
-	struct span span = steering->span;
+	struct range_policy *range = context;
+	struct span span = range->span;
 	struct node_policy policy = { .mode = MPOL_PREFERRED };
 	struct cpus cpus = {};
 
 	for (size_t cpu = 0; cpu < settings.lists.nr_cpus; cpu++)
 		if (list_of_cpu(&settings.lists, (int)cpu)->in_use)
 			CPU_SET_S(cpu, sizeof(cpus), cpus.sets);
-	if (steering->first_node < 0)
+	if (range->first_node < 0)
 		policy = node_policy_for(&settings.lists, &cpus);
 	else
-		nodemask_add(&policy.nodes, steering->first_node);
+		nodemask_add(&policy.nodes, range->first_node);
 
-	/* The parts of a mapping can merge again only if it had a page before it was split. */
+	/* Give the mapping an anon_vma before it is split, so that its parts can merge again. */
 	madvise(span.addr, page_size(), MADV_POPULATE_WRITE);
-	steering->done = !mbind(span.addr, span.len, policy.mode, policy.nodes.words, MASK_BITS,
-				steering->moves ? MPOL_MF_MOVE : 0);
+	range->done = !mbind(span.addr, span.len, policy.mode, policy.nodes.words, MASK_BITS,
+				range->moves ? MPOL_MF_MOVE : 0);
 }
 
-static bool steer(struct span span, int first_node, bool moves)
+static bool set_range_policy(struct span span, int first_node, bool moves)
 {
-	struct steering steering = { span, first_node, moves, false };
+	struct range_policy range = { span, first_node, moves, false };
 
-	isolate(steer_range, &steering);
-	return steering.done;
+	isolate(mbind_range, &range);
+	return range.done;
 }
 
-/* Returns false if a bind list is full. Under any other, memory that is not placed is still memory. */
+/* Returns false if a bind list is full. Other modes accept memory that is not placed. */
 static bool populate_large(const struct memid_policy *policy, struct span span)
 {
 	size_t done = populate(policy, span);
 
-	set_seen((struct span){ span.addr, done }, true);
+	set_placed((struct span){ span.addr, done }, true);
 	return done == span.len || settings.mode != PMBIND_BIND;
 }
 
-/* What comes after the ids that fill up, if that is a whole node or any memory, is left to faults. */
+/* Populates the leading ids. The rest is left to faults, if it is a whole node or any memory. */
 static bool populate_head(const struct list *list, struct span span)
 {
 	struct memid_policy head = list->policy;
 
-	if (settings.mode != PMBIND_BIND && !can_spare(span.len))
+	if (settings.mode != PMBIND_BIND && !can_prefault(span.len))
 		return true;
-	if (settings.mode == PMBIND_PREFERRED && head.nr_ids > 1 && list->entries[head.nr_ids - 1].span) {
+	if (settings.mode == PMBIND_PREFERRED && head.nr_ids > 1 && list->entries[head.nr_ids - 1].whole_nodes) {
 		head.mode = PMBIND_BIND;
 		head.nr_ids--;
 	}
@@ -116,9 +116,9 @@ static bool populate_head(const struct list *list, struct span span)
 
 static bool place_within_limit(const struct list *list, struct span span)
 {
-	if (!settings.lazy && (settings.mode == PMBIND_BIND || can_spare(span.len)))
+	if (!settings.lazy && (settings.mode == PMBIND_BIND || can_prefault(span.len)))
 		return populate_large(&list->whole, span);
-	steer(span, memid_list_find(settings.lists.ids, list->whole.ids[0])->node, true);
+	set_range_policy(span, memid_list_find(settings.lists.ids, list->whole.ids[0])->node, true);
 	return true;
 }
 
@@ -126,7 +126,7 @@ static bool place_large(struct span span)
 {
 	const struct list *list = own_list();
 	size_t within = list->whole.nr_ids ? charge(span) : 0;
-	enum way way = BY_FAULTS;
+	enum admission result = BY_FAULTS;
 
 	if (within && !place_within_limit(list, (struct span){ span.addr, within }))
 		return false;
@@ -135,15 +135,15 @@ static bool place_large(struct span span)
 		return !span.len || settings.mode != PMBIND_BIND;
 
 	if (!settings.lazy)
-		way = room_admit(span);
-	if (way == REFUSED || (way == BY_POPULATING && !populate_head(list, span)))
+		result = room_admit(span);
+	if (result == REFUSED || (result == BY_POPULATING && !populate_head(list, span)))
 		return false;
 
-	if (way == BY_FAULTS && !settings.lazy && !settings.min_size)
-		watch_block(list, span);
+	if (result == BY_FAULTS && !settings.lazy && !settings.min_size)
+		watch_allocation(list, span);
 
 	/* A seccomp filter can leave the module as the only way. */
-	if (settings.min_size && !steer(span, -1, way == BY_FAULTS) && way == BY_FAULTS && !settings.lazy)
+	if (settings.min_size && !set_range_policy(span, -1, result == BY_FAULTS) && result == BY_FAULTS && !settings.lazy)
 		return populate_large(&list->policy, span);
 	return true;
 }
@@ -163,49 +163,50 @@ static struct span with_pages_ahead(struct span span)
 /* Returns false if a bind list has no room for @needed, which is the start of @span. */
 static bool populate_small(struct span span, size_t needed)
 {
-	static atomic_size_t forgiven;
+	static atomic_size_t overcommitted;
 	const struct list *list = own_list();
 	size_t within = charge(span);
 	size_t done = populate(&list->whole, (struct span){ span.addr, within });
 
 	if (done < within)
 		ranges_remove(&charged, span.addr + done, within - done);
-	else if (settings.min_size || !faults_have_a_place(list))
+	else if (settings.min_size || !faults_can_place(list))
 		done += populate(&list->policy, part_from(span, within));
 	else if (list->policy.nr_ids)
 		done = max_size(done, needed);
 
-	if (done < needed && settings.mode == PMBIND_BIND && atomic_fetch_add(&forgiven, needed) >= GRACE)
+	if (done < needed && settings.mode == PMBIND_BIND && atomic_fetch_add(&overcommitted, needed) >= GRACE)
 		return false;
-	set_seen((struct span){ span.addr, max_size(done, needed) }, true);
+	set_placed((struct span){ span.addr, max_size(done, needed) }, true);
 	return true;
 }
 
 static void check_page_ahead(void *context)
 {
-	struct span block = *(struct span *)context, ahead = { block.addr + block.len, page_size() };
-	struct span behind = { block.addr, 0 };
+	struct span allocation = *(struct span *)context, ahead = { allocation.addr + allocation.len, page_size() };
+	struct span behind = { allocation.addr, 0 };
 
-	if (!is_seen(ahead) || (!msync(ahead.addr, ahead.len, MS_ASYNC) && !absent_bytes(ahead.addr, ahead.len)))
+	if (!is_placed(ahead) || (!msync(ahead.addr, ahead.len, MS_ASYNC) && !absent_bytes(ahead.addr, ahead.len)))
 		return;
 
-	while (behind.len < 2 * WINDOW && is_seen((struct span){ behind.addr - page_size(), page_size() }))
+	while (behind.len < 2 * WINDOW && is_placed((struct span){ behind.addr - page_size(), page_size() }))
 		behind = (struct span){ behind.addr - page_size(), behind.len + page_size() };
-	set_seen((struct span){ block.addr, HEAP_SIZE }, false);
+	set_placed((struct span){ allocation.addr, HEAP_SIZE }, false);
 	if (behind.len)
 		populate_small(behind, 0);
 }
 
 /*
- * An allocator may give pages back unseen, and later fault them in again. A page that was
- * populated and is absent shows that, and then the heap is placed anew from just below.
+ * The allocator may free pages without our knowledge, and fault them in again later. A page that
+ * is marked as placed but is absent reveals that. The heap is then placed again, starting a
+ * little below that page.
  */
-static void notice_returned_pages(struct span block)
+static void notice_returned_pages(struct span allocation)
 {
-	isolate(check_page_ahead, &block);
+	isolate(check_page_ahead, &allocation);
 }
 
-/* Absent counts as off the list, since the list is full. */
+/* An absent page counts as off the list, because the list is full. */
 static bool lies_off_list(const char *addr)
 {
 	void *page = span_of(addr, 1).addr;
@@ -219,21 +220,21 @@ static bool lies_off_list(const char *addr)
 	return true;
 }
 
-static void steer_isolated(void *unused)
+static void update_policy_isolated(void *unused)
 {
 	(void)unused;
-	steer_thread();
+	update_thread_policy();
 }
 
-/* Follows the room as it changes. */
+/* Updates the thread's node policy and @populates if the room has been checked since. */
 static void take_sample(size_t volume)
 {
-	unsigned int look = room_sample(volume);
+	unsigned int generation = room_sample(volume);
 
-	if (look != self.look)
-		isolate(steer_isolated, NULL);
-	self.look = look;
-	self.populates = settings.min_size || settings.limit != NO_LIMIT || !faults_have_a_place(own_list());
+	if (generation != self.generation)
+		isolate(update_policy_isolated, NULL);
+	self.generation = generation;
+	self.populates = settings.min_size || settings.limit != NO_LIMIT || !faults_can_place(own_list());
 }
 
 static bool place_small(char *ptr, size_t size, bool is_mapping)
@@ -241,7 +242,7 @@ static bool place_small(char *ptr, size_t size, bool is_mapping)
 	struct span span = span_of(ptr, size);
 	bool is_first = !self.has_sampled;
 
-	/* A mapping has not been counted against the budget, as a block of malloc()'s has. */
+	/* A mapping has not been counted against the budget, unlike a malloc(). */
 	if (is_mapping && !self.populates && size < self.budget) {
 		self.budget -= size;
 		return true;
@@ -249,33 +250,33 @@ static bool place_small(char *ptr, size_t size, bool is_mapping)
 
 	self.volume += size;
 	if (!self.populates || self.volume >= WINDOW) {
-		take_sample(self.populates ? self.volume : LARGE_BLOCK);
+		take_sample(self.populates ? self.volume : LARGE_ALLOC);
 		self.volume = 0;
 		self.has_sampled = true;
 		if (self.populates && !is_first && !is_mapping)
 			notice_returned_pages(span);
 	}
 
-	self.budget = self.populates ? 0 : LARGE_BLOCK;
+	self.budget = self.populates ? 0 : LARGE_ALLOC;
 	if (!self.populates)
 		return settings.mode != PMBIND_BIND || is_first || !room_was_exhausted() ||
 		       !lies_off_list(ptr + size / 2) || !room_is_exhausted();
-	if (is_seen(span))
+	if (is_placed(span))
 		return true;
-	return populate_small(is_mapping || size >= RETURNABLE_BLOCK || settings.min_size ? span :
+	return populate_small(is_mapping || size >= RETURNABLE_ALLOC || settings.min_size ? span :
 			      with_pages_ahead(span), span.len);
 }
 
-/* Returns false if the block is to be refused, and then the caller releases it. Keeps errno. */
-bool place_block(void *ptr, size_t size, bool is_mapping)
+/* Returns false if the allocation is to be refused, and then the caller releases it. Keeps errno. */
+bool place_allocation(void *ptr, size_t size, bool is_mapping)
 {
 	int code = errno;
 	bool placed = true;
 
-	self.inside = true;
-	if (size < settings.min_size || (settings.lazy && size < LARGE_BLOCK)) {
-		self.budget = settings.lazy ? max_size(settings.min_size, LARGE_BLOCK) : settings.min_size;
-	} else if (size < LARGE_BLOCK) {
+	self.in_library = true;
+	if (size < settings.min_size || (settings.lazy && size < LARGE_ALLOC)) {
+		self.budget = settings.lazy ? max_size(settings.min_size, LARGE_ALLOC) : settings.min_size;
+	} else if (size < LARGE_ALLOC) {
 		placed = place_small(ptr, size, is_mapping);
 	} else {
 		placed = place_large(span_of(ptr, size));
@@ -284,7 +285,7 @@ bool place_block(void *ptr, size_t size, bool is_mapping)
 		if (self.populates)
 			self.budget = 0;
 	}
-	self.inside = false;
+	self.in_library = false;
 	errno = code;
 	return placed;
 }
@@ -299,47 +300,47 @@ bool may_grow_by(size_t size)
 	if (settings.limit != NO_LIMIT)
 		size -= min_size(size, settings.limit - min_size(settings.limit, charged.bytes));
 
-	self.inside = true;
+	self.in_library = true;
 	may = !size || room_may_hold(size);
-	self.inside = false;
+	self.in_library = false;
 	errno = code;
 	return may;
 }
 
 /* Comes just before the pages may go. Returns whether they counted against --limit. Keeps errno. */
-bool release_block(struct span span, bool was_placed)
+bool release_allocation(struct span span, bool was_placed)
 {
-	bool has_policy = was_placed && span.len >= LARGE_BLOCK &&
+	bool has_policy = was_placed && span.len >= LARGE_ALLOC &&
 			  (settings.min_size || settings.limit != NO_LIMIT);
 	int code = errno, mode = MPOL_DEFAULT;
 	bool was_charged;
 
-	self.inside = true;
+	self.in_library = true;
 	report_before_release();
 	room_release(span);
-	unwatch_block(span);
-	set_seen(span, false);
+	unwatch_allocation(span);
+	set_placed(span, false);
 	was_charged = ranges_remove(&charged, span.addr, span.len);
 
-	/* The allocator may use the pages for small blocks next, or call mremap(). */
+	/* The allocator may use the pages for small allocations next, or call mremap(). */
 	if (has_policy && !get_mempolicy(&mode, NULL, 0, span.addr, MPOL_F_ADDR) &&
 	    (was_charged || mode == MPOL_LOCAL || (mode & MPOL_F_STATIC_NODES)))
 		mbind(span.addr, span.len, MPOL_DEFAULT, NULL, 0, 0);
-	self.inside = false;
+	self.in_library = false;
 	errno = code;
 	return was_charged;
 }
 
-/* A freed block that its allocator keeps for reuse still takes room on the first id. */
+/* A freed allocation that its allocator keeps for reuse still takes room on the first id. */
 void keep_if_resident(struct span span)
 {
 	unsigned char in_core = 0;
 	int code = errno;
 
-	self.inside = true;
+	self.in_library = true;
 	if (!mincore(span_of(span.addr + span.len / 2, 1).addr, page_size(), &in_core) && (in_core & 1))
 		charge(span);
-	self.inside = false;
+	self.in_library = false;
 	errno = code;
 }
 

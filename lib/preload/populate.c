@@ -13,10 +13,10 @@
  */
 #define STEP		((size_t)1 << 30)
 
-/* Looking takes several files, so do it only after so many bytes. */
-#define LOOK_EVERY	(32 * MIB)
+/* Measuring reads several files, so one result covers up to this many bytes. */
+#define MAX_CREDIT	(32 * MIB)
 
-/* @done is the bytes that have got a page, of those that could have one. */
+/* @done is the bytes at the start of @span that are in place. */
 struct job {
 	const struct memid_policy *policy;
 	struct span span;
@@ -74,7 +74,7 @@ size_t populate(const struct memid_policy *policy, struct span span)
 	return done;
 }
 
-static void measure_spare(void *bytes)
+static void measure_prefault_limit(void *bytes)
 {
 	uint64_t reserve = lines_figure("/proc/meminfo", "MemTotal:", 0) / 8;
 	uint64_t available = lines_figure("/proc/meminfo", "MemAvailable:", 0);
@@ -83,19 +83,19 @@ static void measure_spare(void *bytes)
 }
 
 /*
- * Whether memory can be spared for pages that may never be used: half of what the machine
- * has available beyond an eighth of its size, and half of what the cgroup has.
+ * Whether @len bytes may be populated though they may never be used. The limit is half of what
+ * the machine has available beyond an eighth of its size, and half of what the cgroup has.
  */
-bool can_spare(size_t len)
+bool can_prefault(size_t len)
 {
-	/* Threads that race here may each spend the same credit, which the margin covers. */
+	/* Racing threads may spend the same credit twice. The halved limit allows for that. */
 	static atomic_size_t credit;
 	size_t left = credit;
 
 	if (len > left)
-		isolate(measure_spare, &left);
+		isolate(measure_prefault_limit, &left);
 	if (len > left)
 		return false;
-	credit = min_size(left - len, LOOK_EVERY);
+	credit = min_size(left - len, MAX_CREDIT);
 	return true;
 }

@@ -23,11 +23,11 @@
 #define SECOND		((uint64_t)1000000000)
 #define NO_LIMIT	SIZE_MAX
 
-/* From this size on, each block is accounted for. Smaller ones are sampled. */
-#define LARGE_BLOCK	MIB
+/* From this size on, each allocation is accounted for. Smaller ones are sampled. */
+#define LARGE_ALLOC	MIB
 
-/* From this size on, an allocator may give a block's pages back when it is freed. */
-#define RETURNABLE_BLOCK ((size_t)64 << 10)
+/* From this size on, an allocator may give an allocation's pages back when it is freed. */
+#define RETURNABLE_ALLOC ((size_t)64 << 10)
 
 /**
  * struct settings - what memid-run has asked for, and what follows from it
@@ -37,10 +37,10 @@
  * @limit: the most bytes for the first id, or NO_LIMIT
  * @lazy: whether to populate nothing and refuse nothing
  * @report: whether to report at exit
- * @sanitized: whether the program has a sanitizer, which must not see a strange stack
+ * @sanitized: whether the program has a sanitizer, which rules out switching stacks
  * @starting: set while the one thread that starts the library does so
  * @active: whether the library has started, and may still make system calls
- * @watches: whether allocations are of any interest
+ * @watches: whether allocations need to be intercepted
  */
 struct settings {
 	struct lists lists;
@@ -59,20 +59,20 @@ extern struct settings settings;
 
 /**
  * struct thread - what the library knows of a thread
- * @budget: the bytes that it may allocate before the library looks again
- * @volume: the bytes of small blocks since it last took a sample
- * @look: the look at the room that its node policy follows
+ * @budget: the bytes that it may still allocate on the fast path
+ * @volume: the bytes of small allocations since it last took a sample
+ * @generation: that of the room check on which its node policy is based
  * @watch_pause_ms: the CPU time that its timer for promote.c was set to, or 0 if it has none
- * @inside: whether it is in the library, whose own calls pass through
+ * @in_library: the reentrancy guard. While it is set, interposed calls pass straight through.
  * @has_sampled: whether it has ever taken a sample
- * @populates: whether its small blocks need populating
+ * @populates: whether its small allocations need populating
  */
 struct thread {
 	size_t budget;
 	size_t volume;
-	unsigned int look;
+	unsigned int generation;
 	unsigned int watch_pause_ms;
-	bool inside;
+	bool in_library;
 	bool has_sampled;
 	bool populates;
 };
@@ -80,7 +80,7 @@ struct thread {
 /* It is small enough for the static TLS that the loader has left when LD_AUDIT is set. */
 extern _Thread_local struct thread self __attribute__((tls_model("initial-exec")));
 
-/* What the library stands in front of: the C library, or whatever the program links. */
+/* The next definition of each interposed function, usually the C library's. */
 struct next {
 	void *(*malloc)(size_t size);
 	void *(*calloc)(size_t count, size_t size);
@@ -110,25 +110,25 @@ struct next {
 extern struct next next;
 extern atomic_bool next_is_known;
 bool find_next(void);
-bool has_glibcs_malloc(void);
+bool uses_glibc_malloc(void);
 
-/* For the functions that nothing calls while find_next() is at work. */
+/* Only for functions that dlsym() does not call, as find_next() cannot be reentered. */
 #define NEXT(name) ((void)(likely(next_is_known) || find_next()), next.name)
 
 /* start.c */
 void start_early(void);
 void start_now(void);
-void stand_down(void);
+void deactivate(void);
 
 /* Whether a call comes from the program, and the library is at work. */
 static inline bool is_active(void)
 {
-	return settings.active && !self.inside;
+	return settings.active && !self.in_library;
 }
 
 static inline bool is_watching(void)
 {
-	return settings.watches && !self.inside;
+	return settings.watches && !self.in_library;
 }
 
 /* The pages that hold @size bytes at @ptr. */
@@ -158,22 +158,22 @@ void isolate_after_fork(void);
 
 /* affinity.c */
 void use_cpus(const struct cpus *cpus);
-void steer_thread(void);
+void update_thread_policy(void);
 void follow_affinity(pid_t tid);
-void steer_as_new_thread(const pthread_attr_t *attributes);
+void use_policy_of_new_thread(const pthread_attr_t *attributes);
 bool has_own_policy(void);
 
 /* timer.c */
-enum timer_job { TIMER_STEER, TIMER_PROMOTE, NR_TIMER_JOBS };
+enum timer_job { TIMER_POLICY, TIMER_PROMOTE, NR_TIMER_JOBS };
 
 bool timer_is_blocked(void);
 void set_timer(enum timer_job job, pid_t tid, uint64_t delay);
 void timers_after_fork(void);
 
 /* promote.c */
-void watch_block(const struct list *list, struct span span);
-void unwatch_block(struct span span);
-void stop_watching_blocks(void);
+void watch_allocation(const struct list *list, struct span span);
+void unwatch_allocation(struct span span);
+void stop_promoting(void);
 void promote_spilled(void);
 void promote_after_fork(void);
 
@@ -187,21 +187,21 @@ void mmap_after_fork(void);
 void mark_ids(const struct list *list);
 
 /* place.c */
-bool place_block(void *ptr, size_t size, bool is_mapping);
+bool place_allocation(void *ptr, size_t size, bool is_mapping);
 bool may_grow_by(size_t size);
-bool release_block(struct span span, bool was_placed);
+bool release_allocation(struct span span, bool was_placed);
 void keep_if_resident(struct span span);
 void place_after_fork(void);
 
 /* populate.c */
 size_t populate(const struct memid_policy *policy, struct span span);
-bool can_spare(size_t len);
+bool can_prefault(size_t len);
 
 /* room.c */
-enum way { BY_FAULTS, BY_POPULATING, REFUSED };
+enum admission { BY_FAULTS, BY_POPULATING, REFUSED };
 
 int room_init(void);
-enum way room_admit(struct span span);
+enum admission room_admit(struct span span);
 void room_release(struct span span);
 bool room_may_hold(size_t len);
 unsigned int room_sample(size_t volume);
@@ -211,21 +211,21 @@ bool room_is_exhausted(void);
 bool room_is_short(void);
 void room_after_fork(void);
 
-/* seen.c */
-bool is_seen(struct span span);
-void set_seen(struct span span, bool seen);
+/* placed.c */
+bool is_placed(struct span span);
+void set_placed(struct span span, bool seen);
 
 /* survey.c */
 
 /**
- * struct tally - bytes of the process
+ * struct usage - bytes of the process
  * @on: on each of the machine's ids, by its index
  * @unknown: on memory whose id cannot be told
  * @spilled: under the policy, but not on a first id; in an interleave, not on any
  * @off_list: under the policy, but on no listed id
  * @incomplete: whether the kernel would not say where some lay
  */
-struct tally {
+struct usage {
 	size_t *on;
 	size_t unknown;
 	size_t spilled;
@@ -237,7 +237,7 @@ enum rank { RANK_FIRST, RANK_LISTED, RANK_OTHER };
 
 enum rank rank_in_list(const struct list *list, unsigned int id);
 enum rank rank_of_id(size_t index);
-void survey(struct tally *peak);
+void survey(struct usage *peak);
 
 /* report.c */
 int report_init(void);

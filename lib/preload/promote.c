@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Page cache that arrives between the allocation of a block and its first touch takes the
- * block's room, and a fault goes to another node rather than drop cache. A move does drop it.
- * So large blocks are watched until they are touched all over, and what has spilled while
- * the first id had room is moved there.
+ * Page cache that arrives between an allocation and its first touch takes its room, and a fault
+ * falls back to another node rather than reclaim cache. A migration does reclaim it. So large
+ * allocations are watched until they are fully resident, and pages that spilled while the first
+ * id had room are moved there.
  */
 #include <stdlib.h>
 
@@ -26,7 +26,7 @@
 #define COST_FACTOR	200
 
 /**
- * struct pass - one pass over the watched blocks
+ * struct pass - one pass over the watched allocations
  * @budgets: for each list, what its first id may take
  * @full: the nodes that have turned out to have no room
  * @move_time: the CPU time that has gone into moves
@@ -49,12 +49,12 @@ static const struct list *list_to_promote_to(int node)
 	const struct list *chosen = list_of_cpu(&settings.lists, sched_getcpu());
 
 	for_each_list(list, &settings.lists) {
-		if (list->in_use && list->entries->span && list->entries->node == node)
+		if (list->in_use && list->entries->whole_nodes && list->entries->node == node)
 			return NULL;
 		if (list->in_use && list->node == node)
 			chosen = list;
 	}
-	return node >= 0 && chosen->entries->span ? chosen : NULL;
+	return node >= 0 && chosen->entries->whole_nodes ? chosen : NULL;
 }
 
 static void promote(struct pass *pass, const struct list *list, char *addr, size_t len)
@@ -87,7 +87,7 @@ static int node_of_page(void *page)
 	return node;
 }
 
-static void visit_chunk(struct pass *pass, char *addr, size_t len)
+static void scan_chunk(struct pass *pass, char *addr, size_t len)
 {
 	size_t absent = absent_bytes(addr, len);
 
@@ -116,7 +116,7 @@ static void run_pass(void *context)
 		return;
 	ranges_for_each(&watched, addr, len, RANGES_END)
 		for (size_t at = 0; at < len; at += CHUNK)
-			visit_chunk(&pass, addr + at, min_size(CHUNK, len - at));
+			scan_chunk(&pass, addr + at, min_size(CHUNK, len - at));
 	for (size_t i = 0; i < settings.lists.count; i++)
 		budget_close(&pass.budgets[i]);
 	free(pass.budgets);
@@ -132,10 +132,10 @@ void promote_spilled(void)
 
 	if (!pause)
 		return;
-	if (!self.inside && !program_places_pages && !atomic_flag_test_and_set(&pass_is_running)) {
-		self.inside = true;
+	if (!self.in_library && !program_places_pages && !atomic_flag_test_and_set(&pass_is_running)) {
+		self.in_library = true;
 		isolate(run_pass, &pause);
-		self.inside = false;
+		self.in_library = false;
 		atomic_flag_clear(&pass_is_running);
 	}
 
@@ -144,11 +144,11 @@ void promote_spilled(void)
 		set_timer(TIMER_PROMOTE, gettid(), pause);
 }
 
-/* For a block that is left to the faults of threads that follow their lists. */
-void watch_block(const struct list *list, struct span span)
+/* For an allocation that is left to the faults of threads that follow their lists. */
+void watch_allocation(const struct list *list, struct span span)
 {
-	if (settings.mode == PMBIND_INTERLEAVE || is_what_faults_do(list) || list->open ||
-	    !list->entries->span || program_places_pages)
+	if (settings.mode == PMBIND_INTERLEAVE || is_what_faults_do(list) || list->first_open ||
+	    !list->entries->whole_nodes || program_places_pages)
 		return;
 
 	ranges_add(&watched, span.addr, span.len, SIZE_MAX);
@@ -158,13 +158,13 @@ void watch_block(const struct list *list, struct span span)
 	set_timer(TIMER_PROMOTE, gettid(), MIN_PAUSE);
 }
 
-void unwatch_block(struct span span)
+void unwatch_allocation(struct span span)
 {
 	ranges_remove(&watched, span.addr, span.len);
 }
 
 /* A page that is not on the first id may now be where the program wants it. */
-void stop_watching_blocks(void)
+void stop_promoting(void)
 {
 	program_places_pages = true;
 }

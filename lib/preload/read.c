@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Reads into a new block. The file's page cache follows the thread's node policy too, and
- * would take the room on which the block was counting. A fault does not drop cache, but
+ * Reads into a new allocation. The file's page cache follows the thread's node policy too, and
+ * would take the room on which the allocation was counting. A fault does not drop cache, but
  * populating does, and the reading thread is the first to touch those pages anyway.
  */
 #include <stdio.h>
@@ -9,7 +9,7 @@
 
 #include "preload.h"
 
-static void prepare_block(int fd, void *buffer, size_t size)
+static void prepare_allocation(int fd, void *buffer, size_t size)
 {
 	const struct list *list = list_of_cpu(&settings.lists, sched_getcpu());
 	struct span span = span_of(buffer, size);
@@ -19,19 +19,19 @@ static void prepare_block(int fd, void *buffer, size_t size)
 	if (is_what_faults_do(list) || settings.min_size)
 		return;
 
-	self.inside = true;
-	if (room_is_at_risk(span) && !is_seen(span) && !fstat(fd, &file) &&
+	self.in_library = true;
+	if (room_is_at_risk(span) && !is_placed(span) && !fstat(fd, &file) &&
 	    (S_ISREG(file.st_mode) || S_ISBLK(file.st_mode))) {
 		span = span_of(buffer, S_ISREG(file.st_mode) ? min_size(size, (size_t)file.st_size) : size);
-		set_seen((struct span){ span.addr, populate(&list->policy, span) }, true);
+		set_placed((struct span){ span.addr, populate(&list->policy, span) }, true);
 	}
-	self.inside = false;
+	self.in_library = false;
 	errno = code;
 }
 
-static inline bool is_worth_a_look(size_t size)
+static inline bool is_worth_preparing(size_t size)
 {
-	return size >= RETURNABLE_BLOCK && size <= SIZE_MAX / 2 && is_watching();
+	return size >= RETURNABLE_ALLOC && size <= SIZE_MAX / 2 && is_watching();
 }
 
 /* By other names, as the C library's headers may define these inline. */
@@ -42,15 +42,15 @@ EXPORT size_t watched_fread(void *buffer, size_t size, size_t count, FILE *strea
 
 ssize_t watched_read(int fd, void *buffer, size_t size)
 {
-	if (is_worth_a_look(size))
-		prepare_block(fd, buffer, size);
+	if (is_worth_preparing(size))
+		prepare_allocation(fd, buffer, size);
 	return NEXT(read)(fd, buffer, size);
 }
 
 ssize_t watched_pread(int fd, void *buffer, size_t size, off_t offset)
 {
-	if (is_worth_a_look(size))
-		prepare_block(fd, buffer, size);
+	if (is_worth_preparing(size))
+		prepare_allocation(fd, buffer, size);
 	return NEXT(pread)(fd, buffer, size, offset);
 }
 
@@ -61,7 +61,7 @@ ssize_t watched_pread64(int fd, void *buffer, size_t size, off_t offset)
 
 size_t watched_fread(void *buffer, size_t size, size_t count, FILE *stream)
 {
-	if (is_worth_a_look(size * count))
-		prepare_block(fileno(stream), buffer, size * count);
+	if (is_worth_preparing(size * count))
+		prepare_allocation(fileno(stream), buffer, size * count);
 	return NEXT(fread)(buffer, size, count, stream);
 }

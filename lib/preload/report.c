@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * What is said at exit: all of --report, and under bind how much lay off the list. Memory
- * peaks just before some of it goes, so surveys are made then, and at exit.
+ * The report at exit: all of --report, and under bind how much lay off the list. Usage peaks
+ * just before memory is released, so it is surveyed then and at exit.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -25,7 +25,7 @@ int at_thread_exit(void (*run)(void *), void *argument, void *object) __asm__("_
 
 /* Guards what follows. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct tally peak;
+static struct usage peak;
 static size_t most_resident, last_resident, growth;
 
 /* The process that has yet to report, or 0. A child of vfork() is not it. */
@@ -54,7 +54,7 @@ static bool lists_only_nodes(void)
 	return true;
 }
 
-/* A survey takes time in proportion to the process, so it waits for a new high or much turnover. */
+/* A survey's cost grows with the process, so wait for a new peak of RSS or for much turnover. */
 static void survey_if_grown(void *unused)
 {
 	size_t resident = lines_figure("/proc/thread-self/status", "VmRSS:", 0) * 1024;
@@ -146,7 +146,7 @@ static void print_report(void *unused)
 			      peak.incomplete ? "; incomplete, as the kernel would not say where some lay" : "");
 }
 
-/* From inside, this is an exit in a signal handler, and a lock may be held. */
+/* With in_library set, this is an exit from a signal handler, and a lock may be held. */
 __attribute__((destructor)) void report_at_exit(void)
 {
 	pid_t self_pid = reporter && is_active() ? getpid() : 0;
@@ -154,9 +154,9 @@ __attribute__((destructor)) void report_at_exit(void)
 
 	if (!self_pid || !atomic_compare_exchange_strong(&reporter, &self_pid, 0))
 		return;
-	self.inside = true;
+	self.in_library = true;
 	isolate(print_report, NULL);
-	self.inside = false;
+	self.in_library = false;
 	errno = code;
 }
 
@@ -189,7 +189,7 @@ void report_after_fork(void)
 		return;
 	pthread_mutex_init(&lock, NULL);
 	memset(peak.on, 0, settings.lists.ids->count * sizeof(*peak.on));
-	peak = (struct tally){ .on = peak.on };
+	peak = (struct usage){ .on = peak.on };
 	most_resident = 0;
 	last_resident = 0;
 	growth = 0;

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * Whether faults will keep a block on the list. They will while the ids that they reach have
- * room for it, and for the untouched part of the large blocks that came before.
+ * Admission control: whether page faults will keep an allocation on the list. They will if the
+ * ids that they can reach have room for it and for the untouched part of earlier large
+ * allocations.
  *
- * A look at the room reads the kernel's files, so it leaves a credit that serves the
- * allocations that follow, until that is used up or has grown old.
+ * A check of the room reads /proc and sysfs, which is slow. So it leaves a credit, against which
+ * later allocations are admitted until it is used up or expires.
  */
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -23,116 +24,119 @@
 #define CACHE_HEADROOM	(16 * MIB)
 #define CACHE_SHARE	32
 
-/* A block that takes more than this share of the credit gets a look of its own. */
+/* An allocation that takes more than this share of the credit gets a check of its own. */
 #define CREDIT_SHARE	4
 
-/* As multiples of the time that a look takes: how long its credit lasts, and the least pause. */
+/* In multiples of a check's duration: how long its credit lasts, and the least pause after it. */
 #define LIFETIME	400
 #define PAUSE		20
 
 /**
- * struct level - what is known of one id, in bytes
- * @look: the look that read it
- * @counted: the look that has last added it to a sum
- * @spare: free now
+ * struct id_room - what is known of one id, in bytes
+ * @generation: that of the check that read it
+ * @counted: the check that last added it to a sum
+ * @free: free above the high watermark
  * @room: that, and what dropping its cache and draining per-CPU lists would add
  * @least_cache: how much cache it takes to be worth dropping
  */
-struct level {
-	unsigned int look;
+struct id_room {
+	unsigned int generation;
 	unsigned int counted;
-	size_t spare;
+	size_t free;
 	size_t room;
 	size_t least_cache;
 };
 
 /**
- * struct look - one look at the room, on behalf of a block
- * @span: the block, whose address is NULL if it has none yet
+ * struct check - one check of the room, made for an allocation
+ * @span: the allocation, whose address is NULL if it has none yet
  * @needed: the bytes that it has yet to get
- * @promised: the same for earlier blocks
+ * @promised: the same for earlier allocations
  * @reachable: the room that faults fill in order
  * @ready: what any one thread can take before cache would have to be dropped, at most that
- * @first_spare: the least that is free on the first open id of any list
+ * @first_free: the least that is free on the first open id of any list
  * @whole: whether faults reach all of the list
- * @available: what the block can have by faults
- * @way: the verdict
+ * @available: what the allocation can have by faults
+ * @result: what to do with the allocation
  */
-struct look {
+struct check {
 	struct span span;
 	size_t needed;
 	size_t promised;
 	size_t reachable;
 	size_t ready;
-	size_t first_spare;
+	size_t first_free;
 	bool whole;
 	size_t available;
-	enum way way;
+	enum admission result;
 };
 
-/* Large blocks that were left to faults, and may not have been touched all over. */
+/* Large allocations that were left to faults, and may not have been touched all over. */
 static struct ranges promised = RANGES_INIT;
 
-/* Guards the levels. The rest is written under it, and read without. */
+/* Guards rooms[]. The rest is written under it, and read without. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct level *levels;
-static atomic_uint looks;
-static _Atomic int64_t credit, cache_credit, small_credit = LARGE_BLOCK;
+static struct id_room *rooms;
+static atomic_uint generation;
+static _Atomic int64_t credit, cache_credit, small_credit = LARGE_ALLOC;
 static _Atomic uint64_t expiry, pause_end;
 static atomic_bool exhausted, is_short, nothing_to_decide;
 
 int room_init(void)
 {
-	levels = calloc(settings.lists.ids->count + 1, sizeof(*levels));
-	return levels ? 0 : -1;
+	rooms = calloc(settings.lists.ids->count + 1, sizeof(*rooms));
+	return rooms ? 0 : -1;
 }
 
-/* A node that cannot be read passes for endless, which leaves everything to faults. */
-static struct level *level_of(const struct entry *entry)
+/* A node that cannot be read counts as unlimited, which leaves everything to faults. */
+static struct id_room *room_of(const struct entry *entry)
 {
-	struct level *level = &levels[entry->index];
+	struct id_room *id = &rooms[entry->index];
 	struct node_memory memory;
 
-	if (level->look == looks)
-		return level;
+	if (id->generation == generation)
+		return id;
 	if (read_node_memory(entry->node, &memory))
 		memory = (struct node_memory){ .above_high = INT_MAX, .room = INT_MAX };
-	level->look = looks;
-	level->spare = memory.above_high * page_size();
-	level->room = (memory.room + memory.parked) * page_size();
-	level->least_cache = max_size(level->least_cache,
+	id->generation = generation;
+	id->free = memory.above_high * page_size();
+	id->room = (memory.room + memory.parked) * page_size();
+	id->least_cache = max_size(id->least_cache,
 				      max_size(memory.size * page_size() / CACHE_SHARE, CACHE_HEADROOM / 2));
-	return level;
+	return id;
 }
 
-/* A fault goes to another node rather than drop cache. On its own node, that is as without us. */
+/*
+ * A fault falls back to another node rather than reclaim page cache. On the thread's own node
+ * that is the kernel's normal behaviour, so only bind corrects it there.
+ */
 static bool has_cache_in_the_way(const struct list *list, const struct entry *entry)
 {
-	const struct level *level = level_of(entry);
+	const struct id_room *id = room_of(entry);
 
-	return level->room - level->spare > level->least_cache && settings.lists.ids->count > 1 &&
+	return id->room - id->free > id->least_cache && settings.lists.ids->count > 1 &&
 	       (entry->node != list->node || settings.mode == PMBIND_BIND);
 }
 
-/* The last of the cache of another node is never dropped, so it is no room for faults. */
+/* On a remote node, cache below least_cache is never dropped, so it does not count as room. */
 static bool is_full(const struct list *list, const struct entry *entry)
 {
-	const struct level *level = level_of(entry);
+	const struct id_room *id = room_of(entry);
 
 	if (entry->node == list->node || has_cache_in_the_way(list, entry))
-		return level->room < LEAST_ROOM;
-	return level->spare < LEAST_ROOM;
+		return id->room < LEAST_ROOM;
+	return id->free < LEAST_ROOM;
 }
 
-/* Populating drops cache. The pages are freed again, for whichever thread comes to touch the block. */
+/* Reclaims cache by populating a scratch mapping, and frees that for later faults. */
 static void drop_cache(const struct list *list, const struct entry *entry, size_t wanted)
 {
 	struct memid_policy only = list->policy;
-	struct level *level = level_of(entry);
-	size_t len = round_up(min_size(wanted, level->room), page_size());
+	struct id_room *id = room_of(entry);
+	size_t len = round_up(min_size(wanted, id->room), page_size());
 	char *addr;
 
-	if (!can_spare(len))
+	if (!can_prefault(len))
 		return;
 	addr = next.mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (addr == MAP_FAILED)
@@ -143,10 +147,10 @@ static void drop_cache(const struct list *list, const struct entry *entry, size_
 	populate(&only, (struct span){ addr, len });
 	next.munmap(addr, len);
 
-	level->look = 0;
-	level = level_of(entry);
-	if (level->spare + LEAST_ROOM < len)
-		level->least_cache = level->room - level->spare + CACHE_HEADROOM / 2;
+	id->generation = 0;
+	id = room_of(entry);
+	if (id->free + LEAST_ROOM < len)
+		id->least_cache = id->room - id->free + CACHE_HEADROOM / 2;
 }
 
 static bool spans_several_lists(void)
@@ -162,25 +166,26 @@ static bool spans_several_lists(void)
 }
 
 /*
- * The entries from the first with room that are left to faults. Where threads have different
- * lists, only a fault knows whose a page is, so all whole nodes are, whatever their order.
+ * Finds the first entry with room, and returns how many from there on are left to faults. If
+ * threads have different lists, only the fault can tell which applies, so that is all
+ * consecutive whole nodes, in any order.
  */
 static unsigned int open_entries(struct list *list, const struct entry **first)
 {
 	unsigned int open = 0;
 
-	while (open < list->policy.nr_ids && list->entries[open].span && is_full(list, &list->entries[open]))
+	while (open < list->policy.nr_ids && list->entries[open].whole_nodes && is_full(list, &list->entries[open]))
 		open++;
-	list->open = open;
+	list->first_open = open;
 	*first = &list->entries[open];
-	return spans_several_lists() ? (*first)->span : (*first)->reach;
+	return spans_several_lists() ? (*first)->whole_nodes : (*first)->in_order;
 }
 
-static void add_up_room(struct look *look)
+static void add_up_room(struct check *check)
 {
-	look->whole = true;
-	look->ready = SIZE_MAX;
-	look->first_spare = INT64_MAX;
+	check->whole = true;
+	check->ready = SIZE_MAX;
+	check->first_free = INT64_MAX;
 	is_short = false;
 	for_each_list(list, &settings.lists) {
 		const struct entry *entry = NULL;
@@ -188,22 +193,22 @@ static void add_up_room(struct look *look)
 
 		if (!entry)
 			continue;
-		look->whole &= list->open + count == list->policy.nr_ids;
-		is_short |= list->open || !count || level_of(entry)->spare < CACHE_HEADROOM;
+		check->whole &= list->first_open + count == list->policy.nr_ids;
+		is_short |= list->first_open || !count || room_of(entry)->free < CACHE_HEADROOM;
 		if (count)
-			look->first_spare = min_size(look->first_spare, level_of(entry)->spare);
+			check->first_free = min_size(check->first_free, room_of(entry)->free);
 
 		for (size_t before = 0; count--; entry++) {
-			struct level *level = level_of(entry);
+			struct id_room *id = room_of(entry);
 
 			if (has_cache_in_the_way(list, entry))
-				look->ready = min_size(look->ready, before + level->spare);
-			before += level->room;
-			look->reachable += level->counted == looks ? 0 : level->room;
-			level->counted = looks;
+				check->ready = min_size(check->ready, before + id->free);
+			before += id->room;
+			check->reachable += id->counted == generation ? 0 : id->room;
+			id->counted = generation;
 		}
 	}
-	look->ready = min_size(look->ready, look->reachable);
+	check->ready = min_size(check->ready, check->reachable);
 }
 
 static void drop_caches(size_t demand)
@@ -213,61 +218,61 @@ static void drop_caches(size_t demand)
 		unsigned int count = list->in_use ? open_entries(list, &entry) : 0;
 
 		for (size_t left = demand; count-- && left; entry++) {
-			if (level_of(entry)->spare < left && has_cache_in_the_way(list, entry))
+			if (room_of(entry)->free < left && has_cache_in_the_way(list, entry))
 				drop_cache(list, entry, left + CACHE_HEADROOM);
-			left -= min_size(left, level_of(entry)->room);
+			left -= min_size(left, room_of(entry)->room);
 		}
 	}
 }
 
-static void judge(struct look *look)
+static void decide(struct check *check)
 {
-	size_t most = look->reachable;
+	size_t most = check->reachable;
 
 	if (settings.mode == PMBIND_BIND)
 		most = min_size(most, cgroup_headroom(&own_target));
 
-	/* Only a close call is worth asking the kernel what is resident. */
-	look->needed = look->span.len;
-	look->promised = promised.bytes;
-	if (look->promised + look->needed > min_size(most, look->ready) / 2) {
-		look->promised = ranges_prune(&promised, absent_bytes);
-		if (look->span.addr && (settings.mode == PMBIND_BIND || look->needed / 2 < most))
-			look->needed = absent_bytes(look->span.addr, look->span.len);
+	/* Call mincore() only when room is tight. */
+	check->needed = check->span.len;
+	check->promised = promised.bytes;
+	if (check->promised + check->needed > min_size(most, check->ready) / 2) {
+		check->promised = ranges_prune(&promised, absent_bytes);
+		if (check->span.addr && (settings.mode == PMBIND_BIND || check->needed / 2 < most))
+			check->needed = absent_bytes(check->span.addr, check->span.len);
 	}
 
-	look->ready = min_size(look->ready, most);
-	look->available = most - min_size(most, look->promised);
-	if (look->needed <= look->available || (look->whole && settings.mode != PMBIND_BIND))
-		look->way = BY_FAULTS;
+	check->ready = min_size(check->ready, most);
+	check->available = most - min_size(most, check->promised);
+	if (check->needed <= check->available || (check->whole && settings.mode != PMBIND_BIND))
+		check->result = BY_FAULTS;
 	else
-		look->way = look->whole ? REFUSED : BY_POPULATING;
+		check->result = check->whole ? REFUSED : BY_POPULATING;
 }
 
-static void take_look(void *context)
+static void check_room(void *context)
 {
-	struct look *look = context;
+	struct check *check = context;
 	uint64_t start, cost;
 	size_t demand;
 
 	pthread_mutex_lock(&lock);
 	start = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
-	looks++;
-	add_up_room(look);
-	judge(look);
+	generation++;
+	add_up_room(check);
+	decide(check);
 	cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
 
-	demand = look->promised + (look->way == BY_FAULTS ? look->needed : 0);
-	if (look->ready < look->reachable && demand + CACHE_HEADROOM / 2 > look->ready && can_spare(look->needed))
+	demand = check->promised + (check->result == BY_FAULTS ? check->needed : 0);
+	if (check->ready < check->reachable && demand + CACHE_HEADROOM / 2 > check->ready && can_prefault(check->needed))
 		drop_caches(demand + CACHE_HEADROOM / 2);
-	if (look->span.addr && look->needed && look->needed <= look->available)
-		ranges_add(&promised, look->span.addr, look->span.len, SIZE_MAX);
+	if (check->span.addr && check->needed && check->needed <= check->available)
+		ranges_add(&promised, check->span.addr, check->span.len, SIZE_MAX);
 
-	credit = (int64_t)look->ready - (int64_t)demand;
+	credit = (int64_t)check->ready - (int64_t)demand;
 	small_credit = credit / 2;
-	cache_credit = (int64_t)look->first_spare - (int64_t)demand;
-	exhausted = look->whole && !look->reachable;
-	nothing_to_decide = look->whole && look->ready == look->reachable && settings.mode != PMBIND_BIND;
+	cache_credit = (int64_t)check->first_free - (int64_t)demand;
+	exhausted = check->whole && !check->reachable;
+	nothing_to_decide = check->whole && check->ready == check->reachable && settings.mode != PMBIND_BIND;
 	expiry = nanoseconds(CLOCK_MONOTONIC_COARSE) + cost * LIFETIME;
 	pause_end = nanoseconds(CLOCK_MONOTONIC) + cost * PAUSE;
 	pthread_mutex_unlock(&lock);
@@ -285,18 +290,18 @@ static bool is_within_credit(size_t len)
 	return left > 0 && len <= (size_t)left / CREDIT_SHARE && is_credit_fresh();
 }
 
-enum way room_admit(struct span span)
+enum admission room_admit(struct span span)
 {
-	struct look look = { .span = span, .way = BY_FAULTS };
+	struct check check = { .span = span, .result = BY_FAULTS };
 
-	/* The block may lie in a mapping that its allocator has made. */
+	/* The allocation may lie in a mapping that its allocator has made. */
 	room_release(span);
 	cache_credit -= (int64_t)span.len;
 	if (is_within_credit(span.len))
 		credit -= (int64_t)ranges_add(&promised, span.addr, span.len, SIZE_MAX);
 	else if (credit >= (int64_t)span.len || !nothing_to_decide || !is_credit_fresh())
-		isolate(take_look, &look);
-	return look.way;
+		isolate(check_room, &check);
+	return check.result;
 }
 
 void room_release(struct span span)
@@ -305,51 +310,51 @@ void room_release(struct span span)
 }
 
 /* Adds the room of the caller's ids that faults do not reach. */
-static void look_at_all_ids(void *context)
+static void check_all_ids(void *context)
 {
 	const struct list *list = list_of_cpu(&settings.lists, sched_getcpu());
-	struct look *look = context;
+	struct check *check = context;
 	size_t rest = 0;
 
-	take_look(look);
-	if (look->way != BY_POPULATING)
+	check_room(check);
+	if (check->result != BY_POPULATING)
 		return;
 
 	pthread_mutex_lock(&lock);
 	for (const struct entry *entry = list->entries; entry < list->entries + list->policy.nr_ids; entry++)
 		if (entry->source != SOURCE_WHOLE_NODE)
 			rest += sysfs_number(SYSFS_IDS "/memoryid%u/free", list->policy.ids[entry - list->entries]);
-		else if (levels[entry->index].counted != looks)
-			rest += level_of(entry)->room;
+		else if (rooms[entry->index].counted != generation)
+			rest += room_of(entry)->room;
 	pthread_mutex_unlock(&lock);
-	if (look->needed > min_size(look->available + rest, cgroup_headroom(&own_target)))
-		look->way = REFUSED;
+	if (check->needed > min_size(check->available + rest, cgroup_headroom(&own_target)))
+		check->result = REFUSED;
 }
 
 /* For memory that has no address yet. */
 bool room_may_hold(size_t len)
 {
-	struct look look = { .span.len = len, .way = BY_FAULTS };
+	struct check check = { .span.len = len, .result = BY_FAULTS };
 
 	if (!is_within_credit(len))
-		isolate(look_at_all_ids, &look);
-	return look.way != REFUSED;
+		isolate(check_all_ids, &check);
+	return check.result != REFUSED;
 }
 
 /*
- * Counts @volume bytes of small blocks, which may all be new memory or none. Returns the
- * number of the latest look.
+ * Accounts for @volume bytes of small allocations, which may or may not be new memory. Returns
+ * the generation of the latest check.
  */
 unsigned int room_sample(size_t volume)
 {
-	struct look look = {};
+	struct check check = {};
 	bool is_spent;
 
 	small_credit -= (int64_t)volume;
 	is_spent = small_credit < 0 && !nothing_to_decide;
-	if (is_spent ? nanoseconds(CLOCK_MONOTONIC) >= pause_end : looks && !is_credit_fresh())
-		isolate(take_look, &look);
-	return looks;
+	if (is_spent ? nanoseconds(CLOCK_MONOTONIC) >= pause_end : generation && !is_credit_fresh())
+		isolate(check_room, &check);
+	return generation;
 }
 
 /* Whether @span was left to faults, and as much new page cache might leave it no room. */
@@ -361,27 +366,27 @@ bool room_is_at_risk(struct span span)
 	return cache_credit < 0 && promised.bytes && ranges_next(&promised, &addr, span.addr + 1);
 }
 
-/* As of the latest look. */
+/* As of the latest check. */
 bool room_was_exhausted(void)
 {
 	return exhausted;
 }
 
-/* Looks again, as memory may have been freed since. */
+/* Checks again, as memory may have been freed since. */
 bool room_is_exhausted(void)
 {
-	struct look look = {};
+	struct check check = {};
 
-	isolate(take_look, &look);
+	isolate(check_room, &check);
 	return exhausted;
 }
 
-/* Looks now whether any page may lately have had to go past a first id. */
+/* Checks whether any page may recently have spilled past a first id. */
 bool room_is_short(void)
 {
-	struct look look = {};
+	struct check check = {};
 
-	isolate(take_look, &look);
+	isolate(check_room, &check);
 	return is_short;
 }
 

@@ -59,7 +59,7 @@ static bool has_anything_to_watch(void)
 	if (settings.sanitized || !next.malloc_usable_size)
 		return false;
 	for_each_list(list, &settings.lists) {
-		by_faults_alone &= list->policy.mode == PMBIND_INTERLEAVE && list->entries->span;
+		by_faults_alone &= list->policy.mode == PMBIND_INTERLEAVE && list->entries->whole_nodes;
 		plain &= is_what_faults_do(list);
 	}
 	return settings.report || settings.min_size || settings.limit != NO_LIMIT ||
@@ -69,7 +69,7 @@ static bool has_anything_to_watch(void)
 /* A child may have lost the right to the device. Only bind must not go on without. */
 static void check_access(const struct list *list)
 {
-	if (settings.mode == PMBIND_BIND && !settings.lazy && list->entries->span < list->policy.nr_ids &&
+	if (settings.mode == PMBIND_BIND && !settings.lazy && list->entries->whole_nodes < list->policy.nr_ids &&
 	    memid_bind(NULL, 0, &list->whole, PMBIND_F_POPULATE))
 		die("", memid_last_error());
 }
@@ -83,7 +83,7 @@ static void start_with(const char *policy)
 	settings.lazy = getenv(ENV_LAZY);
 	settings.report = getenv(ENV_REPORT);
 
-	/* The program has confined itself and then called exec; see stand_down(). */
+	/* The program has confined itself and then called exec; see deactivate(). */
 	if (lines_figure("/proc/thread-self/status", FILTERS_KEY, 0) > size_from(ENV_FILTERS, 0))
 		return;
 
@@ -103,7 +103,7 @@ static void start_with(const char *policy)
 	if (report_init() || threads_init() || pthread_atfork(NULL, NULL, after_fork))
 		die("", "out of memory");
 
-	steer_thread();
+	update_thread_policy();
 	settings.watches = has_anything_to_watch();
 	settings.active = true;
 }
@@ -115,12 +115,12 @@ static void start(bool early)
 	bool is_glibcs;
 
 	/* The loader may allocate before the C library has an environment. */
-	if (started || self.inside || !environ || !find_next())
+	if (started || self.in_library || !environ || !find_next())
 		return;
 
-	self.inside = true;
+	self.in_library = true;
 	settings.sanitized = sanitizer_set_report_path;
-	is_glibcs = !settings.sanitized && has_glibcs_malloc();
+	is_glibcs = !settings.sanitized && uses_glibc_malloc();
 
 	/* Another allocator may be in the middle of its own start. */
 	if ((is_glibcs || !early) && !atomic_exchange(&started, true) && getenv(ENV_POLICY)) {
@@ -128,7 +128,7 @@ static void start(bool early)
 		start_with(getenv(ENV_POLICY));
 		settings.starting = false;
 	}
-	self.inside = false;
+	self.in_library = false;
 	self.budget = 0;
 	errno = code;
 }
@@ -145,7 +145,7 @@ __attribute__((constructor(101))) void start_now(void)
 }
 
 /* A seccomp filter may kill the program for any system call that it does not make itself. */
-void stand_down(void)
+void deactivate(void)
 {
 	settings.active = false;
 	settings.watches = false;

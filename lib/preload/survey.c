@@ -22,7 +22,7 @@
  * @lists_device: whether pages may lie where numa_maps does not see them
  */
 struct survey {
-	struct tally sum;
+	struct usage sum;
 	size_t *mapping;
 	struct memid_extent *extents;
 	bool lists_device;
@@ -173,7 +173,7 @@ static void count_mappings(struct survey *survey)
 }
 
 /* Raises the figures in @peak to those of this moment. */
-void survey(struct tally *peak)
+void survey(struct usage *peak)
 {
 	const struct memid_list *ids = settings.lists.ids;
 	struct survey survey = { .mapping = calloc(2 * ids->count + 1, sizeof(size_t)) };

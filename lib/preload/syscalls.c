@@ -57,12 +57,12 @@ EXPORT long syscall(long number, ...)
 	va_end(args);
 
 	if (number == SYS_seccomp && installs_filter((int)arg[0], arg[1], arg[2]))
-		stand_down();
-	/* The program takes its pages for absent, and expects them where it says. */
-	if (number == SYS_mbind && is_watching() && is_seen(span_of((void *)arg[0], 1)))
+		deactivate();
+	/* We populated pages that the program believes absent, so its mbind() must move them. */
+	if (number == SYS_mbind && is_watching() && is_placed(span_of((void *)arg[0], 1)))
 		arg[NR_ARGS - 1] |= MPOL_MF_MOVE;
 	if (places_pages(number, arg))
-		stop_watching_blocks();
+		stop_promoting();
 	if (number == SYS_sched_setaffinity)
 		start_now();
 
@@ -83,7 +83,7 @@ EXPORT int prctl(int option, ...)
 	va_end(args);
 
 	if (option == PR_SET_SECCOMP && ((int)arg[0] == SECCOMP_MODE_STRICT || arg[1]))
-		stand_down();
+		deactivate();
 	return NEXT(prctl)(option, arg[0], arg[1], arg[2], arg[3]);
 }
 

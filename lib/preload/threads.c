@@ -17,9 +17,9 @@ static void at_thread_exit(void *unused)
 	(void)unused;
 	if (!is_active())
 		return;
-	self.inside = true;
+	self.in_library = true;
 	report_before_release();
-	self.inside = false;
+	self.in_library = false;
 }
 
 int threads_init(void)
@@ -36,7 +36,7 @@ static void *run_thread(void *context)
 	return start.run(start.argument);
 }
 
-/* A new thread inherits the node policy of its maker, who takes the right one for that moment. */
+/* A thread inherits its creator's node policy, so the creator sets that for the call. */
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
 			  void *argument)
 {
@@ -46,7 +46,7 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
 	if (start)
 		*start = (struct start){ run, argument };
 	if (attributes)
-		steer_as_new_thread(attributes);
+		use_policy_of_new_thread(attributes);
 	code = NEXT(pthread_create)(thread, attributes, start ? run_thread : run, start ?: argument);
 	if (attributes)
 		follow_affinity(0);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Gets the library a moment on one of the program's threads. A signal that is sent at once
- * could end a sleep with EINTR. That of a timer on the thread's CPU time comes as the thread
- * returns to user mode, and so interrupts no system call.
+ * Runs library code on one of the program's threads. A signal that is sent directly could end a
+ * sleep with EINTR. That of a timer on the thread's CPU time arrives as the thread returns to
+ * user mode, and so interrupts no system call.
  */
 #include <signal.h>
 #include <sys/syscall.h>
@@ -20,14 +20,14 @@
 static atomic_int timers[NR_TIMER_JOBS][MAX_TIMERS];
 static atomic_bool has_timers;
 
-/* Two timers may end as one signal, so it stands for both jobs. */
+/* The signals of two timers may coalesce, so do both jobs. */
 static void on_signal(int number)
 {
 	int code = errno;
 
 	(void)number;
 	if (settings.active) {
-		steer_thread();
+		update_thread_policy();
 		promote_spilled();
 	}
 	errno = code;
@@ -43,7 +43,7 @@ static bool take_signal(void)
 	       (now.sa_handler == SIG_DFL && !sigaction(TIMER_SIGNAL, &ours, NULL));
 }
 
-/* A thread that blocks the signal may mean to wait for it. Not for isolated work, which blocks all. */
+/* A thread that blocks the signal may use sigwait() on it. Do not call this under isolate(). */
 bool timer_is_blocked(void)
 {
 	sigset_t blocked;

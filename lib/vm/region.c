@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
-/*
- * Regions. A reservation ends in one more page that is never committed, which
- * stops an overrun.
- */
+/* Regions: reservations that grow at their end. Each is followed by a guard page. */
 #include <sys/resource.h>
 
 #include "../base/error.h"
@@ -15,10 +12,10 @@
 #define RESERVE_FACTOR	16
 #define MAX_HEADROOM	((size_t)1 << (sizeof(size_t) > 4 ? 36 : 26))
 
-/* Under RLIMIT_AS it is not cheap, and one region's headroom is at most this part of it. */
+/* Under RLIMIT_AS, a region's headroom is at most the limit divided by this. */
 #define LIMIT_SHARE	64
 
-/* What is committed is populated and fast memory is scarce, so stop doubling early. */
+/* Committed pages are populated and fast memory is scarce, so limit the doubling. */
 #define MAX_GROWTH_STEP	((size_t)2 << 20)
 
 int check_alignment(size_t align)
@@ -62,7 +59,7 @@ void region_destroy(struct region *region)
 }
 
 /* The address space that a region of @size bytes would like to have. */
-static size_t ample_reservation(size_t size)
+static size_t with_headroom(size_t size)
 {
 	size_t headroom = min_size(size, MAX_HEADROOM / RESERVE_FACTOR) * (RESERVE_FACTOR - 1);
 	struct rlimit limit;
@@ -75,11 +72,11 @@ static size_t ample_reservation(size_t size)
 /* Gives @region a new reservation of at least @size bytes, and binds it. */
 static int reserve(struct region *region, size_t size)
 {
-	size_t ample = region->pinned ? size : ample_reservation(size);
-	size_t align = max_size(region->align, ample < huge_page_size() ? 0 : huge_page_size());
+	size_t wanted = region->pinned ? size : with_headroom(size);
+	size_t align = max_size(region->align, wanted < huge_page_size() ? 0 : huge_page_size());
 
-	region->reserved = ample;
-	region->base = vm_reserve(ample + page_size(), align, 0);
+	region->reserved = wanted;
+	region->base = vm_reserve(wanted + page_size(), align, 0);
 	if (!region->base) {
 		/* It may still fit without the headroom. */
 		region->reserved = size;
@@ -128,7 +125,7 @@ static int take_pages(const struct region *region, char *base, size_t start, siz
 		return -1;
 	vm_move(region->base + start, base + start, end - start, &region->policy);
 
-	/* The node policy came along. If the record cannot, the pages are still placed. */
+	/* Record the binding at the new address. If that fails, the pages are still placed. */
 	if (region->policy.mode != PMBIND_DEFAULT)
 		bind_whole(region);
 	return 0;
@@ -200,20 +197,20 @@ int region_commit(struct region *region, size_t size)
 	return size <= region->committed ? 0 : region_commit_aligned(region, size, 0);
 }
 
-/* region_commit() for those who will ask again: it goes a step further, but not past @max. */
+/* region_commit() with geometric growth, which does not go past @max. */
 int region_grow(struct region *region, size_t size, size_t max)
 {
 	size_t step = min_size(region->committed, MAX_GROWTH_STEP);
-	size_t ample = min_size(region->committed + step, max);
+	size_t wanted = min_size(region->committed + step, max);
 
 	if (size <= region->committed)
 		return 0;
-	/* The step alone is no reason to move. */
+	/* Do not relocate only to commit ahead. */
 	if (size <= region->reserved)
-		ample = min_size(ample, region->reserved);
+		wanted = min_size(wanted, region->reserved);
 
-	/* What is asked for may still fit where the step does not. */
-	if (size < ample && !region_commit(region, ample))
+	/* If committing ahead fails, @size alone may still fit. */
+	if (size < wanted && !region_commit(region, wanted))
 		return 0;
 	return region_commit(region, size);
 }
@@ -228,7 +225,7 @@ void region_shrink(struct region *region, size_t size)
 	vm_decommit(region->base + size, region->committed - size);
 	region->committed = size;
 	if (!region->pinned)
-		cut_reservation(region, ample_reservation(size));
+		cut_reservation(region, with_headroom(size));
 }
 
 /* Reserves @max bytes or what is committed, which may move @region for the last time. */
@@ -253,10 +250,10 @@ int region_pin(struct region *region, size_t max)
 
 /*
  * Commits @size bytes in a new reservation, and leaves the pages below @keep where
- * they are, as @left. That is a page boundary. A failure changes nothing.
+ * they are, as @old. That is a page boundary. A failure changes nothing.
  */
 int region_spill(struct region *region, size_t keep, size_t size, size_t align,
-		 struct remnant *left)
+		 struct old_range *old)
 {
 	struct region next = *region;
 
@@ -264,18 +261,18 @@ int region_spill(struct region *region, size_t keep, size_t size, size_t align,
 		return -1;
 	size = round_up(size, page_size());
 
-	*left = (struct remnant){ .base = region->base, .start = region->start, .end = keep };
+	*old = (struct old_range){ .base = region->base, .start = region->start, .end = keep };
 	next.start = keep;
 	next.align = max_size(align, region->align);
 	return relocate(region, &next, size, size);
 }
 
-/* Takes the pages of @left from the page boundary @keep on. @left ends at @region->start. */
-int region_absorb(struct region *region, struct remnant *left, size_t keep)
+/* Takes the pages of @old from the page boundary @keep on. @old ends at @region->start. */
+int region_absorb(struct region *region, struct old_range *old, size_t keep)
 {
-	if (take_pages(region, left->base, keep, left->end))
+	if (take_pages(region, old->base, keep, old->end))
 		return -1;
-	left->end = keep;
+	old->end = keep;
 	region->start = keep;
 	return 0;
 }
@@ -296,7 +293,7 @@ int region_rebind(struct region *region, const struct memid_policy *policy, unsi
 	return err;
 }
 
-void remnant_destroy(const struct remnant *remnant)
+void old_range_destroy(const struct old_range *range)
 {
-	vm_release(remnant->base + remnant->start, remnant->end - remnant->start);
+	vm_release(range->base + range->start, range->end - range->start);
 }

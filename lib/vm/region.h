@@ -30,12 +30,12 @@ struct region {
 };
 
 /**
- * struct remnant - the pages that a region has left at an earlier address
+ * struct old_range - the pages that a region has left at an earlier address
  * @base: what the region's base was. Only the pages themselves are still mapped.
  * @start: the offset of the first
  * @end: the offset after the last
  */
-struct remnant {
+struct old_range {
 	char *base;
 	size_t start;
 	size_t end;
@@ -54,8 +54,8 @@ int region_rebind(struct region *region, const struct memid_policy *policy, unsi
 void region_destroy(struct region *region);
 
 int region_spill(struct region *region, size_t keep, size_t size, size_t align,
-		 struct remnant *left);
-int region_absorb(struct region *region, struct remnant *left, size_t keep);
-void remnant_destroy(const struct remnant *remnant);
+		 struct old_range *old);
+int region_absorb(struct region *region, struct old_range *old, size_t keep);
+void old_range_destroy(const struct old_range *range);
 
 #endif

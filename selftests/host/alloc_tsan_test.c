@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Threads with objects of their own, which meet in the pools and the table of blocks. */
+/* Threads with objects of their own, which meet in the slab caches and the table of blocks. */
 #include <pthread.h>
 
 #include "alloc_checks.h"

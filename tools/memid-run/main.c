@@ -131,7 +131,7 @@ static void parse_operands(struct options *options, char **words)
 	options->command = words;
 }
 
-/* The bind is of no bytes, and finds what would later go wrong with every allocation. */
+/* A bind of length 0 detects the errors that every later allocation would hit. */
 static void check_policy(const struct options *options, struct memid_policy *policy)
 {
 	if (memid_policy_parse(policy, options->policy))
@@ -145,7 +145,7 @@ static void check_policy(const struct options *options, struct memid_policy *pol
 		errx(EXIT_OURS, "--oom-kill needs a strict list, such as bind:hbm");
 }
 
-/* It holds from the first instruction, and for a program into which nothing can be preloaded. */
+/* The node policy applies from exec on, even where nothing can be preloaded. */
 static void set_node_policy_for(const struct options *options, unsigned int mode)
 {
 	static struct lists lists;
@@ -239,7 +239,7 @@ int main(int argc, char **argv)
 	set_variable(ENV_OOM_KILL, options.oom_kill ? "1" : NULL);
 	set_variable(ENV_REPORT, options.report ? "1" : NULL);
 
-	/* The node policy would take small allocations along. */
+	/* A thread's node policy would apply to small allocations too. */
 	if ((options.min_size == NO_SIZE || !options.min_size) && policy.mode != PMBIND_DEFAULT)
 		set_node_policy_for(&options, policy.mode);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The pages that have been dealt with, as a bitmap in three levels. Each small malloc() may ask. */
+/* A three-level bitmap of the pages that are already placed. Any small malloc() may query it. */
 #include <stdlib.h>
 
 #include "preload.h"
@@ -45,7 +45,7 @@ static unsigned long bits_of(size_t unit, size_t end)
 	return ~0UL >> (WORD_BITS - count) << unit % WORD_BITS;
 }
 
-bool is_seen(struct span span)
+bool is_placed(struct span span)
 {
 	size_t unit = (uintptr_t)span.addr >> UNIT_SHIFT, end = unit + (span.len >> UNIT_SHIFT);
 
@@ -58,14 +58,14 @@ bool is_seen(struct span span)
 	return true;
 }
 
-void set_seen(struct span span, bool seen)
+void set_placed(struct span span, bool placed)
 {
 	size_t unit = (uintptr_t)span.addr >> UNIT_SHIFT, end = unit + (span.len >> UNIT_SHIFT);
 
 	while (unit < end) {
-		atomic_ulong *leaf = leaf_of(unit, seen);
+		atomic_ulong *leaf = leaf_of(unit, placed);
 
-		if (leaf && seen)
+		if (leaf && placed)
 			leaf[unit % LEAF_BITS / WORD_BITS] |= bits_of(unit, end);
 		else if (leaf)
 			leaf[unit % LEAF_BITS / WORD_BITS] &= ~bits_of(unit, end);

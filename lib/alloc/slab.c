@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The pages that small buffers share. There is one pool for each policy in use,
- * so no page ever serves two policies. A pool is made of slabs, and a slab is a
- * region cut into slots of one size.
+ * Slab allocation for small buffers. Each policy in use has a slab cache, so no page ever serves
+ * two policies. A slab is a region cut into slots of one size.
  */
 #include <pthread.h>
 #include <stdlib.h>
@@ -15,7 +14,7 @@
 #include "../ids/policy.h"
 #include "../vm/region.h"
 #include "poison.h"
-#include "pool.h"
+#include "slab.h"
 
 /* Larger slabs need fewer mappings, but one live slot holds all the pages of its slab. */
 #define SLOTS_PER_SLAB	1024
@@ -24,21 +23,21 @@
 
 /* What is kept unused, so that a loop that makes and frees a buffer needs no system call. */
 #define IDLE_SLAB_BYTES	((size_t)16 << 10)
-#define IDLE_POOLS	4
+#define IDLE_CACHES	4
 
 /**
  * struct slab - slots of one size
- * @link: in its pool's list, while it has a slot to give
- * @pool: that pool
+ * @link: in its cache's list, while it has a slot to give
+ * @cache: that cache
  * @slot_size: in bytes
  * @nr_live: the slots that are handed out
- * @fresh: the offset of the first slot that never was
- * @freed: the latest slot to come back, which holds the address of the one before
+ * @fresh: the offset of the first slot that has never been handed out
+ * @freed: the head of the free list, which runs through the free slots
  * @region: the memory
  */
 struct slab {
 	LIST_ENTRY(slab) link;
-	struct pool *pool;
+	struct slab_cache *cache;
 	size_t slot_size;
 	size_t nr_live;
 	size_t fresh;
@@ -49,45 +48,45 @@ struct slab {
 LIST_HEAD(slab_list, slab);
 
 /**
- * struct pool - the slabs of one policy
- * @link: in the list of pools, where the latest to fall idle comes first
- * @nr_users: the references from pool_get(), and the live slots
+ * struct slab_cache - the slabs of one policy
+ * @link: in the list of caches, where the latest to fall idle comes first
+ * @nr_users: the references from slab_cache_get(), and the live slots
  * @open: for each size, the slabs that have a slot to give
  * @policy: the policy, which never changes
  */
-struct pool {
-	LIST_ENTRY(pool) link;
+struct slab_cache {
+	LIST_ENTRY(slab_cache) link;
 	size_t nr_users;
 	struct slab_list open[MAX_SLOT_SHIFT - MIN_SLOT_SHIFT + 1];
 	struct memid_policy policy;
 };
 
-/* Guards the list, and every pool and slab. */
-static pthread_mutex_t pools_lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, pool) pools;
+/* Guards the list, and every cache and slab. */
+static pthread_mutex_t caches_lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, slab_cache) caches;
 
-static void lock_pools(void)
+static void lock_caches(void)
 {
-	pthread_mutex_lock(&pools_lock);
+	pthread_mutex_lock(&caches_lock);
 }
 
-static void unlock_pools(void)
+static void unlock_caches(void)
 {
-	pthread_mutex_unlock(&pools_lock);
+	pthread_mutex_unlock(&caches_lock);
 }
 
 /* A child must not inherit the lock from a thread that it does not have. */
-static __attribute__((constructor)) void guard_pools_against_fork(void)
+static __attribute__((constructor)) void guard_caches_against_fork(void)
 {
-	pthread_atfork(lock_pools, unlock_pools, unlock_pools);
+	pthread_atfork(lock_caches, unlock_caches, unlock_caches);
 }
 
-static struct slab_list *open_slabs(struct pool *pool, size_t slot_size)
+static struct slab_list *open_slabs(struct slab_cache *cache, size_t slot_size)
 {
-	return &pool->open[__builtin_ctzl(slot_size) - MIN_SLOT_SHIFT];
+	return &cache->open[__builtin_ctzl(slot_size) - MIN_SLOT_SHIFT];
 }
 
-static struct slab *slab_new(struct pool *pool, size_t slot_size)
+static struct slab *slab_new(struct slab_cache *cache, size_t slot_size)
 {
 	size_t size = min_size(max_size(slot_size * SLOTS_PER_SLAB, MIN_SLAB), MAX_SLAB);
 	struct slab *slab = calloc(1, sizeof(*slab));
@@ -96,14 +95,14 @@ static struct slab *slab_new(struct pool *pool, size_t slot_size)
 		set_system_error("cannot allocate a slab");
 		return NULL;
 	}
-	if (region_init(&slab->region, &pool->policy, slot_size) ||
+	if (region_init(&slab->region, &cache->policy, slot_size) ||
 	    region_pin(&slab->region, size)) {
 		free(slab);
 		return NULL;
 	}
-	slab->pool = pool;
+	slab->cache = cache;
 	slab->slot_size = slot_size;
-	LIST_INSERT_HEAD(open_slabs(pool, slot_size), slab, link);
+	LIST_INSERT_HEAD(open_slabs(cache, slot_size), slab, link);
 	return slab;
 }
 
@@ -144,12 +143,12 @@ static char *slab_take(struct slab *slab)
 	return slot;
 }
 
-/* An empty slab goes, unless it is the only open one of its size. Then most of its pages go. */
+/* Frees an empty slab. The last open one of its size is only shrunk, and kept for reuse. */
 static void slab_retire(struct slab *slab)
 {
 	struct region *region = &slab->region;
 
-	if (LIST_FIRST(open_slabs(slab->pool, slab->slot_size)) != slab || LIST_NEXT(slab, link)) {
+	if (LIST_FIRST(open_slabs(slab->cache, slab->slot_size)) != slab || LIST_NEXT(slab, link)) {
 		slab_free(slab);
 		return;
 	}
@@ -167,115 +166,115 @@ static bool same_policy(const struct memid_policy *a, const struct memid_policy 
 	       NUMBERING_OF(a) == NUMBERING_OF(b) && !memcmp(a->ids, b->ids, a->nr_ids * sizeof(*a->ids));
 }
 
-static struct pool *find_or_add_pool(const struct memid_policy *policy)
+static struct slab_cache *find_or_add_cache(const struct memid_policy *policy)
 {
 	struct region trial;
-	struct pool *pool;
+	struct slab_cache *cache;
 
-	LIST_FOREACH(pool, &pools, link)
-		if (same_policy(&pool->policy, policy))
-			return pool;
+	LIST_FOREACH(cache, &caches, link)
+		if (same_policy(&cache->policy, policy))
+			return cache;
 
 	/* This maps nothing, and tells whether the policy can be bound here. */
 	if (policy->mode != PMBIND_DEFAULT || policy->nr_ids)
 		if (region_init(&trial, policy, 0))
 			return NULL;
 
-	pool = calloc(1, sizeof(*pool));
-	if (!pool) {
-		set_system_error("cannot allocate a pool");
+	cache = calloc(1, sizeof(*cache));
+	if (!cache) {
+		set_system_error("cannot allocate a slab cache");
 		return NULL;
 	}
-	pool->policy = *policy;
-	LIST_INSERT_HEAD(&pools, pool, link);
-	return pool;
+	cache->policy = *policy;
+	LIST_INSERT_HEAD(&caches, cache, link);
+	return cache;
 }
 
-/* An idle pool has no full slab, so its lists hold them all. */
-static void pool_free(struct pool *pool)
+/* An idle cache has no full slab, so its lists hold them all. */
+static void cache_free(struct slab_cache *cache)
 {
 	struct slab *slab, *next;
 
-	for (size_t i = 0; i < ARRAY_SIZE(pool->open); i++) {
-		for (slab = LIST_FIRST(&pool->open[i]); slab; slab = next) {
+	for (size_t i = 0; i < ARRAY_SIZE(cache->open); i++) {
+		for (slab = LIST_FIRST(&cache->open[i]); slab; slab = next) {
 			next = LIST_NEXT(slab, link);
 			slab_free(slab);
 		}
 	}
-	LIST_REMOVE(pool, link);
-	free(pool);
+	LIST_REMOVE(cache, link);
+	free(cache);
 }
 
-static void drop_user(struct pool *pool)
+static void drop_user(struct slab_cache *cache)
 {
 	unsigned int nr_idle = 0;
 
-	if (--pool->nr_users)
+	if (--cache->nr_users)
 		return;
 
-	LIST_REMOVE(pool, link);
-	LIST_INSERT_HEAD(&pools, pool, link);
-	LIST_FOREACH(pool, &pools, link) {
-		if (!pool->nr_users && ++nr_idle > IDLE_POOLS) {
-			pool_free(pool);
+	LIST_REMOVE(cache, link);
+	LIST_INSERT_HEAD(&caches, cache, link);
+	LIST_FOREACH(cache, &caches, link) {
+		if (!cache->nr_users && ++nr_idle > IDLE_CACHES) {
+			cache_free(cache);
 			return;
 		}
 	}
 }
 
-/* Takes a reference to the pool of @policy. NULL if that cannot be bound here. */
-struct pool *pool_get(const struct memid_policy *policy)
+/* Takes a reference to the cache of @policy. NULL if that cannot be bound here. */
+struct slab_cache *slab_cache_get(const struct memid_policy *policy)
 {
 	static const struct memid_policy unbound;
-	struct pool *pool;
+	struct slab_cache *cache;
 
 	policy = policy ?: &unbound;
 	if (policy_check(policy))
 		return NULL;
 
-	lock_pools();
-	pool = find_or_add_pool(policy);
-	if (pool)
-		pool->nr_users++;
-	unlock_pools();
-	return pool;
+	lock_caches();
+	cache = find_or_add_cache(policy);
+	if (cache)
+		cache->nr_users++;
+	unlock_caches();
+	return cache;
 }
 
-void pool_put(struct pool *pool)
+void slab_cache_put(struct slab_cache *cache)
 {
-	lock_pools();
-	drop_user(pool);
-	unlock_pools();
+	lock_caches();
+	drop_user(cache);
+	unlock_caches();
 }
 
-const struct memid_policy *pool_policy(const struct pool *pool)
+const struct memid_policy *slab_cache_policy(const struct slab_cache *cache)
 {
-	return &pool->policy;
+	return &cache->policy;
 }
 
 /* Returns a slot of @size bytes, and in @slab what slot_free() will need; or NULL. */
-char *slot_alloc(struct pool *pool, size_t size, struct slab **slab)
+char *slot_alloc(struct slab_cache *cache, size_t size, struct slab **slab)
 {
 	char *slot;
 
-	lock_pools();
-	*slab = LIST_FIRST(open_slabs(pool, size)) ?: slab_new(pool, size);
+	lock_caches();
+	*slab = LIST_FIRST(open_slabs(cache, size)) ?: slab_new(cache, size);
 	slot = *slab ? slab_take(*slab) : NULL;
 	if (slot)
-		pool->nr_users++;
-	unlock_pools();
+		cache->nr_users++;
+	unlock_caches();
 	return slot;
 }
 
 void slot_free(struct slab *slab, char *slot)
 {
-	struct pool *pool = slab->pool;
+	struct slab_cache *cache = slab->cache;
 
-	lock_pools();
+	lock_caches();
 	/* At the head, so that its pages are used again before another slab grows. */
 	if (!slab_is_full(slab))
 		LIST_REMOVE(slab, link);
-	LIST_INSERT_HEAD(open_slabs(pool, slab->slot_size), slab, link);
+	LIST_INSERT_HEAD(open_slabs(cache, slab->slot_size), slab, link);
 
 	memcpy(slot, &slab->freed, sizeof(slab->freed));
 	slab->freed = slot;
@@ -283,11 +282,11 @@ void slot_free(struct slab *slab, char *slot)
 
 	if (!--slab->nr_live)
 		slab_retire(slab);
-	drop_user(pool);
-	unlock_pools();
+	drop_user(cache);
+	unlock_caches();
 }
 
-struct pool *slab_pool(const struct slab *slab)
+struct slab_cache *slab_cache_of(const struct slab *slab)
 {
-	return slab->pool;
+	return slab->cache;
 }
