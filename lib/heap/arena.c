@@ -2,6 +2,7 @@
 /* The arenas of the process, and when they give memory back. */
 #include <string.h>
 
+#include "../vm/vm.h"
 #include "arena.h"
 #include "fail.h"
 
@@ -55,6 +56,17 @@ struct arena *arena_of_policy(const struct memid_policy *policy)
 		if (!memcmp(&arenas[number]->policy, policy, sizeof(*policy)))
 			return arenas[number];
 	return arena_new(policy);
+}
+
+int arena_bind(const struct arena *arena, char *addr, size_t len)
+{
+	return arena->policy.mode != PMBIND_DEFAULT && vm_bind(addr, len, &arena->policy) ? fail_as_library() : 0;
+}
+
+/* PMBIND_F_MOVE is for pages that a neighbour's huge page fault has already brought in. */
+int arena_populate(const struct arena *arena, char *addr, size_t len)
+{
+	return vm_populate(addr, len, &arena->policy, PMBIND_F_MOVE) ? fail_as_library() : 0;
 }
 
 static void purge_all(uint32_t freed_before)

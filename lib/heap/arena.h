@@ -37,6 +37,8 @@ struct arena {
 };
 
 struct arena *arena_by_number(unsigned int number);
+int arena_bind(const struct arena *arena, char *addr, size_t len);
+int arena_populate(const struct arena *arena, char *addr, size_t len);
 void arenas_decay(uint32_t now);
 void arenas_purge(void);
 

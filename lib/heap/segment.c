@@ -5,9 +5,9 @@
 #include <sys/mman.h>
 
 #include "../base/util.h"
+#include "../vm/vm.h"
 #include "arena.h"
 #include "fail.h"
-#include "pages.h"
 #include "segment.h"
 
 /*
@@ -16,11 +16,11 @@
  */
 static int open_segment(char *base)
 {
-	if (pages_make_writable(base, page_size()))
-		return -1;
+	if (vm_commit(base, page_size()))
+		return fail_as_library();
 	*base = 0;
-	pages_discard(base, page_size());
-	return pages_make_writable(base, SEGMENT_SIZE);
+	vm_purge(base, page_size());
+	return vm_commit(base, SEGMENT_SIZE) ? fail_as_library() : 0;
 }
 
 struct segment *segment_new(struct arena *arena)
@@ -32,18 +32,20 @@ struct segment *segment_new(struct arena *arena)
 		return NULL;
 	segment->owner.arena_number = arena->number;
 	segment->arena = arena;
-	segment->base = pages_reserve(SEGMENT_SIZE, SEGMENT_SIZE, MAP_NORESERVE);
-	if (!segment->base)
+	segment->base = vm_reserve(SEGMENT_SIZE, SEGMENT_SIZE, MAP_NORESERVE);
+	if (!segment->base) {
+		fail_as_library();
 		goto free_record;
+	}
 
 	if (open_segment(segment->base) ||
-	    (arena->lazy && pages_bind(segment->base, SEGMENT_SIZE, &arena->policy)) ||
+	    (arena->lazy && arena_bind(arena, segment->base, SEGMENT_SIZE)) ||
 	    owner_add(segment->base, &segment->owner))
-		goto unmap;
+		goto release;
 	return segment;
 
-unmap:
-	munmap(segment->base, SEGMENT_SIZE);
+release:
+	vm_release(segment->base, SEGMENT_SIZE);
 free_record:
 	free(segment);
 	return NULL;
@@ -52,7 +54,7 @@ free_record:
 void segment_free(struct segment *segment)
 {
 	owner_remove(segment->base);
-	munmap(segment->base, SEGMENT_SIZE);
+	vm_release(segment->base, SEGMENT_SIZE);
 	free(segment);
 }
 
@@ -95,8 +97,8 @@ static int commit_chunks(struct segment *segment, size_t first, size_t end)
 	char *addr = segment->base + first * arena->chunk_size;
 	size_t len = (end - first) * arena->chunk_size;
 
-	if (!arena->lazy && pages_populate(addr, len, &arena->policy)) {
-		pages_discard(addr, len);
+	if (!arena->lazy && arena_populate(arena, addr, len)) {
+		vm_purge(addr, len);
 		return -1;
 	}
 	for (size_t i = first; i < end; i++)
@@ -159,7 +161,7 @@ bool segment_purge(struct segment *segment, struct extent extent, uint32_t freed
 			segment->chunks[i].committed = false;
 		}
 		if (any)
-			pages_discard(segment->base + first * chunk_size, (i - first) * chunk_size);
+			vm_purge(segment->base + first * chunk_size, (i - first) * chunk_size);
 		all &= i == end;
 	}
 	return all;

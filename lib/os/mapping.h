@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Steps on anonymous mappings. They are inline, because regions and heaps are in two libraries. */
+/* Small operations on anonymous mappings. */
 #ifndef MEMID_MAPPING_H
 #define MEMID_MAPPING_H
 
@@ -8,17 +8,6 @@
 #include <sys/mman.h>
 
 #include "../base/util.h"
-
-/*
- * Makes an empty range writable. Under mlockall(), mprotect() would fault the pages in
- * before anyone has looked for room. MADV_DONTNEED only tells whether it is locked.
- */
-static inline int open_empty_range(char *addr, size_t len)
-{
-	if (madvise(addr, len, MADV_DONTNEED) && errno == EINVAL && mlock2(addr, len, MLOCK_ONFAULT))
-		return -1;
-	return mprotect(addr, len, PROT_READ | PROT_WRITE);
-}
 
 /* Gives pages back. MADV_DONTNEED refuses locked ones. */
 static inline int drop_pages(char *addr, size_t len)

@@ -9,7 +9,8 @@ $(OUTPUT)/heap_bare_test: private LDLIBS += -Wl,-rpath,$(BUILD)
 $(addprefix $(OUTPUT)/,heap_mock_test heap_model_test heap_tsan_test): \
 	$(wildcard $(PROJECT)/lib/heap/*.c)
 $(OUTPUT)/heap_mock_test: private LDLIBS += -Wl,--wrap=memid_policy_parse,--wrap=memid_bind \
-	-Wl,--wrap=memid_bind_report,--wrap=sched_getcpu,--wrap=clock_gettime,--wrap=calloc
+	-Wl,--wrap=memid_private_vm_populate,--wrap=mremap \
+	-Wl,--wrap=sched_getcpu,--wrap=clock_gettime,--wrap=calloc
 
 $(OUTPUT)/heap_dlopen_bare_test: | $(OUTPUT)/heap_plugin.so $(OUTPUT)/heap_tls_filler.so
 

@@ -19,6 +19,7 @@
 static uint32_t stamp = 1;
 static int cpu, callocs_until_failure;
 static time_t now = 1000;
+static enum { MOVES_WORK, MOVES_FAIL, MOVES_FAIL_AFTER_UNMAP } moves;
 
 /* The list is full while this block of 8 MiB has pages. */
 static char *occupant;
@@ -74,11 +75,19 @@ MOCK(int, memid_bind, void *addr, size_t len, const struct memid_policy *policy,
 	return 0;
 }
 
-MOCK(int, memid_bind_report, void *addr, size_t len, const struct memid_policy *policy,
-	unsigned int flags, struct memid_report *report)
+MOCK(void *, mremap, void *from, size_t len, size_t new_len, int flags, void *to)
 {
-	*report = (struct memid_report){};
-	report->placed[0] = PAGES(len);
+	if (!(flags & MREMAP_FIXED) || moves == MOVES_WORK)
+		return real_mremap(from, len, new_len, flags, to);
+	if (moves == MOVES_FAIL_AFTER_UNMAP)
+		munmap(to, new_len);
+	errno = ENOMEM;
+	return MAP_FAILED;
+}
+
+MOCK(int, memid_private_vm_populate, char *addr, size_t len, const struct memid_policy *policy,
+	unsigned int flags)
+{
 	if (occupant && bytes_present(occupant, 8 * MIB)) {
 		errno = ENOMEM;
 		return -1;
@@ -184,6 +193,22 @@ TEST(a_full_list_is_enomem_only_after_a_trim)
 		ASSERT_NE(NULL, block);
 		memid_heap_free(block);
 		occupant = NULL;
+	}
+}
+
+TEST(a_block_that_the_kernel_refuses_to_move_is_copied)
+{
+	struct memid_heap *heap = memid_heap_get("hbm", 0);
+
+	for (moves = MOVES_FAIL; moves <= MOVES_FAIL_AFTER_UNMAP; moves++) {
+		char *old = memid_heap_malloc(heap, LARGE), *new;
+
+		fill(old, LARGE);
+		new = memid_heap_realloc(heap, old, 3 * LARGE);
+		ASSERT_NE(NULL, new);
+		EXPECT_TRUE(intact(new, LARGE));
+		EXPECT_EQ(ENOMEM, ERRNO_OF(msync(old, PAGE, MS_ASYNC)));
+		memid_heap_free(new);
 	}
 }
 
