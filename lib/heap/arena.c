@@ -60,7 +60,9 @@ struct arena *arena_of_policy(const struct memid_policy *policy)
 
 int arena_bind(const struct arena *arena, char *addr, size_t len)
 {
-	return arena->policy.mode != PMBIND_DEFAULT && vm_bind(addr, len, &arena->policy) ? fail_as_library() : 0;
+	if (arena->policy.mode == PMBIND_DEFAULT)
+		return 0;
+	return vm_bind(addr, len, &arena->policy) ? fail_as_library() : 0;
 }
 
 /* PMBIND_F_MOVE is for pages that a neighbour's huge page fault has already brought in. */

@@ -108,7 +108,8 @@ static void analyze_entries(const struct lists *lists, struct list *list)
 		entry->in_order = interleaves ? entry->whole_nodes : !!entry->whole_nodes;
 		if (entry->in_order < entry->whole_nodes)
 			read_distances(entry->node, distances);
-		while (entry->in_order < entry->whole_nodes && falls_back_to(lists, list, i + entry->in_order, distances))
+		while (entry->in_order < entry->whole_nodes &&
+		       falls_back_to(lists, list, i + entry->in_order, distances))
 			entry->in_order++;
 	}
 

@@ -143,7 +143,8 @@ static bool place_large(struct span span)
 		watch_allocation(list, span);
 
 	/* A seccomp filter can leave the module as the only way. */
-	if (settings.min_size && !set_range_policy(span, -1, result == BY_FAULTS) && result == BY_FAULTS && !settings.lazy)
+	if (settings.min_size && !set_range_policy(span, -1, result == BY_FAULTS) &&
+	    result == BY_FAULTS && !settings.lazy)
 		return populate_large(&list->policy, span);
 	return true;
 }
@@ -183,7 +184,8 @@ static bool populate_small(struct span span, size_t needed)
 
 static void check_page_ahead(void *context)
 {
-	struct span allocation = *(struct span *)context, ahead = { allocation.addr + allocation.len, page_size() };
+	struct span allocation = *(struct span *)context;
+	struct span ahead = { allocation.addr + allocation.len, page_size() };
 	struct span behind = { allocation.addr, 0 };
 
 	if (!is_placed(ahead) || (!msync(ahead.addr, ahead.len, MS_ASYNC) && !absent_bytes(ahead.addr, ahead.len)))

@@ -263,7 +263,8 @@ static void check_room(void *context)
 	cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
 
 	demand = check->promised + (check->result == BY_FAULTS ? check->needed : 0);
-	if (check->ready < check->reachable && demand + CACHE_HEADROOM / 2 > check->ready && can_prefault(check->needed))
+	if (check->ready < check->reachable && demand + CACHE_HEADROOM / 2 > check->ready &&
+	    can_prefault(check->needed))
 		drop_caches(demand + CACHE_HEADROOM / 2);
 	if (check->span.addr && check->needed && check->needed <= check->available)
 		ranges_add(&promised, check->span.addr, check->span.len, SIZE_MAX);
