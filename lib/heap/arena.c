@@ -2,6 +2,7 @@
 /* The arenas of the process, and when they give memory back. */
 #include <string.h>
 
+#include "../vm/vm.h"
 #include "arena.h"
 #include "fail.h"
 
@@ -37,7 +38,7 @@ static struct arena *arena_new(const struct memid_policy *policy)
 	arena->policy = *policy;
 	arena->number = nr_arenas + 1;
 	arena->lazy = lazy;
-	arena->granule = lazy ? LAZY_GRANULE : POPULATED_GRANULE;
+	arena->chunk_size = lazy ? LAZY_CHUNK : POPULATED_CHUNK;
 	pthread_mutex_init(&arena->grow_lock, NULL);
 	pthread_mutex_init(&arena->lock, NULL);
 	for (unsigned int i = 0; i < NR_SHARDS; i++)
@@ -55,6 +56,19 @@ struct arena *arena_of_policy(const struct memid_policy *policy)
 		if (!memcmp(&arenas[number]->policy, policy, sizeof(*policy)))
 			return arenas[number];
 	return arena_new(policy);
+}
+
+int arena_bind(const struct arena *arena, char *addr, size_t len)
+{
+	if (arena->policy.mode == PMBIND_DEFAULT)
+		return 0;
+	return vm_bind(addr, len, &arena->policy) ? fail_as_library() : 0;
+}
+
+/* PMBIND_F_MOVE is for pages that a neighbour's huge page fault has already brought in. */
+int arena_populate(const struct arena *arena, char *addr, size_t len)
+{
+	return vm_populate(addr, len, &arena->policy, PMBIND_F_MOVE) ? fail_as_library() : 0;
 }
 
 static void purge_all(uint32_t freed_before)

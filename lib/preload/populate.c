@@ -3,40 +3,25 @@
 #include <sys/prctl.h>
 
 #include "../base/lines.h"
-#include "../bind/bind.h"
 #include "../os/cgroup.h"
+#include "../vm/vm.h"
 #include "preload.h"
 
-/* Each bind tries the full ids again, so few keep the order best. But signals wait for one. */
+/*
+ * isolate() blocks signals while it is on its own stack, so leave it after this many bytes.
+ * Smaller steps would harm the order, because each bind tries the full ids again.
+ */
 #define STEP		((size_t)1 << 30)
 
-/* Looking takes several files, so do it only after so many bytes. */
-#define LOOK_EVERY	(32 * MIB)
+/* Measuring reads several files, so one result covers up to this many bytes. */
+#define MAX_CREDIT	(32 * MIB)
 
-/* @done is the bytes that have got a page, of those that could have one. */
+/* @done is the bytes at the start of @span that are in place. */
 struct job {
 	const struct memid_policy *policy;
 	struct span span;
 	size_t done;
 };
-
-static size_t place(const struct memid_policy *policy, char *addr, size_t len)
-{
-	struct memid_report report;
-	size_t pages = 0;
-
-	/* A program that is out of descriptors is not out of memory. */
-	if (place_without_trace(addr, len, policy, &report) && (errno == EMFILE || errno == ENFILE))
-		return len;
-	for (size_t i = 0; i < policy->nr_ids; i++)
-		pages += report.placed[i];
-
-	/* What is resident and cannot move is no reason to refuse a block. */
-	if (policy->mode != PMBIND_BIND)
-		pages += report.left[PMBIND_LEFT_NO_ROOM];
-	pages += report.left[PMBIND_LEFT_SHARED] + report.left[PMBIND_LEFT_BUSY] + report.left[PMBIND_LEFT_HUGE];
-	return min_size(pages * page_size(), len);
-}
 
 static unsigned int first_shared_entry(const struct memid_policy *policy)
 {
@@ -64,13 +49,13 @@ static void run_job(void *context)
 	if (head.nr_ids < job->policy->nr_ids && !huge_pages_are_off) {
 		head.mode = PMBIND_BIND;
 		if (head.nr_ids && job->policy->mode != PMBIND_INTERLEAVE)
-			job->done = place(&head, job->span.addr, job->span.len);
+			job->done = vm_populate_foreign(job->span.addr, job->span.len, &head);
 		if (job->done == job->span.len)
 			return;
 		next.prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L);
 		huge_pages_are_off = true;
 	}
-	job->done += place(job->policy, job->span.addr + job->done, job->span.len - job->done);
+	job->done += vm_populate_foreign(job->span.addr + job->done, job->span.len - job->done, job->policy);
 }
 
 /* Returns how many bytes at the start of @span are in place. */
@@ -89,7 +74,7 @@ size_t populate(const struct memid_policy *policy, struct span span)
 	return done;
 }
 
-static void measure_spare(void *bytes)
+static void measure_prefault_limit(void *bytes)
 {
 	uint64_t reserve = lines_figure("/proc/meminfo", "MemTotal:", 0) / 8;
 	uint64_t available = lines_figure("/proc/meminfo", "MemAvailable:", 0);
@@ -98,19 +83,19 @@ static void measure_spare(void *bytes)
 }
 
 /*
- * Whether memory can be spared for pages that may never be used: half of what the machine
- * has available beyond an eighth of its size, and half of what the cgroup has.
+ * Whether @len bytes may be populated though they may never be used. The limit is half of what
+ * the machine has available beyond an eighth of its size, and half of what the cgroup has.
  */
-bool can_spare(size_t len)
+bool can_prefault(size_t len)
 {
-	/* Threads that race here may each spend the same credit, which the margin covers. */
+	/* Racing threads may spend the same credit twice. The halved limit allows for that. */
 	static atomic_size_t credit;
 	size_t left = credit;
 
 	if (len > left)
-		isolate(measure_spare, &left);
+		isolate(measure_prefault_limit, &left);
 	if (len > left)
 		return false;
-	credit = min_size(left - len, LOOK_EVERY);
+	credit = min_size(left - len, MAX_CREDIT);
 	return true;
 }
