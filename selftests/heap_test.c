@@ -4,6 +4,7 @@
 #include <memoryids/hbwmalloc.h>
 #include <memoryids/heap.h>
 #include <sched.h>
+#include <sys/time.h>
 
 #include "harness.h"
 #include "raw.h"
@@ -41,6 +42,23 @@ TEST_F(heap, never_hands_out_the_blocks_of_another)
 		near = memid_heap_malloc(self->hbm, size);
 		EXPECT_EQ(HBM_NODE, node_of(PAGE_OF(near)));
 	}
+}
+
+static void ignore_signal(int number)
+{
+}
+
+TEST_F(heap, populates_through_signals)
+{
+	struct itimerval often = { { 0, 2000 }, { 0, 2000 } }, never = {};
+	char *block;
+
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore_signal }, NULL);
+	setitimer(ITIMER_REAL, &often, NULL);
+	block = memid_heap_malloc(self->hbm, 64 * MIB);
+	setitimer(ITIMER_REAL, &never, NULL);
+	ASSERT_NE(NULL, block);
+	EXPECT_EQ(64 * MIB, bytes_on(PAGE_OF(block), 64 * MIB, HBM_NODE));
 }
 
 TEST_F(heap, is_enomem_when_full_and_reuses_what_is_freed)

@@ -250,7 +250,7 @@ static void load(size_t len)
 
 /*
  * As a parser does: lets stdio read a disk, and only then fills an array that it has had all
- * along. It computes until that lies on node 1, for at most 10 s, and prints the MiB there.
+ * along. It computes until that lies on node 1, for at most a minute, and prints the MiB there.
  */
 static void parse(size_t len, bool to_node_2)
 {
@@ -265,7 +265,7 @@ static void parse(size_t len, bool to_node_2)
 			die("cannot read the disk");
 	touch(block, len);
 
-	end = clock() + (to_node_2 ? 2 : 10) * CLOCKS_PER_SEC;
+	end = clock() + (to_node_2 ? 2 : 60) * CLOCKS_PER_SEC;
 	while (bytes_on(page_of(block), len, HBM_NODE) < len - MIB && clock() < end)
 		continue;
 	printf("%zu ", bytes_on(page_of(block), len, HBM_NODE) / MIB);

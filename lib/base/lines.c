@@ -66,10 +66,10 @@ void lines_close(struct lines *lines)
 }
 
 /* The number on the first line of a file that starts with @key, or else @otherwise. */
-uint64_t lines_figure(const char *path, const char *key, uint64_t otherwise)
+uint64_t lines_number(const char *path, const char *key, uint64_t otherwise)
 {
 	struct lines lines;
-	uint64_t figure = 0;
+	uint64_t number = 0;
 	char *line, *end = NULL;
 
 	if (lines_open(&lines, path))
@@ -77,7 +77,7 @@ uint64_t lines_figure(const char *path, const char *key, uint64_t otherwise)
 	while ((line = lines_next(&lines)) && strncmp(line, key, strlen(key)) != 0)
 		continue;
 	if (line)
-		figure = strtoull(line + strlen(key), &end, 10);
+		number = strtoull(line + strlen(key), &end, 10);
 	lines_close(&lines);
-	return line && end > line + strlen(key) ? figure : otherwise;
+	return line && end > line + strlen(key) ? number : otherwise;
 }

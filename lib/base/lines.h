@@ -18,6 +18,6 @@ struct lines {
 int lines_open(struct lines *lines, const char *path);
 char *lines_next(struct lines *lines);
 void lines_close(struct lines *lines);
-uint64_t lines_figure(const char *path, const char *key, uint64_t otherwise);
+uint64_t lines_number(const char *path, const char *key, uint64_t otherwise);
 
 #endif

@@ -9,7 +9,7 @@
 #define BIND_DEFER	(1U << 0)
 
 /* Set no node policy or advice. Those split mappings, and mremap() refuses a range of several. */
-#define BIND_NO_SPLIT	(1U << 1)
+#define BIND_NO_TRACE	(1U << 1)
 
 int bind_for_allocator(void *addr, size_t len, const struct memid_policy *policy,
 		       unsigned int flags, struct memid_report *report, unsigned int options);

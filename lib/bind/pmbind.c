@@ -123,7 +123,7 @@ static int bind_policy(char *addr, size_t len, const struct memid_policy *policy
 	for (size_t i = 0; i < policy->nr_ids; i++)
 		request.ids[i] = policy->ids[i];
 	request.resumes = options & BIND_RESUME;
-	request.leaves_no_trace = options & BIND_NO_SPLIT;
+	request.leaves_no_trace = options & BIND_NO_TRACE;
 	request.flags |= options & BIND_DEFER ? PMBIND_F_DEFER : 0;
 	err = bind_request(&request);
 

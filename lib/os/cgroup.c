@@ -45,7 +45,7 @@ static uint64_t number_in(const char *folder, const char *file, const char *key,
 	char path[PATH_SIZE];
 
 	snprintf(path, sizeof(path), "%s/%s", folder, file);
-	return lines_figure(path, key, otherwise);
+	return lines_number(path, key, otherwise);
 }
 
 static uint64_t below(const char *folder, const char *limit, const char *usage)
@@ -77,7 +77,7 @@ static bool find_cgroup(const struct target *target, char folder[PATH_SIZE / 2])
 
 static uint64_t swap_headroom(const char *cgroup)
 {
-	uint64_t headroom = lines_figure("/proc/meminfo", "SwapFree:", 0) * 1024;
+	uint64_t headroom = lines_number("/proc/meminfo", "SwapFree:", 0) * 1024;
 	char folder[PATH_SIZE / 2];
 
 	snprintf(folder, sizeof(folder), "%s", headroom ? cgroup : "");

@@ -140,19 +140,26 @@ static void run_current(void)
 	current->work(current->context);
 }
 
+/* All signals but those that an instruction of ours can raise. */
+void fill_asynchronous_signals(sigset_t *set)
+{
+	static const int synchronous[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS };
+
+	sigfillset(set);
+	for (size_t i = 0; i < ARRAY_SIZE(synchronous); i++)
+		sigdelset(set, synchronous[i]);
+}
+
 /* A handler of the program's must not run on our stack, unless it is for a fault of ours. */
 static void run_on(struct workspace *workspace)
 {
-	static const int synchronous[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS };
 	ucontext_t *worker = &workspace->worker;
 
 	current = workspace;
 	getcontext(worker);
 	worker->uc_stack = (stack_t){ .ss_sp = workspace->stack, .ss_size = sizeof(workspace->stack) };
 	worker->uc_link = &workspace->caller;
-	sigfillset(&worker->uc_sigmask);
-	for (size_t i = 0; i < ARRAY_SIZE(synchronous); i++)
-		sigdelset(&worker->uc_sigmask, synchronous[i]);
+	fill_asynchronous_signals(&worker->uc_sigmask);
 	makecontext(worker, run_current, 0);
 	swapcontext(&workspace->caller, worker);
 	current = NULL;

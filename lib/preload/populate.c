@@ -76,8 +76,8 @@ size_t populate(const struct memid_policy *policy, struct span span)
 
 static void measure_prefault_limit(void *bytes)
 {
-	uint64_t reserve = lines_figure("/proc/meminfo", "MemTotal:", 0) / 8;
-	uint64_t available = lines_figure("/proc/meminfo", "MemAvailable:", 0);
+	uint64_t reserve = lines_number("/proc/meminfo", "MemTotal:", 0) / 8;
+	uint64_t available = lines_number("/proc/meminfo", "MemAvailable:", 0);
 
 	*(size_t *)bytes = min_size((available - min_size(available, reserve)) * 1024, cgroup_headroom(&own_target)) / 2;
 }

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -155,6 +156,7 @@ static inline uint64_t nanoseconds(clockid_t clock)
 }
 
 /* isolate.c */
+void fill_asynchronous_signals(sigset_t *set);
 void isolate(void (*work)(void *context), void *context);
 void isolate_after_fork(void);
 

@@ -79,24 +79,22 @@ static void promote(struct pass *pass, const struct list *list, char *addr, size
 	pass->move_time += nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 
-static int node_of_page(void *page)
-{
-	int node = -1;
-
-	move_pages(0, 1, &page, NULL, &node, 0);
-	return node;
-}
-
 static void scan_chunk(struct pass *pass, char *addr, size_t len)
 {
-	size_t absent = absent_bytes(addr, len);
+	size_t absent = absent_bytes(addr, len), count = round_up(len, STRIDE) / STRIDE;
+	void *samples[CHUNK / STRIDE];
+	int nodes[CHUNK / STRIDE];
 
-	for (size_t at = 0; absent < len && at < len; at += STRIDE) {
-		size_t part = min_size(STRIDE, len - at);
-		const struct list *list = list_to_promote_to(node_of_page(addr + at + part - page_size()));
+	for (size_t i = 0; i < count; i++)
+		samples[i] = addr + min_size((i + 1) * STRIDE, len) - page_size();
+	if (absent == len || move_pages(0, count, samples, NULL, nodes, 0))
+		count = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct list *list = list_to_promote_to(nodes[i]);
 
 		if (list && !nodemask_has(&pass->full, list->entries->node))
-			promote(pass, list, addr + at, part);
+			promote(pass, list, addr + i * STRIDE, min_size(STRIDE, len - i * STRIDE));
 	}
 	if (!absent) {
 		ranges_remove(&watched, addr, len);

@@ -57,7 +57,7 @@ static bool lists_only_nodes(void)
 /* A survey's cost grows with the process, so wait for a new peak of RSS or for much turnover. */
 static void survey_if_grown(void *unused)
 {
-	size_t resident = lines_figure("/proc/thread-self/status", "VmRSS:", 0) * 1024;
+	size_t resident = lines_number("/proc/thread-self/status", "VmRSS:", 0) * 1024;
 
 	(void)unused;
 	pthread_mutex_lock(&lock);

@@ -84,7 +84,7 @@ static void start_with(const char *policy)
 	settings.report = getenv(ENV_REPORT);
 
 	/* The program has confined itself and then called exec; see deactivate(). */
-	if (lines_figure("/proc/thread-self/status", FILTERS_KEY, 0) > size_from(ENV_FILTERS, 0))
+	if (lines_number("/proc/thread-self/status", FILTERS_KEY, 0) > size_from(ENV_FILTERS, 0))
 		return;
 
 	/* Starting a thread would take the loader's locks, under which dlopen() calls malloc(). */

@@ -20,23 +20,29 @@
 static atomic_int timers[NR_TIMER_JOBS][MAX_TIMERS];
 static atomic_bool has_timers;
 
-/* The signals of two timers may coalesce, so do both jobs. */
+/* By the same hash, the threads that have been pinned by another. */
+static atomic_bool was_pinned[MAX_TIMERS];
+
+/* The signals of two timers may coalesce, so check for both jobs. */
 static void on_signal(int number)
 {
 	int code = errno;
 
 	(void)number;
 	if (settings.active) {
-		update_thread_policy();
+		if (atomic_exchange(&was_pinned[gettid() % MAX_TIMERS], false))
+			update_thread_policy();
 		promote_spilled();
 	}
 	errno = code;
 }
 
+/* A handler of the program's might jump out of ours, so none may run inside it. */
 static bool take_signal(void)
 {
 	struct sigaction ours = { .sa_handler = on_signal, .sa_flags = SA_RESTART | SA_ONSTACK }, now;
 
+	fill_asynchronous_signals(&ours.sa_mask);
 	if (sigaction(TIMER_SIGNAL, NULL, &now))
 		return false;
 	return now.sa_handler == on_signal ||
@@ -61,6 +67,8 @@ void set_timer(enum timer_job job, pid_t tid, uint64_t delay)
 	event._sigev_un._tid = tid;
 	if (!take_signal() || next.syscall(SYS_timer_create, CLOCK_OF_THREAD(tid), &event, &timer))
 		return;
+	if (job == TIMER_POLICY)
+		was_pinned[tid % MAX_TIMERS] = true;
 	next.syscall(SYS_timer_settime, (long)timer, 0L, &when, NULL);
 
 	has_timers = true;

@@ -76,7 +76,7 @@ size_t vm_populate_foreign(char *addr, size_t len, const struct memid_policy *po
 	size_t pages;
 
 	/* A program that is out of descriptors is not out of memory. */
-	if (bind_for_allocator(addr, len, policy, PMBIND_F_POPULATE | PMBIND_F_MOVE, &report, BIND_NO_SPLIT) &&
+	if (bind_for_allocator(addr, len, policy, PMBIND_F_POPULATE | PMBIND_F_MOVE, &report, BIND_NO_TRACE) &&
 	    (errno == EMFILE || errno == ENFILE))
 		return len;
 

@@ -13,18 +13,25 @@
 
 #include "../base/export.h"
 
-char *vm_reserve(size_t len, size_t align, int map_flags) EXPORT_PRIVATE(vm_reserve);
-int vm_bind(char *addr, size_t len, const struct memid_policy *policy) EXPORT_PRIVATE(vm_bind);
-int vm_commit(char *addr, size_t len) EXPORT_PRIVATE(vm_commit);
-int vm_populate(char *addr, size_t len, const struct memid_policy *policy, unsigned int flags)
-	EXPORT_PRIVATE(vm_populate);
+char *vm_reserve(size_t len, size_t align, int map_flags);
+int vm_bind(char *addr, size_t len, const struct memid_policy *policy);
+int vm_commit(char *addr, size_t len);
+int vm_populate(char *addr, size_t len, const struct memid_policy *policy, unsigned int flags);
 size_t vm_populate_foreign(char *addr, size_t len, const struct memid_policy *policy);
-void vm_move(char *to, char *from, size_t len, const struct memid_policy *policy)
-	EXPORT_PRIVATE(vm_move);
+void vm_move(char *to, char *from, size_t len, const struct memid_policy *policy);
 
 /* These keep errno. */
-void vm_purge(char *addr, size_t len) EXPORT_PRIVATE(vm_purge);
-void vm_decommit(char *addr, size_t len) EXPORT_PRIVATE(vm_decommit);
-void vm_release(char *addr, size_t len) EXPORT_PRIVATE(vm_release);
+void vm_purge(char *addr, size_t len);
+void vm_decommit(char *addr, size_t len);
+void vm_release(char *addr, size_t len);
+
+EXPORT_PRIVATE(vm_reserve);
+EXPORT_PRIVATE(vm_bind);
+EXPORT_PRIVATE(vm_commit);
+EXPORT_PRIVATE(vm_populate);
+EXPORT_PRIVATE(vm_move);
+EXPORT_PRIVATE(vm_purge);
+EXPORT_PRIVATE(vm_decommit);
+EXPORT_PRIVATE(vm_release);
 
 #endif

@@ -234,7 +234,7 @@ int main(int argc, char **argv)
 	set_variable(ENV_POLICY, options.policy);
 	set_size(ENV_MIN_SIZE, options.min_size);
 	set_size(ENV_LIMIT, options.limit);
-	set_size(ENV_FILTERS, lines_figure("/proc/self/status", FILTERS_KEY, 0));
+	set_size(ENV_FILTERS, lines_number("/proc/self/status", FILTERS_KEY, 0));
 	set_variable(ENV_LAZY, options.lazy ? "1" : NULL);
 	set_variable(ENV_OOM_KILL, options.oom_kill ? "1" : NULL);
 	set_variable(ENV_REPORT, options.report ? "1" : NULL);
