@@ -3,8 +3,8 @@
 #define MEMID_EXPORT_H
 
 /*
- * Follows the declaration of an internal function that libmemoryids-plan or libmemoryids-rings
- * calls. The symbol gets a prefix, so that it cannot clash with a function of the program, and
+ * Follows the declaration of an internal function that the heap, the planner or the rings
+ * call. The symbol gets a prefix, so that it cannot clash with a function of the program, and
  * private.map.in puts it in a version node that only the same release has.
  */
 #define EXPORT_PRIVATE(name) \
