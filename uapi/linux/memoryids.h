@@ -29,7 +29,7 @@
 #define PMBIND_F_OOM_KILL	0x00400U	/* library only: a fault on a full list kills */
 #define PMBIND_F_DEFER		0x20000U	/* ioctl only: see struct pmbind_args */
 #define PMBIND_F_NO_SPLIT	0x80000U	/* likewise */
-/* 0x10000 and 0x40000 had a meaning in 0.1, and must stay EINVAL. */
+/* These two stay EINVAL: 0x10000 and 0x40000, PMBIND_F_YIELD and PMBIND_F_THP_ALWAYS in 0.1. */
 
 #define PMBIND_MAX_IDS		128	/* entries in a list; more is E2BIG */
 #define PMBIND_MAX_BINDINGS	65536	/* bindings in a process; more is ENOSPC */
