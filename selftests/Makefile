@@ -13,14 +13,15 @@ TEST_PROGS := $(wildcard *_test.sh)
 TEST_FILES := tap.sh
 EXTRA_CLEAN = $(OUTPUT)/kernel.o
 
-CFLAGS += -O2 -g -Wall -pthread -I$(KSFT_DIR) -I$(PROJECT)/uapi -I$(PROJECT)/lib/include
+# The loops that take time are in kernel.o. The tests themselves take longer to compile.
+CFLAGS += -O1 -g1 -Wall -pthread -I$(KSFT_DIR) -I$(PROJECT)/uapi -I$(PROJECT)/lib/include
 LDLIBS += -lnuma -lm
 LOCAL_HDRS += $(wildcard *.h) $(PROJECT)/uapi/linux/memoryids.h
 
 include $(KSFT_DIR)/lib.mk
 
 $(OUTPUT)/kernel.o: $(wildcard kernel/*.c) kernel.h
-	$(CC) $(CFLAGS) -r -nostdlib $(filter %.c,$^) -o $@
+	$(CC) $(CFLAGS) -O2 -r -nostdlib $(filter %.c,$^) -o $@
 
 $(TEST_GEN_PROGS): $(OUTPUT)/kernel.o raw.c
 $(addprefix $(OUTPUT)/,$(LIBRARY_TESTS)): paths.c $(patsubst %,$(BUILD)/libmemoryids%.a,-plan -rings) \

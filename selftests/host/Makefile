@@ -20,8 +20,11 @@ FLAGS_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -static-lib
 FLAGS_tsan := -fsanitize=thread -static-libtsan
 flavour = $(or $(filter tsan bare,$(subst _, ,$(notdir $(1)))),asan)
 
-CFLAGS += -O2 -g -Wall -pthread $(FLAGS_$(call flavour,$@)) \
-	  -I$(KSFT_DIR) -I$(PROJECT)/uapi -I$(PROJECT)/lib/include
+# With a sanitizer, more optimisation costs more time than it saves.
+OPTIMISE := -O1 -g1
+INCLUDES := -I$(KSFT_DIR) -I$(PROJECT)/uapi -I$(PROJECT)/lib/include
+
+CFLAGS += $(OPTIMISE) -Wall -pthread $(FLAGS_$(call flavour,$@)) $(INCLUDES)
 LDLIBS += -lnuma -lm
 LOCAL_HDRS += $(wildcard *.h ../*.h $(PROJECT)/lib/*.h $(PROJECT)/lib/*/*.h* $(PROJECT)/lib/*/*/*.h)
 
@@ -33,11 +36,27 @@ $(OUTPUT)/%_test: %_test.cpp $(LOCAL_HDRS)
 	$(CXX) -std=c++17 $(CFLAGS) $(filter-out $(LOCAL_HDRS),$^) $(LDLIBS) -o $@
 
 $(OUTPUT)/lib-%.o: $(wildcard $(PROJECT)/lib/*.c $(PROJECT)/lib/*/*.c) $(LOCAL_HDRS)
-	$(MAKE) -C $(PROJECT) O=$(OUTPUT)/$* CFLAGS='-O2 -g $(FLAGS_$*)' $(OUTPUT)/$*/whole.o
+	$(MAKE) -C $(PROJECT) O=$(OUTPUT)/$* CFLAGS='$(OPTIMISE) $(FLAGS_$*)' $(OUTPUT)/$*/whole.o
 	cp $(OUTPUT)/$*/whole.o $@
+
+$(OUTPUT)/lib-bare.o: $(BUILD)/whole.o
+	cp $< $@
 
 $(foreach test,$(TEST_GEN_PROGS) $(TEST_CUSTOM_PROGS), \
 	$(eval $(test): $(OUTPUT)/lib-$(call flavour,$(test)).o))
+
+# $(call share,TESTS,SOURCES) links the sources into each test, but compiles them once per flavour.
+share = $(foreach test,$(1),$(eval $(OUTPUT)/$(test): \
+	$(patsubst $(abspath $(PROJECT))/%.c,$(OUTPUT)/shared-$(call flavour,$(test))/%.o,$(abspath $(2)))))
+
+define shared_rule
+$(OUTPUT)/shared-$(1)/%.o: $(PROJECT)/%.c $(LOCAL_HDRS)
+	mkdir -p $$(@D)
+	$(CC) $(OPTIMISE) -Wall -pthread -D_GNU_SOURCE $(FLAGS_$(1)) $(INCLUDES) -c $$< -o $$@
+endef
+$(foreach name,asan tsan bare,$(eval $(call shared_rule,$(name))))
+
+KERNEL_HELPERS := $(wildcard ../kernel/*.c)
 
 # What else a test is made of.
 include $(wildcard *.mk)

@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0
 $(OUTPUT)/policy_test: policy_fuzz.c
-$(OUTPUT)/threads_tsan_test: $(wildcard ../kernel/*.c)
+$(call share,threads_tsan_test,$(KERNEL_HELPERS))

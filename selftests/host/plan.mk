@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 PLAN_TOOL := $(PROJECT)/tools/memid-plan
 PLAN_HELPERS := plan_oracle.c $(PROJECT)/tools/bench/plan/generate.c
-PLAN_TESTS := $(addprefix $(OUTPUT)/,$(filter plan_%,$(C_TESTS)))
 
-$(PLAN_TESTS): $(PLAN_HELPERS)
+$(call share,$(filter plan_%,$(C_TESTS)),$(PLAN_HELPERS))
 $(OUTPUT)/plan_reader_test: $(addprefix $(PLAN_TOOL)/,markdown.c problem.c read.c svg.c \
 	table.c totals.c write.c)
 $(OUTPUT)/plan_reader_test: $(addprefix $(PROJECT)/tools/common/,escape.c parse.c)
