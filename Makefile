@@ -55,7 +55,7 @@ say = printf '  %-7s %s\n' $(1) $@
 endif
 
 .PHONY: all user module examples benchmarks install demo shell test test-next test-debug test-deb
-.PHONY: stress fuzz bench lint abi uninstall dist deb arm64 clean distclean help
+.PHONY: test-all stress fuzz bench lint abi uninstall dist deb arm64 clean distclean help
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 
@@ -196,14 +196,17 @@ demo: ## boot a VM with mixed memory, and watch an ordered bind and memid-run
 shell: ## a prompt in that VM, with the module loaded (KERNELS=, MACHINES=)
 	selftests/vm/run shell
 
-test: ## run the host tests, and the kselftests in VMs (KERNELS=, MACHINES=, TESTS=)
+test: ## run the quick suite: the host tests, and kselftests in VMs (KERNELS=, MACHINES=, TESTS=)
 	selftests/vm/run test
 
-test-next: ## run the kselftests on the newest kernel in Debian's backports
-	KERNELS=next selftests/vm/run test
+test-all: ## run every test, on every model and both kernels
+	selftests/vm/run test-all
+
+test-next: ## run them on the newest kernel in Debian's backports
+	KERNELS=next selftests/vm/run test-all
 
 test-debug: ## run them, and inject allocation failures, on a kernel with every check on
-	KERNELS=debug TIMEOUT=$${TIMEOUT:-3600} selftests/vm/run test
+	KERNELS=debug TIMEOUT=$${TIMEOUT:-3600} selftests/vm/run test-all
 
 test-deb: deb ## install, use and purge the Debian packages in a VM
 	selftests/vm/test-deb
@@ -217,7 +220,7 @@ fuzz: ## fuzz the policy parser with libFuzzer (FUZZ_SECONDS=)
 bench: ## run the benchmarks against their peers (BENCHES=, LIFETIMES=)
 	selftests/vm/run bench
 
-lint: ## run checkpatch, sparse, abidiff, clang-tidy and shellcheck
+lint: ## run checkpatch, sparse, abidiff, clang-tidy and shellcheck (LINT=builds or sources)
 	.ci/lint $(BASE_FLAGS)
 
 abi: user ## add new functions to the baseline that `make lint` holds the libraries to

@@ -27,16 +27,13 @@ FIXTURE_SETUP(arena)
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
 
-	/* Whoever meets a page that the kernel is collapsing, moving or sampling takes a fault. */
+	/* A huge page would hide the faults of all but one of its pages. */
 	ASSERT_EQ(0, prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0));
-	ASSERT_EQ(0, set_mempolicy(MPOL_LOCAL, NULL, 0));
-	write_text("0", "/proc/sys/vm/compaction_proactiveness");
 	self->arena = new_in_hbm(variant->path);
 }
 
 FIXTURE_TEARDOWN(arena)
 {
-	write_text("20", "/proc/sys/vm/compaction_proactiveness");
 	memid_arena_free(self->arena);
 }
 

@@ -303,25 +303,6 @@ TEST_F(pool, a_quota_holds_for_each_user_over_all_processes)
 	EXPECT_EQ(LEN, IN_POOL(addr + LEN, LEN));
 }
 
-TEST_F(pool, a_quota_is_not_multiplied_by_the_users_of_a_namespace)
-{
-	char *addr = map(LEN, MADV_NORMAL);
-	pid_t child;
-
-	if (!exists("/proc/self/uid_map"))
-		SKIP(return, "needs CONFIG_USER_NS");
-	ASSERT_EQ(0, try_write("6291456", ID_DIR "/quota", POOL));
-
-	child = fork();
-	if (!child) {
-		if (unshare(CLONE_NEWUSER) || !within(10, !setreuid(1, 0)))
-			_exit(1);
-		_exit(bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
-	}
-	ASSERT_TRUE(within(10, !try_write("0 0 1\n1 100000 1\n", "/proc/%d/uid_map", child)));
-	EXPECT_EQ(ENOMEM, exit_status(child));
-}
-
 TEST_F(pool, comes_free_of_pages_that_were_locked_and_unmapped_on_another_cpu)
 {
 	cpu_set_t cpus = {};
@@ -471,6 +452,27 @@ TEST_F(driver, has_no_alias_that_would_load_it)
 	EXPECT_EQ(0, shell("grep -q virtio_pci /lib/modules/*/modules.alias /lib/modules/*/modules.builtin"));
 	EXPECT_EQ(0, shell("grep -q " DRIVER " /lib/modules/*/modules.dep"));
 	EXPECT_NE(0, shell("grep -q " DRIVER " /lib/modules/*/modules.alias"));
+}
+
+TEST_F(driver, has_a_quota_that_is_not_multiplied_by_the_users_of_a_namespace)
+{
+	char *addr = map(LEN, MADV_NORMAL);
+	pid_t child;
+
+	if (!exists("/proc/self/uid_map"))
+		SKIP(return, "needs CONFIG_USER_NS");
+	load_driver("");
+	ASSERT_EQ(0, bind_list(map(LEN, MADV_NORMAL), LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	ASSERT_EQ(0, try_write("6291456", ID_DIR "/quota", POOL));
+
+	child = fork();
+	if (!child) {
+		if (unshare(CLONE_NEWUSER) || !within(10, !setreuid(1, 0)))
+			_exit(1);
+		_exit(bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
+	}
+	ASSERT_TRUE(within(10, !try_write("0 0 1\n1 100000 1\n", "/proc/%d/uid_map", child)));
+	EXPECT_EQ(ENOMEM, exit_status(child));
 }
 
 TEST_F(driver, registers_several_pools_that_pages_move_between)

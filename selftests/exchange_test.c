@@ -11,7 +11,6 @@
 #define SEAM	(LEN / 2 + 100 * PAGE)
 
 #define WATERMARK_SCALE "/proc/sys/vm/watermark_scale_factor"
-#define WATERMARK_BOOST "/proc/sys/vm/watermark_boost_factor"
 
 /* What befalls the first calls that move a slice at @offset in a block. */
 static struct {
@@ -61,14 +60,11 @@ FIXTURE_SETUP(exchange)
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
 	use_path(variant->path);
-	/* Fragmentation would raise the min watermark of a full node past what is free. */
-	write_text("0", WATERMARK_BOOST);
 }
 
 FIXTURE_TEARDOWN_PARENT(exchange)
 {
 	write_text("10", WATERMARK_SCALE);
-	write_text("15000", WATERMARK_BOOST);
 }
 
 static void fill_both_nodes(void)
@@ -101,7 +97,7 @@ static void expect_swap(struct __test_metadata *_metadata, FIXTURE_DATA(exchange
 				&self->outcome, LIST(SMALL_NODE, HBM_NODE)));
 	EXPECT_TRUE(lies_in_order(addr, LEN, LIST(SMALL_NODE, HBM_NODE)));
 	EXPECT_GE(bytes_on(addr, LEN, SMALL_NODE), LEN / 2 - HUGE_PAGE);
-	EXPECT_GE(bytes_on(addr, LEN, HBM_NODE), LEN / 4);
+	EXPECT_GE(bytes_on(addr, LEN, HBM_NODE), LEN / 2 - HUGE_PAGE);
 	EXPECT_EQ(PAGES(bytes_on(addr, LEN, SMALL_NODE)), self->outcome.placed[0]);
 	EXPECT_EQ(PAGES(bytes_on(addr, LEN, HBM_NODE)), self->outcome.placed[1]);
 	EXPECT_TRUE(intact(addr, LEN));
@@ -173,7 +169,7 @@ TEST_F(exchange, keeps_huge_pages_whole_on_nodes_with_the_margin_of_big_ones)
 	write_text("1", "/proc/sys/vm/compact_memory");
 	fill_both_nodes();
 	expect_swap(_metadata, self, huge);
-	EXPECT_GE(bytes_flagged(huge, LEN, KPF_THP), LEN / 4 * 3);
+	EXPECT_EQ(LEN, bytes_flagged(huge, LEN, KPF_THP));
 
 	first = frame_of(huge);
 	expect_swap(_metadata, self, huge);
@@ -214,9 +210,9 @@ TEST_F(exchange, sorts_an_interleave_and_passes_over_a_pinned_block)
 		astray[side] += at == pinned ? 0 : HUGE_PAGE - bytes_on(at, HUGE_PAGE, nodes[side]);
 	}
 	EXPECT_EQ(HUGE_PAGE, bytes_on(pinned, HUGE_PAGE, HBM_NODE));
-	/* What is left on one side has no partner on the other. */
-	EXPECT_TRUE(!astray[0] || !astray[1]);
-	EXPECT_LE(astray[0] + astray[1], LEN / 4);
+	/* The pinned block leaves one block without a partner, of which the HBM takes what fits. */
+	EXPECT_LE(astray[0], HUGE_PAGE);
+	EXPECT_EQ(0, astray[1]);
 	EXPECT_EQ(PAGES(bytes_on(addr, LEN, SMALL_NODE)), self->outcome.placed[1]);
 	EXPECT_TRUE(intact(addr, LEN));
 }

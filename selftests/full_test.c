@@ -8,7 +8,6 @@
 
 #define LEN	(24 * MIB)
 #define RACERS	8
-#define BOOST	"/proc/sys/vm/watermark_boost_factor"
 
 FIXTURE(full) {
 	uint64_t kills;
@@ -22,15 +21,12 @@ FIXTURE_SETUP(full)
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
 	use_path(variant->path);
-	/* Fragmentation would raise the watermarks by up to a tenth of the HBM. */
-	write_text("0", BOOST);
 	self->kills = vmstat("oom_kill");
 }
 
 FIXTURE_TEARDOWN_PARENT(full)
 {
 	rmdir(CGROUP);
-	write_text("15000", BOOST);
 }
 
 static int populate_hbm(char *addr, size_t len)

@@ -220,15 +220,25 @@ static void *move_once(void *context)
 	return NULL;
 }
 
-static int64_t anonymous_bytes(void)
+/* Only the test puts such pages on these nodes. Compaction drains the CPUs' batches. */
+static uint64_t anonymous_pages(void)
 {
+	uint64_t pages = 0;
+
 	write_text("1", "/proc/sys/vm/compact_memory");
-	return (int64_t)((vmstat("nr_active_anon") + vmstat("nr_inactive_anon")) * PAGE);
+	write_text("1", "/proc/sys/vm/stat_refresh");
+	for (int node = HBM_NODE; node <= BIG_NODE; node++) {
+		const char *text = read_text("/sys/devices/system/node/node%d/vmstat", node);
+
+		pages += field(text, "nr_active_anon ") + field(text, "nr_inactive_anon ") +
+			 field(text, "nr_isolated_anon ") + field(text, "nr_unevictable ");
+	}
+	return pages;
 }
 
 TEST_F(guard, two_movers_on_the_same_huge_pages_leak_none)
 {
-	int64_t before = anonymous_bytes();
+	uint64_t before = anonymous_pages();
 	size_t len = 16 * MIB;
 	pthread_barrier_t start;
 	struct mover movers[2];
@@ -248,8 +258,7 @@ TEST_F(guard, two_movers_on_the_same_huge_pages_leak_none)
 		EXPECT_TRUE(intact(addr, len));
 		munmap(addr, len);
 	}
-	/* The threads' stacks stay, and may be huge pages themselves. */
-	EXPECT_LT(anonymous_bytes() - before, (int64_t)(3 * HUGE_PAGE));
+	EXPECT_EQ(before, anonymous_pages());
 }
 
 static bool moving = true;

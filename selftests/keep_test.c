@@ -35,6 +35,23 @@ static bool reaches_hbm(const char *addr)
 	return within(PATIENCE, bytes_on(addr, LEN, HBM_NODE) == LEN) && intact(addr, LEN);
 }
 
+/* Returns once the keeper has moved a new page, and so is done with what it had begun. */
+static void wait_for_a_visit(void)
+{
+	char *page = map_on(BIG_NODE, PAGE, MADV_NOHUGEPAGE);
+
+	if (keep(page, PAGE, LIST(SMALL)) || !within(PATIENCE, node_of(page) == SMALL_NODE))
+		die("the keeper does not come");
+	munmap(page, PAGE);
+}
+
+/* Between two visits, it has looked at every other binding. */
+static void wait_for_a_round(void)
+{
+	wait_for_a_visit();
+	wait_for_a_visit();
+}
+
 static uint64_t threads(void)
 {
 	return field(read_text("/proc/self/status"), "Threads:");
@@ -54,21 +71,28 @@ FIXTURE_TEARDOWN(keeper) {}
 TEST_F(keeper, orders_a_lazy_range_and_promotes_it_when_room_appears)
 {
 	size_t len = 64 * MIB, taken, on_hbm;
-	char *addr = map(len, MADV_NOHUGEPAGE), *filler = exhaust(HBM, &taken);
+	char *addr = map(len, MADV_NOHUGEPAGE), *last = addr + len - PAGE;
+	char *filler = exhaust(HBM, &taken);
 
 	/* Faults that spill go by distance and then by number, so to node 2 and not to node 3. */
 	ASSERT_EQ(0, keep(addr, len, LIST(HBM, SMALL, BIG)));
-	sleep(2);
+	wait_for_a_round();
 	fill(addr, len);
-	EXPECT_TRUE(within(PATIENCE, !bytes_on(addr, len, BIG_NODE)));
+	/*
+	 * A page on its way is on no node, so that none is left on node 2 would prove nothing.
+	 * Look at the last page first: each move has to interrupt a thread that is awake.
+	 */
+	EXPECT_TRUE(within(PATIENCE, node_of(last) == SMALL_NODE &&
+			   bytes_on(addr, len, HBM_NODE) + bytes_on(addr, len, SMALL_NODE) == len));
+
+	/* The keeper then sees that its own moves need no mending. */
+	wait_for_a_round();
 	on_hbm = bytes_on(addr, len, HBM_NODE);
 	ASSERT_LT(on_hbm, len / 2);
 	EXPECT_EQ(len - on_hbm, bytes_on(addr, len, SMALL_NODE));
 
-	/* By now the keeper has seen that its own moves need no mending. */
-	sleep(2);
 	munmap(filler, taken);
-	EXPECT_TRUE(within(PATIENCE, bytes_on(addr, len, HBM_NODE) == len));
+	EXPECT_TRUE(within(PATIENCE, node_of(last) == HBM_NODE && bytes_on(addr, len, HBM_NODE) == len));
 	EXPECT_TRUE(intact(addr, len));
 }
 
@@ -82,8 +106,7 @@ TEST_F(keeper, brings_faults_to_an_id_that_no_node_policy_can_name)
 			       LIST(HBM, HBM, HBM, SMALL)));
 	fill(ddr, LEN);
 	fill(stripes, 2 * LEN);
-	EXPECT_TRUE(within(PATIENCE, !bytes_in(ddr, LEN, pmem)));
-	EXPECT_EQ(LEN, bytes_on(ddr, LEN, SHARED_NODE));
+	EXPECT_TRUE(within(PATIENCE, !bytes_in(ddr, LEN, pmem) && bytes_on(ddr, LEN, SHARED_NODE) == LEN));
 	EXPECT_TRUE(within(PATIENCE, bytes_on(stripes, 2 * LEN, HBM_NODE) == 3 * HUGE_PAGE));
 }
 
@@ -138,7 +161,7 @@ TEST_F(keeper, stops_in_the_middle_of_a_pass_at_an_address_that_was_reused)
 	ASSERT_NE(HBM_NODE, node_of(tail - PAGE));
 
 	EXPECT_TRUE(within(PATIENCE, node_of(tail - PAGE) == HBM_NODE));
-	usleep(300000);
+	wait_for_a_visit();
 	EXPECT_EQ(LEN, bytes_on(tail, LEN, SMALL_NODE));
 }
 

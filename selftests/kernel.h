@@ -44,12 +44,20 @@ bool linux_is_at_least(unsigned long major, unsigned long minor);
 int whole_node(void);
 void set_module(bool loaded);
 __attribute__((format(printf, 1, 2))) int shell(const char *format, ...);
-void wait_for_khugepaged(void);
 void set_swap(bool on);
 void enter_cgroup(const char *file, const char *value);
 void become_nobody(void);
 void deny(unsigned int number);
 bool set_node_online(int node, bool online);
+
+/* The kernel's daemons. A program starts with them off; vm/reset sees to that. */
+void set_numa_balancing(bool on);
+void set_background_compaction(bool on);
+void set_khugepaged(unsigned int pause_ms);
+uint64_t khugepaged_scans(void);
+void wait_for_khugepaged(void);
+
+#define KHUGEPAGED_OFF 0
 
 /*
  * A node's zones summed up, in bytes. @spare is free above the high watermark,
@@ -108,7 +116,7 @@ const char *uevents(int socket, const char *subsystem);
 	double deadline = seconds() + (limit); \
 	bool met; \
 	while (!(met = (condition)) && seconds() < deadline) \
-		usleep(50000); \
+		usleep(20000); \
 	met; \
 })
 

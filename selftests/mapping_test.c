@@ -100,24 +100,40 @@ TEST_F(pages, of_a_stack_move_under_their_thread)
 	EXPECT_EQ((256 << 10) + PAGE, (size_t)bytes);
 }
 
+/*
+ * Linux 6.1 interrupts the other CPU for each page that it moves. If the host is busy, the
+ * answer takes milliseconds, so the range is short.
+ */
+#define BOUNCED 64
+
+/* Not by mbind(2), which on 6.1 holds mmap_lock for writing, so that nobody sees a page on its way. */
 static _Noreturn void *bounce(void *addr)
 {
-	for (unsigned long turn = 0;; turn++)
-		mbind(addr, LEN, MPOL_BIND, &(unsigned long){ 1UL << (turn % 2 ? BIG_NODE : SMALL_NODE) },
-		      64, MPOL_MF_MOVE);
+	int nodes[BOUNCED], status[BOUNCED];
+	void *pages[BOUNCED];
+
+	for (unsigned long turn = 0;; turn++) {
+		for (size_t i = 0; i < BOUNCED; i++) {
+			pages[i] = (char *)addr + i * PAGE;
+			nodes[i] = turn % 2 ? BIG_NODE : SMALL_NODE;
+		}
+		if (move_pages(0, BOUNCED, pages, nodes, status, MPOL_MF_MOVE) < 0)
+			die("move_pages");
+	}
 }
 
 TEST_F(pages, that_the_kernel_is_migrating_are_not_taken_for_absent)
 {
-	char *addr = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+	size_t len = BOUNCED * PAGE;
+	char *addr = map_on(BIG_NODE, len, MADV_NOHUGEPAGE);
 	pthread_t thread;
 
 	ASSERT_EQ(0, pthread_create(&thread, NULL, bounce, addr));
-	for (int i = 0; i < 20; i++) {
-		ASSERT_EQ(0, bind_nodes(addr, LEN, PMBIND_PREFERRED, PMBIND_F_MOVE, &self->outcome,
+	for (int i = 0; i < 40; i++) {
+		ASSERT_TRUE(within(10, bytes_on(addr, len, SMALL_NODE)));
+		ASSERT_EQ(0, bind_nodes(addr, len, PMBIND_PREFERRED, PMBIND_F_MOVE, &self->outcome,
 					LIST(BIG_NODE)));
 		ASSERT_EQ(0, LEFT(ABSENT));
-		usleep(3000);
 	}
 }
 
@@ -221,8 +237,9 @@ FIXTURE_SETUP(mappings)
 	use_path(variant->path);
 }
 
-FIXTURE_TEARDOWN(mappings)
+FIXTURE_TEARDOWN_PARENT(mappings)
 {
+	set_numa_balancing(false);
 	write_text("0", "/proc/sys/vm/nr_hugepages");
 }
 
@@ -325,6 +342,7 @@ TEST_F(mappings, numa_balancing_leaves_a_bound_range_alone)
 	char *bound = map(LEN, MADV_NOHUGEPAGE), *unbound = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
 	double deadline = seconds() + 60;
 
+	set_numa_balancing(true);
 	ASSERT_EQ(0, bind_nodes(bound, LEN, PMBIND_PREFERRED, PLACE, NULL, LIST(BIG_NODE)));
 	ASSERT_EQ(0, mbind(unbound, LEN, MPOL_DEFAULT, NULL, 0, 0));
 	do {

@@ -42,22 +42,17 @@ FIXTURE_SETUP(order)
 		SKIP(return, NEEDS_FOUR_TIERS);
 	use_path(variant->path);
 
-	/* Compaction hides free pages while it works. */
-	write_text("0", VM "/compaction_proactiveness");
-	/* Slab that is strewn about, as under KASAN, would raise the watermarks in mid-test. */
-	write_text("0", VM "/watermark_boost_factor");
 	/* Long per-CPU lists blur the watermark, so on one path hold them to their least. */
 	if (variant->path == RAW)
 		write_text("100000", VM "/percpu_pagelist_high_fraction");
 	measure_room(self);
 }
 
-FIXTURE_TEARDOWN(order)
+FIXTURE_TEARDOWN_PARENT(order)
 {
 	set_swap(false);
 	write_text("always", THP "/enabled");
-	write_text("20", VM "/compaction_proactiveness");
-	write_text("15000", VM "/watermark_boost_factor");
+	set_numa_balancing(false);
 	write_text("0", VM "/percpu_pagelist_high_fraction");
 }
 
@@ -157,7 +152,6 @@ TEST_F(order, holds_whatever_the_setting_of_huge_pages)
 	static const char *const settings[] = { "always", "madvise", "never" };
 	size_t len = 256 * MIB;
 
-	ASSERT_STREQ("1", read_text("/proc/sys/kernel/numa_balancing"));
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
 		char *array = map(len, MADV_NORMAL);
 
@@ -350,6 +344,7 @@ TEST_F(order, pages_marked_by_numa_balancing_move_too)
 	uint64_t marked = vmstat("numa_pte_updates") + PAGES(len) - 128;
 	time_t deadline = time(NULL) + 60;
 
+	set_numa_balancing(true);
 	/* The kernel scans a task while it runs, and not one that has a node policy. */
 	ASSERT_EQ(0, mbind(array, len, MPOL_DEFAULT, NULL, 0, 0));
 	while (vmstat("numa_pte_updates") < marked)

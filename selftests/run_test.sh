@@ -4,10 +4,6 @@
 # memid-run on four-tiers, where node 1 is the HBM. run_subject.c explains its steps.
 . ./tap.sh
 
-# A fragmented node has its watermarks raised by up to a tenth of the HBM, for as long as it likes.
-echo 0 >/proc/sys/vm/watermark_boost_factor
-trap 'echo 15000 >/proc/sys/vm/watermark_boost_factor' EXIT
-
 under() {
 	modprobe memoryids
 	memid-run "$@" 2>&1

@@ -92,21 +92,32 @@ FIXTURE_SETUP(shared)
 	use_path(LIBRARY);
 }
 
-/* No declared range is left for the next program. */
+/* No declared range is left for the next test. */
 FIXTURE_TEARDOWN(shared)
 {
+	set_khugepaged(KHUGEPAGED_OFF);
 	set_module(false);
 }
 
 TEST_F(shared, khugepaged_undoes_nothing_while_the_bind_is_under_way)
 {
-	char *addr = map(12 * LEN, MADV_HUGEPAGE), *bait = map(HUGE_PAGE, MADV_HUGEPAGE);
+	double deadline = seconds() + 60;
+	size_t len = 12 * LEN;
+	uint64_t scans;
 
-	*bait = 1;
-	write_text("1", THP "/khugepaged/scan_sleep_millisecs");
-	EXPECT_EQ(0, bind_list(addr, 12 * LEN, PMBIND_BIND, PMBIND_F_POPULATE, NULL, LIST(DDR)));
-	write_text("10000", THP "/khugepaged/scan_sleep_millisecs");
-	EXPECT_EQ(12 * LEN, on_ddr(addr, 12 * LEN));
+	wait_for_khugepaged();
+	set_khugepaged(1);
+	/* A bind counts once a whole scan has begun and ended within it. */
+	do {
+		char *addr = map(len, MADV_HUGEPAGE);
+
+		ASSERT_LT(seconds(), deadline);
+		scans = khugepaged_scans();
+		EXPECT_EQ(0, bind_list(addr, len, PMBIND_BIND, PMBIND_F_POPULATE, NULL, LIST(DDR)));
+		scans = khugepaged_scans() - scans;
+		EXPECT_EQ(len, on_ddr(addr, len));
+		munmap(addr, len);
+	} while (scans < 2);
 }
 
 TEST_F(shared, a_bind_to_either_id_is_exact)

@@ -500,9 +500,6 @@ TEST_F(module, a_user_may_not_look_at_the_processes_of_others)
 
 int main(int argc, char **argv)
 {
-	/* Marked by NUMA balancing, a page would be hidden from 6.1's move_pages(2). */
-	if (set_mempolicy(MPOL_LOCAL, NULL, 0))
-		die("set_mempolicy");
 	/* A fresh module has the numbers above. */
 	unload_driver();
 	set_module(false);

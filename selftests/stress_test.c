@@ -469,7 +469,9 @@ static void set_up(void)
 	use_path(LIBRARY);
 	set_swap(true);
 	write_text("1", "/sys/kernel/mm/ksm/run");
-	write_text("100", THP "/khugepaged/scan_sleep_millisecs");
+	set_khugepaged(100);
+	set_background_compaction(true);
+	set_numa_balancing(true);
 	write_text(DECLARED " hbm", IDS_DIR "/declare");
 	if ((!try_driver("noncoherent=4") && !try_driver("pools=2")) || !exists(ID_DIR, NR_IDS - 2))
 		die("cannot load the driver");

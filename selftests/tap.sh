@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=dash
 # For tests in shell. Each function named test_* in the script is one test, and
-# fails when a command in it does.
+# fails when a command in it does. As with the harness, each -t NAME selects one.
+
+ARGUMENTS=" $* "
 
 # Fails unless the text $2 is $1.
 same() {
@@ -21,11 +23,17 @@ outcome() {
 run_tests() {
 	local names name output number=0 status=0
 
-	names=$(sed -n 's/^test_\([a-z0-9_]*\)().*/\1/p' "$1")
+	names=$(sed -n 's/^test_\([a-z0-9_]*\)().*/\1/p' "$1" | while read -r name; do
+		case $ARGUMENTS in
+		'  ' | *" -t $name "*) echo "$name" ;;
+		esac
+	done)
 	echo 'TAP version 13'
 	echo "1..$(echo "$names" | wc -l)"
 	for name in $names; do
 		number=$((number + 1))
+		# The runner's sed holds back each line until the next one comes.
+		echo "# RUN $name"
 		# Not as the condition of an if, where the shell would ignore set -e.
 		output=$(
 			set -e

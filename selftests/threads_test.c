@@ -31,43 +31,53 @@ FIXTURE_SETUP(threads)
 
 FIXTURE_TEARDOWN(threads) {}
 
-static uint64_t tasks_ever(void)
+static uint64_t latest_pid(void)
 {
-	return field(read_text("/proc/stat"), "\nprocesses");
+	return field(strrchr(read_text("/proc/loadavg"), ' '), "");
 }
 
-/* The least of a few tries, because the kernel starts a worker of its own now and then. */
+/* The kernel starts one of these whenever it likes, and keeps it for minutes. */
+static bool is_kworker(uint64_t pid)
+{
+	const char *name = exists("/proc/%lu", pid) ? read_text("/proc/%lu/comm", pid) : "";
+
+	/* At first it has the name of its parent. */
+	return !strncmp(name, "kworker/", strlen("kworker/")) || !strcmp(name, "kthreadd");
+}
+
+/* How many tasks one bind starts, in the process or in the kernel. */
 static uint64_t threads_for(size_t len, int advice, unsigned int flags)
 {
-	uint64_t least = UINT64_MAX;
+	bool moves = flags & PMBIND_F_MOVE;
+	char *addr = moves ? map_on(BIG_NODE, len, advice) : map(len, advice);
+	uint64_t before = latest_pid(), after, started;
 
-	for (int attempt = 0; attempt < 3 && least; attempt++) {
-		bool moves = flags & PMBIND_F_MOVE;
-		char *addr = moves ? map_on(BIG_NODE, len, advice) : map(len, advice);
-		uint64_t started = -tasks_ever();
+	if (bind_nodes(addr, len, PMBIND_BIND, flags, NULL, LIST(HBM_NODE)))
+		die("cannot bind: %s", memid_last_error());
+	after = latest_pid();
 
-		if (bind_nodes(addr, len, PMBIND_BIND, flags, NULL, LIST(HBM_NODE)))
-			die("cannot bind: %s", memid_last_error());
-		started += tasks_ever();
-		least = started < least ? started : least;
+	if (bytes_on(addr, len, HBM_NODE) != len || !(moves ? intact : all_zero)(addr, len))
+		die("the range is misplaced or damaged");
+	if (advice == MADV_HUGEPAGE && bytes_flagged(addr, len, KPF_THP) != len)
+		die("the pages are not huge");
+	munmap(addr, len);
 
-		if (bytes_on(addr, len, HBM_NODE) != len || !(moves ? intact : all_zero)(addr, len))
-			die("the range is misplaced or damaged");
-		if (advice == MADV_HUGEPAGE && bytes_flagged(addr, len, KPF_THP) != len)
-			die("the pages are not huge");
-		munmap(addr, len);
-	}
-	return least;
+	started = after - before;
+	for (uint64_t pid = before + 1; pid <= after; pid++)
+		started -= is_kworker(pid);
+	return started;
 }
 
 #define THREADS_FOR(len) threads_for(len, variant->advice, variant->flags)
 
 TEST_F(threads, serve_a_big_bind_within_the_limit_and_the_affinity)
 {
+	bool by_module = variant->advice == MADV_NOHUGEPAGE ||
+			 (variant->flags & PMBIND_F_MOVE && module_has(MEMORYIDS_FEATURE_MOVES_HUGE_PAGES));
 	cpu_set_t one = {};
 
-	/* The machine has two CPUs, and the caller of the system calls works too. */
-	EXPECT_TRUE(THREADS_FOR(LEN) - 1 < 2);
+	/* The machine has two CPUs. The caller sleeps in the module, but works in the library. */
+	EXPECT_EQ(by_module ? 2 : 1, THREADS_FOR(LEN));
 	EXPECT_EQ(0, THREADS_FOR(4 * MIB));
 
 	EXPECT_EQ(PMBIND_USUAL_THREADS, memid_set_threads(1));

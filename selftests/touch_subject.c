@@ -14,7 +14,8 @@
 
 #include "kernel.h"
 
-#define NODES 4
+#define NODES		4
+#define LONGEST_TICK	0.01
 
 struct worker {
 	pthread_t thread;
@@ -32,6 +33,23 @@ static bool is(const char *name)
 	return !strcmp(way, name);
 }
 
+static double cpu_seconds(void)
+{
+	struct timespec used;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+/* A thread that another one has pinned follows within one tick of its own CPU time. */
+static void run_past_a_tick(void)
+{
+	double start = cpu_seconds();
+
+	while (cpu_seconds() - start < 3 * LONGEST_TICK)
+		continue;
+}
+
 static void *work(void *argument)
 {
 	static const struct timespec second = { .tv_sec = 1 };
@@ -45,6 +63,8 @@ static void *work(void *argument)
 	if (is("asleep") && nanosleep(&second, NULL))
 		die("the sleep was cut short");
 	pthread_barrier_wait(&pinned);
+	if (is("maker") || is("tid") || is("asleep"))
+		run_past_a_tick();
 
 	for (size_t at = 0; at < worker->len; at += PAGE)
 		worker->part[at] = 1;

@@ -53,11 +53,28 @@ int whole_node(void)
 	return is_four_tiers() ? HBM_NODE : 0;
 }
 
+/* A shell and modprobe take an emulated CPU longer than the module does. */
+static int load_module(void)
+{
+	char path[PATH_SIZE];
+	long err;
+	int fd;
+
+	snprintf(path, sizeof(path), "/lib/modules/%s/memoryids.ko",
+		 read_text("/proc/sys/kernel/osrelease"));
+	fd = open(path, O_RDONLY);
+	if (fd < 0)
+		return shell("modprobe memoryids");
+	err = syscall(SYS_finit_module, fd, "", 0);
+	close(fd);
+	return (int)err;
+}
+
 void set_module(bool loaded)
 {
 	if (loaded == exists("/sys/module/memoryids"))
 		return;
-	if (loaded ? shell("modprobe memoryids") : syscall(SYS_delete_module, "memoryids", 0))
+	if (loaded ? load_module() : syscall(SYS_delete_module, "memoryids", 0))
 		die("cannot %s the module", loaded ? "load" : "unload");
 }
 
@@ -89,22 +106,6 @@ void enter_cgroup(const char *file, const char *value)
 	if (mkdir(CGROUP, 0755) || try_write(value, CGROUP "/%s", file))
 		die("cannot make " CGROUP);
 	write_text("0", CGROUP "/cgroup.procs");
-}
-
-/* Returns once it has been over all of this process. */
-void wait_for_khugepaged(void)
-{
-	char *bait = map(HUGE_PAGE, MADV_HUGEPAGE);
-	uint64_t scans;
-
-	/* A fault in such a mapping is what puts a process on its list. */
-	*bait = 1;
-	scans = field(read_text(THP "/khugepaged/full_scans"), "");
-	write_text("10", THP "/khugepaged/scan_sleep_millisecs");
-	while (field(read_text(THP "/khugepaged/full_scans"), "") < scans + 3)
-		usleep(10000);
-	write_text("10000", THP "/khugepaged/scan_sleep_millisecs");
-	munmap(bait, HUGE_PAGE);
 }
 
 void become_nobody(void)

@@ -2,6 +2,8 @@
 # shellcheck shell=bash
 # Makes the guest's file system, and boots it on a model from machines/.
 
+. selftests/vm/retry.sh
+
 GUEST=$BUILD/guest
 
 # With ERMS, pages are cleared and copied by an instruction that is emulated bytewise. QEMU 7.2's
@@ -132,27 +134,3 @@ boot() (
 		-append "console=ttyS0 loglevel=5 nokaslr panic=-1 oops=panic printk.devkmsg=on \
 			init_on_alloc=0 mitigations=off $CMDLINE ${MORE_CMDLINE-}"
 )
-
-# While the kernel patches its own code, QEMU 7.2 can go on running the breakpoint that it put
-# there for a moment. A breakpoint in a module, or in freed code, is not that.
-is_emulators_fault() {
-	grep -m1 -E 'Oops|BUG|WARNING|int3: ' "$1" | grep -q 'int3: ' &&
-		sed -n '/int3: /,$p' "$1" | awk '/RIP: / && !seen++' |
-		grep -qE 'RIP: 0010:[a-z_][a-z0-9_.]*\+0x[0-9a-f]+/0x[0-9a-f]+.?$'
-}
-
-# Runs the command $2..., which boots a guest with its console in $1, and repeats it at most
-# twice after such a fault. Whether the guest did well is for the caller to find out.
-boot_past_emulator() {
-	local console=$1 attempt
-
-	shift
-	for attempt in first second last; do
-		: >"$console"
-		"$@" || true
-		if [ $attempt = last ] || ! is_emulators_fault "$console"; then
-			return 0
-		fi
-		step "That oops is a fault of the emulator's, so this boot does not count. Booting again"
-	done
-}

@@ -156,5 +156,5 @@ build_module() {
 		mkdir -p "$folder/${source%/*}"
 		ln -s "$PWD/$source" "$folder/$source"
 	done
-	"${KERNEL_TOOLS[@]}" make -s -j"$(nproc)" -C "$KERNEL_HEADERS" M="$folder" "$@" modules
+	"${KERNEL_TOOLS[@]}" make -s -j"$(nproc)" -C "$KERNEL_HEADERS" M="$folder" W=1 "$@" modules
 }

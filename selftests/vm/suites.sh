@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+# What runs where: the whole matrix, and the quick suite that is a part of it.
+
+# The whole matrix, on each kernel. A machine that is not named here runs ids_test.
+declare -A PROGRAMS=(
+	[host]='*_test?(.sh)'
+	[four-tiers]='!(hotplug|kmem|stress|inject|programs|first_touch)_test?(.sh)'
+	[plain]='@(binding|confine|errors|ids|ioctl|rings|solver|tools|where)_test?(.sh)'
+	[one-zone]='@(ids|shared)_test'
+	[hotplug]='@(ids|hotplug)_test'
+	[busy]='@(inject|stress)_test'
+	[xeon-max]='@(ids|first_touch|programs)_test?(.sh)'
+	[optane]='@(ids|kmem)_test'
+	[xeon-max-soft-reserved]='@(ids|kmem)_test'
+)
+
+# The quick suite takes of that what matches these, on the last of the kernels and on the first.
+declare -A QUICK_ON_LAST=(
+	[four-tiers]='*'
+	[xeon-max]='first_touch_test.sh'
+)
+declare -A QUICK_ON_FIRST=(
+	[four-tiers]='@(errors|exchange|ioctl|mapping|runs|where)_test'
+	[busy]='stress_test'
+	[hotplug]='hotplug_test'
+	[optane]='kmem_test'
+)
+
+# Of these programs it runs a part, chosen by the options of the harness. The first that matches
+# a test decides: -t and -r take it, -v takes a variant, and -T and -V leave them out.
+declare -A QUICK_ARGS=(
+	[dist_test.sh]='-t the_tarball_installs_and_uninstalls_without_git'
+	[exchange_test]='-r exchange.library.swaps_two_full_ids_without_a_third
+		-t keeps_huge_pages_whole_on_nodes_with_the_margin_of_big_ones
+		-r exchange.no_module.sorts_an_interleave_and_passes_over_a_pinned_block'
+	[first_touch_test.sh]='-t each_openmp_thread_gets_its_own_hbm -t any_way_of_pinning_a_thread_will_do
+		-t a_huge_block_of_a_preferred_heap_follows_first_touch -t it_needs_no_module'
+	[full_test]='-r full.library.faults_take_other_memory_and_kill_nobody
+		-r full.library.the_kill_comes_only_when_it_is_asked_for
+		-r full.no_module.a_populate_past_the_memory_limit_is_enomem_in_every_mode'
+	[guard_test]='-T two_movers_on_the_same_huge_pages_leak_none -T no_write_is_lost_while_pages_move'
+	[keep_test]='-T backs_off_from_whoever_undoes_its_work
+		-T stops_in_the_middle_of_a_pass_at_an_address_that_was_reused'
+	[mapping_test]='-T numa_balancing_leaves_a_bound_range_alone'
+	[module_test]='-T loads_and_unloads_under_bound_processes'
+	[order_test]='-r order.raw.populate_fills_the_ids_in_order
+		-r order.library.one_order_runs_through_huge_base_and_absent_pages
+		-r order.library.clean_page_cache_is_room
+		-r order.no_module.preferred_spills_to_any_memory
+		-t populating_more_than_fits_is_enomem_and_kills_nobody
+		-t move_reorders_pages_that_are_on_the_list -t a_page_in_the_best_place_is_not_touched
+		-t populate_leaves_resident_pages_and_move_leaves_absent_ones'
+	[run_test.sh]='-t every_kind_of_allocation_lies_wholly_in_the_pmem_of_a_shared_node
+		-t an_array_spills_in_the_order_of_the_list -t a_full_bind_list_is_enomem_and_the_program_goes_on
+		-t an_array_that_is_read_from_a_file_is_not_crowded_out_by_its_cache
+		-t the_report_and_memid_stat_count_what_lies_off_the_list -t min_size_leaves_small_allocations_alone
+		-t the_limit_holds_and_a_free_gives_its_share_back -t whole_nodes_need_no_module'
+	[shared_test]='-T the_ddr_has_the_free_that_a_bind_gets_and_leaves_the_watermark
+		-T clean_cache_counts_as_room_and_is_dropped -T free_leaves_out_the_blocks_that_hold_kernel_data'
+)
+
+# What only one kind of kernel can run, as patterns for the program and for the test.
+ONLY_ON_DEBUG=(
+	'inject_test *'
+	'device_test pool.noncoherent.*'
+	'device_test driver.moves_pages_between_a_coherent_pool_and_one_that_is_not'
+	'device_test driver.loses_nothing_while_its_copies_fail'
+	'stat_test module.root_sees_a_noncoherent_pool_and_a_user_gets_a_note'
+)
+ONLY_ON_DEBIANS=(
+	'programs_test.sh *'
+	'device_test driver.has_a_quota_that_is_not_multiplied_by_the_users_of_a_namespace'
+)
+
+has_option() {
+	grep -qx "CONFIG_$1=[ym]" "$KERNEL_CONFIG"
+}
+
+# Prints the reasons for which a test may skip on machine $1.
+allowed_skips() {
+	case $1 in
+	plain) echo 'needs four tiers' ;;
+	four-tiers)
+		has_option DEVICE_PRIVATE || echo 'needs CONFIG_DEVICE_PRIVATE'
+		has_option USER_NS || echo 'needs CONFIG_USER_NS'
+		;;
+	busy) has_option FAULT_INJECTION_STACKTRACE_FILTER || echo 'needs fault injection' ;;
+	esac
+}
+
+# Prints, for the summary, what the kernels $@ leave to another run.
+excuses() {
+	[[ " $* " = *' debug '* ]] || printf '%s make test-debug\n' "${ONLY_ON_DEBUG[@]}"
+	[[ $* != @(debug|own) ]] || printf '%s make test-all\n' "${ONLY_ON_DEBIANS[@]}"
+}
