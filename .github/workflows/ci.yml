@@ -17,10 +17,12 @@ jobs:
       image: debian:12
       # Docker's own filter denies the host tests mbind(2) and move_pages(2).
       options: --security-opt seccomp=unconfined --init
-    timeout-minutes: 60
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run
+      - if: github.event_name == 'push'
+        run: make test-all
       - if: failure()
         uses: actions/upload-artifact@v4
         with:
