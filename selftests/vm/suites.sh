@@ -21,7 +21,7 @@ declare -A QUICK_ON_LAST=(
 	[xeon-max]='first_touch_test.sh'
 )
 declare -A QUICK_ON_FIRST=(
-	[four-tiers]='@(errors|exchange|ioctl|mapping|runs|where)_test'
+	[four-tiers]='@(errors|exchange|ioctl|runs|where)_test'
 	[busy]='stress_test'
 	[hotplug]='hotplug_test'
 	[optane]='kmem_test'
