@@ -57,18 +57,6 @@ test_untouched_blocks_take_no_hbm_and_yet_count_against_a_bind_list() {
 	same '0 ' "$(under hbm,ddr ./run_subject u150)"
 }
 
-test_an_array_that_is_read_from_a_file_is_not_crowded_out_by_its_cache() {
-	matches '(17[6-9]|180) ' "$(under hbm,ddr ./run_subject l180)"
-}
-
-test_nor_is_one_that_is_filled_after_the_cache_has_come() {
-	matches '(17[6-9]|180) ' "$(under hbm,ddr ./run_subject L180)"
-}
-
-test_but_an_array_that_the_program_has_put_elsewhere_stays_there() {
-	same '0 ' "$(under hbm,ddr ./run_subject L32:elsewhere)"
-}
-
 test_growth_and_small_blocks_are_refused_too() {
 	same '1:8 ENOMEM ' "$(under bind:hbm ./run_subject r8 g300)"
 	matches '2[1-3][0-9] 0:[0-4] 1:2[1-3][0-9] 2:[0-4] 3:0 ' "$(under bind:hbm ./run_subject b300 | grep -v ^memid-run)"
@@ -143,6 +131,19 @@ test_preferred_is_still_placed_where_seccomp_denies_mbind() {
 test_whole_nodes_need_no_module() {
 	[ ! -e /sys/module/memoryids ] || rmmod memoryids
 	same '1:8 ' "$(memid-run bind:hbm ./run_subject r8)"
+}
+
+# These come last, because under KASAN the slab of their page cache stays on the HBM.
+test_an_array_that_is_read_from_a_file_is_not_crowded_out_by_its_cache() {
+	matches '(17[6-9]|180) ' "$(under hbm,ddr ./run_subject l180)"
+}
+
+test_nor_is_one_that_is_filled_after_the_cache_has_come() {
+	matches '(17[6-9]|180) ' "$(under hbm,ddr ./run_subject L180)"
+}
+
+test_but_an_array_that_the_program_has_put_elsewhere_stays_there() {
+	same '0 ' "$(under hbm,ddr ./run_subject L32:elsewhere)"
 }
 
 run_tests "$0"

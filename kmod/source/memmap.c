@@ -105,7 +105,7 @@ static bool memid_page_is_unmovable(struct zone *zone, struct page *page)
 	return page_ref_count(head) || (flags & BIT(PG_head));
 }
 
-static bool memid_pageblock_is_movable(struct zone *zone, unsigned long start)
+bool memid_pageblock_is_movable(struct zone *zone, unsigned long start)
 {
 	unsigned long pfn;
 

@@ -17,7 +17,7 @@
 #define MIN_DRAIN_PAGES	(SZ_512K >> PAGE_SHIFT)
 #define MAX_BULK_ORDER	8
 #define MAX_STALLS	8
-#define DRAIN_TRIES	32
+#define DRAIN_TRIES	4
 
 /**
  * struct node_state - what the callers on one node share
@@ -59,56 +59,76 @@ static struct page *memid_node_alloc_order(int nid, struct zone *zone, unsigned 
 	return page;
 }
 
-/* Returns 0, -EBUSY if the kernel refuses the pageblock, or -ENOENT if frame @pfn is in use. */
-static int memid_drain_by_pfn(struct zone *zone, unsigned long pfn)
+/* Pins the anonymous page at @pfn, so that it cannot be migrated. Returns NULL for any other. */
+static struct folio *memid_drain_pin(unsigned long pfn)
 {
-	int err = -ENOENT;
+	struct folio *folio = page_folio(pfn_to_page(pfn));
 
-	/* Skip isolated zones: an older kernel would undo another caller's isolation. */
-	down_read(&memid_frames_lock);
-	if (memid_of_pfn(pfn, &(struct memid_span){}) && memid_pageblock_zone(pfn) == zone &&
-	    memid_frame_state(pfn_to_page(pfn)) == MEMID_FRAME_FREE &&
-	    !READ_ONCE(zone->nr_isolate_pageblock)) {
-		if (alloc_contig_range(pfn, pfn + 1, ACR_FLAGS_NONE, GFP_KERNEL | __GFP_NOWARN)) {
-			err = -EBUSY;
-		} else {
-			free_contig_range(pfn, 1);
-			err = 0;
-		}
-	}
-	up_read(&memid_frames_lock);
-	return err;
+	if (!folio_try_get(folio))
+		return NULL;
+	if (page_folio(pfn_to_page(pfn)) == folio && folio_test_anon(folio))
+		return folio;
+	folio_put(folio);
+	return NULL;
 }
 
 /*
- * drain_all_pages() is not exported, but alloc_contig_range() calls it. So ask that for one
- * free frame. It refuses before it drains if the pageblock holds an unmovable page.
+ * drain_all_pages() is not exported, but alloc_contig_range() calls it once it has isolated a
+ * movable pageblock. So ask that for one frame: a free one, or in a full zone an anonymous
+ * page that is pinned and so stays where it is. Returns whether the pageblock at @pfn would do.
  */
-static void memid_drain_zone(struct zone *zone)
+static bool memid_drain_by_pageblock(struct zone *zone, unsigned long pfn)
 {
-	unsigned long pfn = pageblock_align(zone->zone_start_pfn);
-	int refusals = 0, err = -ENOENT;
+	struct folio *pinned = NULL;
 
-	for (; err && refusals < DRAIN_TRIES && pfn < zone_end_pfn(zone);
-	     pfn += pageblock_nr_pages) {
-		err = memid_drain_by_pfn(zone, pfn);
-		refusals += err == -EBUSY;
-		cond_resched();
+	/* Skip isolated zones: an older kernel would undo another caller's isolation. */
+	if (!memid_of_pfn(pfn, &(struct memid_span){}) || READ_ONCE(zone->nr_isolate_pageblock) ||
+	    !memid_pageblock_is_movable(zone, pfn))
+		return false;
+	if (memid_frame_state(pfn_to_page(pfn)) != MEMID_FRAME_FREE) {
+		pinned = memid_drain_pin(pfn);
+		if (!pinned)
+			return false;
 	}
+
+	if (!alloc_contig_range(pfn, pfn + 1, ACR_FLAGS_NONE, GFP_KERNEL | __GFP_NOWARN))
+		free_contig_range(pfn, 1);
+	if (pinned)
+		folio_put(pinned);
+	return true;
 }
 
-/* Makes the pages on per-CPU lists count as free. */
+/* Makes the pages on the per-CPU lists of @zone count as free. Returns whether there were any. */
+static bool memid_drain_zone(struct zone *zone)
+{
+	struct mutex *lock = memid_node_contig_lock(zone_to_nid(zone));
+	unsigned long pfn = pageblock_align(zone->zone_start_pfn);
+	int tries = 0;
+
+	if (memid_zone_pcp_pages(zone) < MIN_DRAIN_PAGES || mutex_lock_killable(lock))
+		return false;
+
+	for (; tries < DRAIN_TRIES && pfn < zone_end_pfn(zone); pfn += pageblock_nr_pages) {
+		bool tried;
+
+		down_read(&memid_frames_lock);
+		tried = memid_drain_by_pageblock(zone, pfn);
+		up_read(&memid_frames_lock);
+		if (tried && memid_zone_pcp_pages(zone) < MIN_DRAIN_PAGES)
+			break;
+		tries += tried;
+		cond_resched();
+	}
+	mutex_unlock(lock);
+	return true;
+}
+
 static void memid_drain_node(int nid)
 {
-	struct mutex *lock = memid_node_contig_lock(nid);
 	struct zone *zone;
 
-	if (mutex_lock_killable(lock))
-		return;
 	memid_for_each_zone(zone, nid)
-		if (memid_zone_pcp_pages(zone) >= MIN_DRAIN_PAGES)
-			memid_drain_zone(zone);
-	mutex_unlock(lock);
+		memid_drain_zone(zone);
 }
 
 /*
@@ -153,10 +173,15 @@ static int memid_node_alloc_unclaimed(int nid, struct zone *zone, struct page **
 	return got;
 }
 
-/* Like memid_node_alloc_nowait(), from one zone. */
+/* Allocates up to @nr free pages of @zone, those on per-CPU lists included. */
 unsigned int memid_zone_alloc(struct zone *zone, struct page **pages, unsigned int nr)
 {
-	return memid_node_alloc_unclaimed(zone_to_nid(zone), zone, pages, nr);
+	int nid = zone_to_nid(zone);
+	unsigned int got = memid_node_alloc_unclaimed(nid, zone, pages, nr);
+
+	if (got < nr && memid_drained_levels(zone).above_high && memid_drain_zone(zone))
+		got += memid_node_alloc_unclaimed(nid, zone, pages + got, nr - got);
+	return got;
 }
 
 /* Allocates up to @nr pages of @nid, and neither sleeps nor takes a lock of ours. */
