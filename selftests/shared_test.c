@@ -389,6 +389,18 @@ TEST_F(shared, free_leaves_out_the_blocks_that_hold_kernel_data)
 	EXPECT_LT(settled_free(DECLARED), room / 20);
 }
 
+/* The page allocator would rather go down to DMA32 than mix the kinds of page in a block. */
+TEST_F(shared, the_pmem_has_the_free_that_a_bind_gets_with_kernel_data_all_over)
+{
+	uint64_t room;
+	size_t taken;
+
+	scatter_page_tables(SHARED_NODE, 96 * MIB);
+	room = settled_free(PMEM);
+	exhaust(PMEM, &taken);
+	EXPECT_WITHIN_5_PERCENT(taken, room);
+}
+
 TEST_F(shared, a_bad_declaration_changes_nothing)
 {
 	static const struct {
