@@ -58,6 +58,10 @@
 #define MEMID_IMPORT_NS(name) MODULE_IMPORT_NS(#name)
 #endif
 
+#ifndef alloc_pages_bulk_node
+#define alloc_pages_bulk_node alloc_pages_bulk_array_node
+#endif
+
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 15, 0)
 #define page_pgmap(page) ((page)->pgmap)
 #endif

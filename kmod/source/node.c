@@ -18,6 +18,7 @@
 #define MAX_BULK_ORDER	8
 #define MAX_STALLS	8
 #define DRAIN_TRIES	4
+#define FRAGMENTS_PER_CALL 16
 
 /**
  * struct node_state - what the callers on one node share
@@ -46,11 +47,39 @@ struct mutex *memid_node_contig_lock(int nid)
 	return &nodes[nid].contig_lock;
 }
 
+static gfp_t memid_node_gfp(struct zone *zone)
+{
+	return zone ? GFP_FREE_NORMAL | zone_modifiers[zone_idx(zone)] : GFP_FREE_PAGE;
+}
+
+/*
+ * Rather than mix movable and unmovable pages in a pageblock of ZONE_NORMAL, alloc_pages()
+ * goes down to ZONE_DMA32. The bulk allocator does not, if it is asked for two pages or more.
+ */
+static int memid_zone_alloc_fragments(struct zone *zone, struct page **pages, int nr)
+{
+	int i, count, got = 0, before = -1;
+
+	while (got < nr && got > before) {
+		struct page *found[FRAGMENTS_PER_CALL] = {};
+
+		before = got;
+		count = alloc_pages_bulk_node(memid_node_gfp(zone), zone_to_nid(zone),
+					      ARRAY_SIZE(found), found);
+		for (i = 0; i < count; i++) {
+			if (got < nr && page_zone(found[i]) == zone)
+				pages[got++] = found[i];
+			else
+				__free_page(found[i]);
+		}
+	}
+	return got;
+}
+
 /* From @zone alone, or if that is NULL from any zone of @nid. */
 static struct page *memid_node_alloc_order(int nid, struct zone *zone, unsigned int order)
 {
-	gfp_t gfp = zone ? GFP_FREE_NORMAL | zone_modifiers[zone_idx(zone)] : GFP_FREE_PAGE;
-	struct page *page = alloc_pages_node(nid, gfp, order);
+	struct page *page = alloc_pages_node(nid, memid_node_gfp(zone), order);
 
 	if (page && zone && page_zone(page) != zone) {
 		__free_pages(page, order);
@@ -157,7 +186,7 @@ static int memid_node_alloc_bulk(int nid, struct zone *zone, struct page **pages
 		for (i = 0; i < 1U << order; i++)
 			pages[got++] = page + i;
 	}
-	return got;
+	return zone ? got + memid_zone_alloc_fragments(zone, pages + got, nr - got) : got;
 }
 
 /* Takes up to @nr of the pages above the high watermark that no other caller has claimed. */
