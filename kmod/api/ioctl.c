@@ -8,6 +8,7 @@
 #include <linux/uaccess.h>
 
 #include "../binding/binding.h"
+#include "../mm/scan.h"
 #include "../place/place.h"
 #include "../place/query.h"
 #include "../place/rebalance.h"
