@@ -11,6 +11,7 @@
 
 #include "../binding/binding.h"
 #include "../include/memoryids_trace.h"
+#include "../source/node.h"
 #include "../source/source.h"
 #include "batch.h"
 
@@ -356,6 +357,16 @@ static int memid_batch_resume(struct memid_placement *p, unsigned long end, unsi
 	return memid_batch_begin(p, addr, end);
 }
 
+/* A page in another CPU's LRU batch looks pinned, and stays there until that is drained. */
+static void memid_batch_pause(struct memid_placement *p)
+{
+	if (p->has_drained)
+		usleep_range(PAUSE_US, 2 * PAUSE_US);
+	else
+		memid_drain_lru_batches();
+	p->has_drained = true;
+}
+
 /* Places and counts the pending pages, which lie below @end. It releases mmap_lock. */
 static int memid_batch_place_pending(struct memid_placement *p, unsigned long end)
 {
@@ -379,7 +390,7 @@ static int memid_batch_place_pending(struct memid_placement *p, unsigned long en
 		else if (bitmap_empty(p->pending, MEMID_BATCH_PAGES) || p->request->nowait)
 			break;
 		else if (attempt++ >= QUICK_ATTEMPTS)
-			usleep_range(PAUSE_US, 2 * PAUSE_US);
+			memid_batch_pause(p);
 
 		/* An OOM kill at the memcg limit also ends the call here. */
 		err = fatal_signal_pending(current) ? -EINTR : memid_batch_resume(p, end, &attempt);

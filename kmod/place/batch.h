@@ -10,6 +10,7 @@
  * struct memid_placement - the state of one thread in one call
  * @request: what was asked, and the counts
  * @order: the ranks of the ids
+ * @has_drained: whether the per-CPU LRU batches have been drained for it
  * @pending: the pages of the batch that are not counted yet
  * @populating: those that were absent, and so may move without PMBIND_F_MOVE
  * @limits: for each, the rank that it must get below; 0 if this attempt leaves it out
@@ -20,6 +21,7 @@
 struct memid_placement {
 	struct memid_request *request;
 	struct memid_order order;
+	bool has_drained;
 	DECLARE_BITMAP(pending, MEMID_BATCH_PAGES);
 	DECLARE_BITMAP(populating, MEMID_BATCH_PAGES);
 	u8 limits[MEMID_BATCH_PAGES];

@@ -127,29 +127,53 @@ static bool memid_drain_by_pageblock(struct zone *zone, unsigned long pfn)
 	return true;
 }
 
-/* Makes the pages on the per-CPU lists of @zone count as free. Returns whether there were any. */
-static bool memid_drain_zone(struct zone *zone)
+/* Drains through the first pageblock from *@pfn on that will do. Returns false if none does. */
+static bool memid_drain_once(struct zone *zone, unsigned long *pfn)
 {
 	struct mutex *lock = memid_node_contig_lock(zone_to_nid(zone));
-	unsigned long pfn = pageblock_align(zone->zone_start_pfn);
-	int tries = 0;
+	bool done = false;
 
-	if (memid_zone_pcp_pages(zone) < MIN_DRAIN_PAGES || mutex_lock_killable(lock))
+	if (mutex_lock_killable(lock))
 		return false;
-
-	for (; tries < DRAIN_TRIES && pfn < zone_end_pfn(zone); pfn += pageblock_nr_pages) {
-		bool tried;
-
+	for (; !done && *pfn < zone_end_pfn(zone); *pfn += pageblock_nr_pages) {
 		down_read(&memid_frames_lock);
-		tried = memid_drain_by_pageblock(zone, pfn);
+		done = memid_drain_by_pageblock(zone, *pfn);
 		up_read(&memid_frames_lock);
-		if (tried && memid_zone_pcp_pages(zone) < MIN_DRAIN_PAGES)
-			break;
-		tries += tried;
 		cond_resched();
 	}
 	mutex_unlock(lock);
-	return true;
+	return done;
+}
+
+/* Makes the pages on the per-CPU lists of @zone count as free. Returns whether it has tried. */
+static bool memid_drain_zone(struct zone *zone)
+{
+	unsigned long pfn = pageblock_align(zone->zone_start_pfn);
+	int tries = 0;
+
+	while (tries < DRAIN_TRIES && memid_zone_pcp_pages(zone) >= MIN_DRAIN_PAGES &&
+	       memid_drain_once(zone, &pfn))
+		tries++;
+	return tries;
+}
+
+/*
+ * Drops the references that the per-CPU LRU batches hold, as move_pages(2) does first.
+ * lru_add_drain_all() is not exported either, and alloc_contig_range() calls it too.
+ */
+void memid_drain_lru_batches(void)
+{
+	struct zone *zone;
+	int nid;
+
+	for_each_node_state(nid, N_MEMORY) {
+		memid_for_each_zone(zone, nid) {
+			unsigned long pfn = pageblock_align(zone->zone_start_pfn);
+
+			if (populated_zone(zone) && memid_drain_once(zone, &pfn))
+				return;
+		}
+	}
 }
 
 static void memid_drain_node(int nid)
