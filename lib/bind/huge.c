@@ -52,6 +52,15 @@ static size_t next_block(const struct blocks *blocks, size_t index, size_t end)
 	return index;
 }
 
+/* What is free already. The slow path goes after the rest of the room. */
+static int measure_free(void *job, uint64_t *pages)
+{
+	const struct blocks *blocks = job;
+
+	*pages = module_room(blocks->request, blocks->entry).free / page_size();
+	return 0;
+}
+
 static void move_part(void *job, unsigned int part, unsigned int nr_parts)
 {
 	const struct blocks *blocks = job;
@@ -60,7 +69,7 @@ static void move_part(void *job, unsigned int part, unsigned int nr_parts)
 	int node = blocks->request->nodes[blocks->entry];
 	int nodes[BLOCKS_PER_CALL], results[BLOCKS_PER_CALL];
 	void *pages[BLOCKS_PER_CALL];
-	struct budget budget = {};
+	struct budget budget = { .measure = measure_free, .context = job };
 
 	next = next_block(blocks, next, end);
 	while (next < end && budget_spend(&budget, node, block_pages) > 0) {
@@ -81,7 +90,7 @@ static void fill_part(void *job, unsigned int part, unsigned int nr_parts)
 	const struct blocks *blocks = job;
 	size_t next = blocks->count * part / nr_parts, end = blocks->count * (part + 1) / nr_parts;
 	int node = blocks->request->nodes[blocks->entry];
-	struct budget budget = {};
+	struct budget budget = { .measure = measure_free, .context = job };
 
 	for (; (next = next_block(blocks, next, end)) < end &&
 	       budget_spend(&budget, node, huge_page_size() / page_size()) > 0; next++)

@@ -57,13 +57,13 @@ static int measure_room(void *context, uint64_t *pages)
 int budget_spend(struct budget *budget, int node, size_t pages)
 {
 	char path[sizeof(SYSFS_NODES "/node-2147483648/meminfo")];
+	struct supply supply = { path, budget->measure ?: measure_room, budget->context ?: budget };
 
 	if (pages > budget->left) {
 		snprintf(path, sizeof(path), SYSFS_NODES "/node%d/meminfo", node);
 		budget->node = node;
 		budget->wanted = pages;
-		if (claim_take(&budget->claim, &(struct supply){ path, measure_room, budget }, pages,
-			       MAX_BUDGET / page_size()))
+		if (claim_take(&budget->claim, &supply, pages, MAX_BUDGET / page_size()))
 			return -1;
 		budget->left = budget->claim.pages;
 	}

@@ -7,6 +7,8 @@
 /**
  * struct budget - the pages that system calls may take from one node. All zeroes is none yet.
  * @claim: as other callers see them
+ * @measure: NULL, or a cheaper way to learn the room than /proc/zoneinfo; see struct supply
+ * @context: for @measure
  * @left: how many of those have not been spent
  * @node: the node
  * @wanted: what the caller needs now
@@ -17,6 +19,8 @@
  */
 struct budget {
 	struct claim claim;
+	int (*measure)(void *context, uint64_t *pages);
+	void *context;
 	size_t left;
 	int node;
 	size_t wanted;
