@@ -4,7 +4,7 @@ KSFT_DIR ?= ..
 PROJECT ?= ..
 BUILD ?= $(PROJECT)/build
 
-RAW_TESTS := ioctl_test binding_test guard_test module_test
+RAW_TESTS := ioctl_test binding_test guard_test module_test protection_test
 LIBRARY_TESTS := $(filter-out $(RAW_TESTS),$(basename $(wildcard *_test.c)))
 
 TEST_GEN_PROGS := $(RAW_TESTS) $(LIBRARY_TESTS)
@@ -33,7 +33,7 @@ $(OUTPUT)/caller32: caller32.c $(PROJECT)/uapi/linux/memoryids.h
 		-I$(PROJECT)/uapi -idirafter /usr/include/$(shell $(CC) -print-multiarch) $< -o $@
 
 # pthread_exit() loads this, so the guest must get it.
-$(OUTPUT)/keep_test: LDLIBS += -Wl,--no-as-needed -lgcc_s
+$(OUTPUT)/keep_test $(OUTPUT)/touch_subject: LDLIBS += -Wl,--no-as-needed -lgcc_s
 
 $(OUTPUT)/keep_plugin.so: $(BUILD)/libmemoryids.a
 	$(LINK.c) -shared -Wl,--whole-archive $< -Wl,--no-whole-archive $(LDLIBS) -o $@

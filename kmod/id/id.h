@@ -50,6 +50,7 @@ enum memid_perf {
  * @searched: when that was, in jiffies
  * @level: how far the scan has had to lower its demands
  * @lowered: when it last did, in jiffies
+ * @cache_seen: the page cache that remained after the last scan
  */
 struct memid_cursor {
 	unsigned long pfn;
@@ -57,6 +58,7 @@ struct memid_cursor {
 	unsigned long searched;
 	unsigned int level;
 	unsigned long lowered;
+	unsigned long cache_seen;
 };
 
 /**

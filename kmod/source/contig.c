@@ -80,6 +80,19 @@ static void memid_contig_unfreeze(struct contig *c)
 	}
 }
 
+/* alloc_contig_range() would drop cache whatever its cgroup's protection. */
+static bool memid_contig_is_protected(struct page *page, unsigned int level)
+{
+	struct folio *folio = memid_frame_get_folio(page);
+	bool protected;
+
+	if (!folio)
+		return false;
+	protected = memid_folio_is_protected(folio, level < LAST_LEVEL);
+	folio_put(folio);
+	return protected;
+}
+
 /* Takes the runs in [@pfn, @end). Returns where it stopped. */
 static unsigned long memid_contig_scan_pageblock(struct memid_memmap_walk *walk, struct zone *zone,
 						 unsigned long pfn, unsigned long end)
@@ -102,7 +115,8 @@ static unsigned long memid_contig_scan_pageblock(struct memid_memmap_walk *walk,
 			if (state == MEMID_FRAME_FREE && level < LAST_LEVEL &&
 			    !is_free_buddy_page(page))
 				break;
-			if (state == MEMID_FRAME_USED)
+			if (state == MEMID_FRAME_USED ||
+			    (state == MEMID_FRAME_CACHE && memid_contig_is_protected(page, level)))
 				break;
 			free += state == MEMID_FRAME_FREE;
 		}

@@ -5,6 +5,7 @@
  */
 #include <linux/hash.h>
 #include <linux/math64.h>
+#include <linux/memcontrol.h>
 #include <linux/memory_hotplug.h>
 
 #include "memmap.h"
@@ -32,6 +33,47 @@ enum memid_frame memid_frame_state(struct page *page)
 	if (flags & (BIT(PG_head) | BIT(PG_reserved)) || (page_has_type(head) && !PageBuddy(head)))
 		return MEMID_FRAME_USED;
 	return page_private(head) == MEMID_TAKEN ? MEMID_FRAME_USED : MEMID_FRAME_FREE;
+}
+
+/* The folio of @page, with a reference, or NULL if it is free or changes meanwhile. */
+struct folio *memid_frame_get_folio(struct page *page)
+{
+	struct folio *folio = page_folio(page);
+
+	if (!folio_try_get(folio))
+		return NULL;
+	if (page_folio(page) == folio)
+		return folio;
+	folio_put(folio);
+	return NULL;
+}
+
+/*
+ * Whether memory.min, or with @low also memory.low, shields @folio from reclaim. The kernel
+ * does not export its rule. Here a cgroup is shielded with its descendants while its usage is
+ * within its own setting and that of each ancestor. The caller holds a reference.
+ */
+bool memid_folio_is_protected(struct folio *folio, bool low)
+{
+	unsigned long shielded = 0;
+#ifdef CONFIG_MEMCG
+	struct page_counter *counter;
+	struct mem_cgroup *memcg;
+
+	rcu_read_lock();
+	memcg = folio_test_lru(folio) ? folio_memcg(folio) : NULL;
+	counter = memcg ? &memcg->memory : NULL;
+	for (; counter && counter->parent; counter = counter->parent) {
+		unsigned long setting = READ_ONCE(counter->min), usage = page_counter_read(counter);
+
+		if (low)
+			setting = max(setting, READ_ONCE(counter->low));
+		if (!shielded || shielded > setting)
+			shielded = usage <= setting ? usage : 0;
+	}
+	rcu_read_unlock();
+#endif
+	return shielded;
 }
 
 /* The zone of the pageblock that holds @pfn, if all of it is online and in one. */

@@ -44,6 +44,8 @@ static inline bool memid_memmap_walk_is_over(const struct memid_memmap_walk *wal
 
 void memid_memmap_walk(struct memid_memmap_walk *walk);
 enum memid_frame memid_frame_state(struct page *page);
+struct folio *memid_frame_get_folio(struct page *page);
+bool memid_folio_is_protected(struct folio *folio, bool low);
 struct zone *memid_pageblock_zone(unsigned long pfn);
 bool memid_pageblock_is_movable(struct zone *zone, unsigned long start);
 struct memid_page_counts memid_count_frames(const struct memid *id, struct zone *zone,

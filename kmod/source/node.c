@@ -91,11 +91,9 @@ static struct page *memid_node_alloc_order(int nid, struct zone *zone, unsigned 
 /* Pins the anonymous page at @pfn, so that it cannot be migrated. Returns NULL for any other. */
 static struct folio *memid_drain_pin(unsigned long pfn)
 {
-	struct folio *folio = page_folio(pfn_to_page(pfn));
+	struct folio *folio = memid_frame_get_folio(pfn_to_page(pfn));
 
-	if (!folio_try_get(folio))
-		return NULL;
-	if (page_folio(pfn_to_page(pfn)) == folio && folio_test_anon(folio))
+	if (!folio || folio_test_anon(folio))
 		return folio;
 	folio_put(folio);
 	return NULL;

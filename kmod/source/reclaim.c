@@ -2,18 +2,23 @@
 /*
  * Drops clean page cache from one id. No reclaim function is exported, and the page allocator
  * reclaims only at the min watermark. So this finds cache in the memmap, and invalidates
- * it under the same rules as /proc/sys/vm/drop_caches.
+ * it as /proc/sys/vm/drop_caches would, but with regard for memory.min and memory.low.
  */
 #include <linux/fs.h>
 #include <linux/pagemap.h>
 #include <linux/sched/signal.h>
+#include <linux/sizes.h>
 
 #include "memmap.h"
 #include "reclaim.h"
 
-/* What may go. A scan that finds too little moves on to the next, and stays there for a while. */
-enum { INACTIVE_CACHE, UNMAPPED_CACHE, ANY_CACHE };
-#define LEVEL_LASTS (10 * HZ)
+/*
+ * What may go. A scan that finds too little moves on to the next, and later scans start there
+ * for a while, unless new cache has come.
+ */
+enum { INACTIVE_CACHE, UNMAPPED_CACHE, MAPPED_CACHE, CACHE_UNDER_LOW };
+#define LEVEL_LASTS	(10 * HZ)
+#define NEW_CACHE_PAGES	(SZ_4M >> PAGE_SHIFT)
 
 /**
  * struct reclaim - the state of one call
@@ -38,14 +43,15 @@ struct reclaim {
 static struct folio *memid_reclaim_get_folio(const struct reclaim *reclaim, unsigned long pfn)
 {
 	struct page *page = pfn_to_page(pfn);
-	struct folio *folio = page_folio(page);
+	struct folio *folio;
 
-	if (memid_frame_state(page) != MEMID_FRAME_CACHE || !folio_try_get(folio))
+	folio = memid_frame_state(page) == MEMID_FRAME_CACHE ? memid_frame_get_folio(page) : NULL;
+	if (!folio)
 		return NULL;
-	if (page_folio(page) == folio && folio_test_lru(folio) && !folio_test_anon(folio) &&
-	    !folio_test_swapbacked(folio) &&
+	if (folio_test_lru(folio) && !folio_test_anon(folio) && !folio_test_swapbacked(folio) &&
 	    (reclaim->level >= UNMAPPED_CACHE || !folio_test_active(folio)) &&
-	    (reclaim->level >= ANY_CACHE || !folio_mapped(folio)))
+	    (reclaim->level >= MAPPED_CACHE || !folio_mapped(folio)) &&
+	    !memid_folio_is_protected(folio, reclaim->level < CACHE_UNDER_LOW))
 		return folio;
 	folio_put(folio);
 	return NULL;
@@ -125,7 +131,7 @@ static void memid_reclaim_drop_extent(struct memid_memmap_walk *walk)
 	if (!inode)
 		return;
 	sb = inode->i_sb;
-	if (reclaim->level == ANY_CACHE)
+	if (reclaim->level >= MAPPED_CACHE)
 		unmap_mapping_pages(inode->i_mapping, reclaim->first,
 				    reclaim->last - reclaim->first + 1, false);
 	reclaim->wanted -= invalidate_mapping_pages(inode->i_mapping, reclaim->first,
@@ -138,7 +144,7 @@ static void memid_reclaim_drop_extent(struct memid_memmap_walk *walk)
 
 /*
  * Frees about @nr pages of the cache that @id has in @zones, a mask of zone indices:
- * inactive pages first, and mapped ones last. Returns how many it has freed.
+ * inactive pages first, then active, mapped, and those under memory.low. Returns how many.
  */
 unsigned long memid_drop_cache(struct memid *id, unsigned long zones, unsigned long nr)
 {
@@ -154,15 +160,18 @@ unsigned long memid_drop_cache(struct memid *id, unsigned long zones, unsigned l
 		.wanted = nr,
 	};
 
-	if (jiffies - READ_ONCE(cursor->lowered) < LEVEL_LASTS)
-		reclaim.level = READ_ONCE(cursor->level);
+	if (jiffies - READ_ONCE(cursor->lowered) >= LEVEL_LASTS ||
+	    memid_node_levels(id->nid).cache > READ_ONCE(cursor->cache_seen) + NEW_CACHE_PAGES)
+		WRITE_ONCE(cursor->level, INACTIVE_CACHE);
+	reclaim.level = READ_ONCE(cursor->level);
 
 	for (;;) {
 		memid_memmap_walk(&reclaim.walk);
-		if (memid_memmap_walk_is_over(&reclaim.walk) || reclaim.level == ANY_CACHE)
+		if (memid_memmap_walk_is_over(&reclaim.walk) || reclaim.level == CACHE_UNDER_LOW)
 			break;
 		WRITE_ONCE(cursor->level, ++reclaim.level);
 		WRITE_ONCE(cursor->lowered, jiffies);
 	}
+	WRITE_ONCE(cursor->cache_seen, memid_node_levels(id->nid).cache);
 	return nr - reclaim.wanted;
 }
