@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
+#include <numaif.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -266,9 +267,26 @@ static void parse(size_t len, bool to_node_2)
 	touch(block, len);
 
 	end = clock() + (to_node_2 ? 2 : 60) * CLOCKS_PER_SEC;
-	while (bytes_on(page_of(block), len, HBM_NODE) < len - MIB && clock() < end)
+	while (bytes_on(page_of(block), len, HBM_NODE) < len - 4 * MIB && clock() < end)
 		continue;
 	printf("%zu ", bytes_on(page_of(block), len, HBM_NODE) / MIB);
+}
+
+static void *prefer_node_2(void *unused)
+{
+	unsigned long mask = 1UL << BIG_NODE;
+
+	if (syscall(SYS_set_mempolicy, MPOL_PREFERRED, &mask, MASK_BITS))
+		die("cannot set a node policy");
+	return unused;
+}
+
+static void run_thread_with_own_policy(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, prefer_node_2, NULL) || pthread_join(thread, NULL))
+		die("cannot start a thread");
 }
 
 /* As numa_alloc_onnode() does. Prints the MiB that lie on node 2. */
@@ -314,6 +332,9 @@ int main(int argc, char **argv)
 			break;
 		case 'm':
 			bound_by_itself(len);
+			break;
+		case 'o':
+			run_thread_with_own_policy();
 			break;
 		case 'p':
 			fault(len, rest + 1, last);

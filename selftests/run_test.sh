@@ -142,6 +142,10 @@ test_nor_is_one_that_is_filled_after_the_cache_has_come() {
 	matches '(17[6-9]|180) ' "$(under hbm,ddr ./run_subject L180)"
 }
 
+test_nor_after_a_thread_with_a_node_policy_of_its_own_has_ended() {
+	matches '(17[6-9]|180) ' "$(under hbm,ddr ./run_subject o L180)"
+}
+
 test_but_an_array_that_the_program_has_put_elsewhere_stays_there() {
 	same '0 ' "$(under hbm,ddr ./run_subject L32:elsewhere)"
 }

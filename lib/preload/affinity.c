@@ -7,6 +7,12 @@
 /* How the kernel numbers the clock of a thread's CPU time. */
 #define THREAD_OF_CLOCK(clock)	((pid_t)~((clock) >> 3))
 
+#define PIN_SLOTS 1024
+
+/* Counts the times that one thread has pinned another. By a hash of the other, its count at the last of those. */
+atomic_uint pins_by_others;
+static atomic_uint last_pins[PIN_SLOTS];
+
 void use_cpus(const struct cpus *cpus)
 {
 	for_each_list(list, &settings.lists)
@@ -46,7 +52,31 @@ void update_thread_policy(void)
 		set_policy_for(&cpus);
 }
 
-/* Only a thread itself can set its node policy. */
+/* The timer's signal may interrupt this for a later pin, whose policy must then be the last to be set. */
+void catch_up_with_pins(void)
+{
+	unsigned int seen = self.seen_pins, pin;
+	int code = errno;
+
+	self.seen_pins = pins_by_others;
+	while (settings.active && (pin = last_pins[gettid() % PIN_SLOTS]) > seen) {
+		seen = pin;
+		update_thread_policy();
+	}
+	errno = code;
+}
+
+/* The slot must be above any count that the thread has seen, until the count passes it. */
+static void note_pin(pid_t tid)
+{
+	unsigned int count = pins_by_others;
+
+	do
+		last_pins[tid % PIN_SLOTS] = count + 1;
+	while (!atomic_compare_exchange_weak(&pins_by_others, &count, count + 1));
+}
+
+/* Only a thread itself can set its node policy. Another does so in waits.c, or at its next tick. */
 static void follow(void *context)
 {
 	pid_t tid = *(pid_t *)context;
@@ -58,10 +88,12 @@ static void follow(void *context)
 		return;
 
 	use_cpus(&cpus);
-	if (!tid)
+	if (!tid) {
 		set_policy_for(&cpus);
-	else if (settings.lists.differ)
+	} else if (settings.lists.differ) {
+		note_pin(tid);
 		set_timer(TIMER_POLICY, tid, 1);
+	}
 }
 
 static void run_if_it_matters(void (*work)(void *context), void *context)

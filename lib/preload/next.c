@@ -24,7 +24,7 @@ bool find_next(void)
 		FIND(posix_memalign), FIND(valloc), FIND(pvalloc), FIND(free), FIND(malloc_usable_size),
 		FIND(mmap), FIND(mremap), FIND(munmap), FIND(pthread_create), FIND(pthread_setaffinity_np),
 		FIND(sched_setaffinity), FIND(prctl), FIND(syscall), FIND(_exit), FIND(read), FIND(pread),
-		FIND(fread),
+		FIND(fread), FIND(pthread_barrier_wait), FIND(pthread_mutex_unlock), FIND(sem_wait),
 	};
 	next_is_known = true;
 	looking = false;

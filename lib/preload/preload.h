@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <time.h>
@@ -64,6 +65,7 @@ extern struct settings settings;
  * @volume: the bytes of small allocations since it last took a sample
  * @generation: that of the room check on which its node policy is based
  * @watch_pause_ms: the CPU time that its timer for promote.c was set to, or 0 if it has none
+ * @seen_pins: the value of pins_by_others on which its node policy is based
  * @in_library: the reentrancy guard. While it is set, interposed calls pass straight through.
  * @has_own_policy: whether the program has given it a node policy
  * @has_sampled: whether it has ever taken a sample
@@ -74,6 +76,7 @@ struct thread {
 	size_t volume;
 	unsigned int generation;
 	unsigned int watch_pause_ms;
+	unsigned int seen_pins;
 	bool in_library;
 	bool has_own_policy;
 	bool has_sampled;
@@ -103,6 +106,9 @@ struct next {
 	size_t (*fread)(void *buffer, size_t size, size_t count, FILE *stream);
 	int (*pthread_create)(pthread_t *thread, const pthread_attr_t *attr, void *(*run)(void *), void *arg);
 	int (*pthread_setaffinity_np)(pthread_t thread, size_t size, const cpu_set_t *cpus);
+	int (*pthread_barrier_wait)(pthread_barrier_t *barrier);
+	int (*pthread_mutex_unlock)(pthread_mutex_t *mutex);
+	int (*sem_wait)(sem_t *semaphore);
 	int (*sched_setaffinity)(pid_t tid, size_t size, const cpu_set_t *cpus);
 	int (*prctl)(int option, ...);
 	long (*syscall)(long number, ...);
@@ -161,11 +167,20 @@ void isolate(void (*work)(void *context), void *context);
 void isolate_after_fork(void);
 
 /* affinity.c */
+extern atomic_uint pins_by_others;
 void use_cpus(const struct cpus *cpus);
 void update_thread_policy(void);
 void follow_affinity(pid_t tid);
 void use_policy_of_new_thread(const pthread_attr_t *attributes);
 bool has_own_policy(void);
+void catch_up_with_pins(void);
+
+/* Updates the thread's node policy if another thread has pinned it since it last looked. */
+static inline void follow_pins(void)
+{
+	if (!likely(self.seen_pins == pins_by_others))
+		catch_up_with_pins();
+}
 
 /* timer.c */
 enum timer_job { TIMER_POLICY, TIMER_PROMOTE, NR_TIMER_JOBS };
@@ -178,12 +193,13 @@ void timers_after_fork(void);
 void watch_allocation(const struct list *list, struct span span);
 void unwatch_allocation(struct span span);
 void unwatch_all(void);
-void note_thread_policy(void);
+void count_threads_with_own_policy(int change);
 void promote_spilled(void);
 void promote_after_fork(void);
 
 /* threads.c */
 int threads_init(void);
+void note_thread_policy(void);
 
 /* mmap.c */
 void mmap_after_fork(void);

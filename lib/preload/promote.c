@@ -167,14 +167,10 @@ void unwatch_all(void)
 	ranges_remove(&watched, NULL, UINTPTR_MAX);
 }
 
-/* Follows the program's set_mempolicy(2). libnuma sets a policy for a moment when it is loaded. */
-void note_thread_policy(void)
+/* While any thread has a node policy from the program, a page off the first id may be meant to be there. */
+void count_threads_with_own_policy(int change)
 {
-	bool is_own = has_own_policy();
-
-	threads_with_own_policy += is_own - self.has_own_policy;
-	self.has_own_policy = is_own;
-	unwatch_all();
+	threads_with_own_policy += change;
 }
 
 /* The child has no timer, and shares its pages with the parent. */
@@ -183,4 +179,5 @@ void promote_after_fork(void)
 	watched = (struct ranges)RANGES_INIT;
 	atomic_flag_clear(&pass_is_running);
 	self.watch_pause_ms = 0;
+	threads_with_own_policy = self.has_own_policy;
 }

@@ -72,6 +72,8 @@ EXPORT long syscall(long number, ...)
 	result = NEXT(syscall)(number, arg[0], arg[1], arg[2], arg[3], arg[4], arg[5]);
 	if (number == SYS_sched_setaffinity && !result)
 		follow_affinity((pid_t)arg[0]);
+	if (number == SYS_futex)
+		follow_pins();
 	if (result >= 0 && is_watching())
 		note_placement(number, arg);
 	return result;

@@ -20,9 +20,6 @@
 static atomic_int timers[NR_TIMER_JOBS][MAX_TIMERS];
 static atomic_bool has_timers;
 
-/* By the same hash, the threads that have been pinned by another. */
-static atomic_bool was_pinned[MAX_TIMERS];
-
 /* The signals of two timers may coalesce, so check for both jobs. */
 static void on_signal(int number)
 {
@@ -30,8 +27,7 @@ static void on_signal(int number)
 
 	(void)number;
 	if (settings.active) {
-		if (atomic_exchange(&was_pinned[gettid() % MAX_TIMERS], false))
-			update_thread_policy();
+		follow_pins();
 		promote_spilled();
 	}
 	errno = code;
@@ -67,8 +63,6 @@ void set_timer(enum timer_job job, pid_t tid, uint64_t delay)
 	event._sigev_un._tid = tid;
 	if (!take_signal() || next.syscall(SYS_timer_create, CLOCK_OF_THREAD(tid), &event, &timer))
 		return;
-	if (job == TIMER_POLICY)
-		was_pinned[tid % MAX_TIMERS] = true;
 	next.syscall(SYS_timer_settime, (long)timer, 0L, &when, NULL);
 
 	has_timers = true;
