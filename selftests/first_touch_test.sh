@@ -18,6 +18,26 @@ in_own_hbm() {
 	done
 }
 
+# Prints the free MiB of node $1, with those on per-CPU lists. A debug kernel leaves far fewer.
+free_on() {
+	awk -v node="$1," '$1 == "Node" { here = $2 == node }
+		here && ($1 == "count:" || $1 $2 == "pagesfree") { pages += $NF }
+		END { print int(pages / 256) }' /proc/zoneinfo
+}
+
+# Has the thread on each CPU in turn touch more than its HBM holds, with the command $@.
+spills_to_own_ddr() {
+	local cpu free held
+
+	for cpu in 0 1; do
+		free=$(free_on $((cpu + 2)))
+		"$@" $((280 - 272 * cpu)) $((8 + 272 * cpu)) | tee /tmp/out
+		held=$(sed -n "s/^thread $cpu : [0-9]* MiB on node $cpu \([0-9]*\) MiB on node $((cpu + 2))$/\1/p" /tmp/out)
+		# The watermark and the other CPU's list keep the rest.
+		[ "${held:-0}" -ge $((free - 40)) ] || same "most of $free MiB in its own HBM, and the rest in its DDR" ''
+	done
+}
+
 test_each_openmp_thread_gets_its_own_hbm() {
 	in_own_hbm 143 "$(memid-run hbm,ddr triad 150)"
 }
@@ -27,18 +47,14 @@ test_so_it_does_under_bind_where_only_both_together_hold_the_arrays() {
 }
 
 test_what_all_the_hbm_cannot_hold_is_enomem() {
-	same '3 triad: cannot allocate array 2: Cannot allocate memory' "$(outcome memid-run bind:hbm triad 270)"
 	same '3 triad: cannot allocate array 2: Cannot allocate memory' \
-		"$(OMP_NUM_THREADS=1 outcome taskset 1 memid-run bind:hbm triad 270)"
+		"$(outcome memid-run bind:hbm triad $((($(free_on 2) + $(free_on 3)) * 9 / 16)))"
+	same '3 triad: cannot allocate array 2: Cannot allocate memory' \
+		"$(OMP_NUM_THREADS=1 outcome taskset 1 memid-run bind:hbm triad $(($(free_on 2) * 9 / 8)))"
 }
 
 test_a_thread_spills_to_its_own_ddr_and_leaves_the_other_hbm_alone() {
-	local cpu
-
-	for cpu in 0 1; do
-		memid-run hbm,ddr ./touch_subject attributes $((280 - 272 * cpu)) $((8 + 272 * cpu)) | tee /tmp/out
-		grep -Ex "thread $cpu : [0-9]+ MiB on node $cpu 2[0-9]{2} MiB on node $((cpu + 2))" /tmp/out
-	done
+	spills_to_own_ddr memid-run hbm,ddr ./touch_subject attributes
 }
 
 test_any_way_of_pinning_a_thread_will_do() {
@@ -47,6 +63,15 @@ test_any_way_of_pinning_a_thread_will_do() {
 	for way in attributes itself syscall maker tid; do
 		echo $way
 		in_own_hbm 95 "$(memid-run hbm,ddr ./touch_subject $way 100 100)"
+	done
+}
+
+test_a_thread_that_waits_to_be_pinned_misplaces_not_even_its_first_pages() {
+	local way
+
+	for way in maker semaphore condition futex spin; do
+		echo $way
+		in_own_hbm 2 "$(memid-run hbm,ddr ./touch_subject $way 2 2)"
 	done
 }
 
@@ -68,6 +93,19 @@ test_min_size_follows_first_touch() {
 
 test_a_huge_block_of_a_preferred_heap_follows_first_touch() {
 	in_own_hbm 143 "$(./touch_subject heap 150 150)"
+}
+
+test_and_spills_to_the_own_ddr_of_the_thread() {
+	spills_to_own_ddr ./touch_subject heap
+}
+
+test_as_it_does_after_realloc_has_moved_it() {
+	spills_to_own_ddr ./touch_subject heap-moved
+}
+
+test_only_a_block_that_could_fill_an_id_is_watched_and_the_process_still_ends() {
+	same '0 alone' "$(outcome timeout 60 ./touch_subject heap-exit 20 20)"
+	same '0 watched' "$(outcome timeout 60 ./touch_subject heap-exit 150 150)"
 }
 
 test_page_cache_makes_way() {

@@ -3,9 +3,12 @@
  * touch_subject WAY MIB MIB: the main thread allocates one array, and a thread on each of
  * two CPUs fills that much of it. WAY says how they get there. The output is like triad's.
  */
+#include <linux/futex.h>
 #include <memoryids/heap.h>
+#include <numaif.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,11 +29,26 @@ struct worker {
 };
 
 static const char *way;
-static pthread_barrier_t pinned;
+static pthread_barrier_t barrier;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+static sem_t semaphore;
+static volatile int go;
 
 static bool is(const char *name)
 {
 	return !strcmp(way, name);
+}
+
+static bool is_heap(void)
+{
+	return strstr(way, "heap");
+}
+
+/* These ways name how a thread waits until its maker has pinned it. */
+static bool waits_otherwise(void)
+{
+	return is("semaphore") || is("condition") || is("futex") || is("spin");
 }
 
 static double cpu_seconds(void)
@@ -41,13 +59,65 @@ static double cpu_seconds(void)
 	return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
 }
 
-/* A thread that another one has pinned follows within one tick of its own CPU time. */
-static void run_past_a_tick(void)
+/* One that spins learns of the pinning from a timer, within a tick of its own CPU time. */
+static void spin_past_a_tick(void)
 {
-	double start = cpu_seconds();
+	double start;
 
-	while (cpu_seconds() - start < 3 * LONGEST_TICK)
+	while (!go)
 		continue;
+	for (start = cpu_seconds(); cpu_seconds() - start < 3 * LONGEST_TICK;)
+		continue;
+}
+
+static void wait_until_pinned(void)
+{
+	if (is("semaphore")) {
+		sem_wait(&semaphore);
+	} else if (is("condition")) {
+		pthread_mutex_lock(&mutex);
+		while (!go)
+			pthread_cond_wait(&condition, &mutex);
+		pthread_mutex_unlock(&mutex);
+	} else if (is("futex")) {
+		do
+			syscall(SYS_futex, &go, FUTEX_WAIT, 0, NULL);
+		while (!go);
+	} else if (is("spin")) {
+		spin_past_a_tick();
+	} else {
+		pthread_barrier_wait(&barrier);
+	}
+}
+
+static void let_them_go(void)
+{
+	pthread_mutex_lock(&mutex);
+	go = 1;
+	pthread_mutex_unlock(&mutex);
+	pthread_cond_broadcast(&condition);
+	syscall(SYS_futex, &go, FUTEX_WAKE, 2);
+	sem_post(&semaphore);
+	sem_post(&semaphore);
+	if (!waits_otherwise())
+		pthread_barrier_wait(&barrier);
+}
+
+static bool faults_may_go_to(void *addr, int node)
+{
+	unsigned long mask = 0;
+
+	get_mempolicy(NULL, &mask, MASK_BITS, addr, MPOL_F_ADDR);
+	return mask >> node & 1;
+}
+
+/* Gives the heap's watcher its turn whenever the thread's own HBM is nearly full, so that nothing races. */
+static void wait_for_watcher(char *addr, int cpu)
+{
+	int hbm = cpu + 2;
+
+	if (!within(30, node_levels(hbm).spare > (int64_t)(3 * MIB) || !faults_may_go_to(addr, hbm)))
+		die("node %d is full, and the block's faults still go there", hbm);
 }
 
 static void *work(void *argument)
@@ -56,18 +126,19 @@ static void *work(void *argument)
 	struct worker *worker = argument;
 
 	worker->tid = gettid();
-	if (is("itself") || is("heap"))
+	if (is("itself") || is_heap())
 		sched_setaffinity(0, sizeof(cpu_set_t), &worker->cpus);
 	if (is("syscall"))
 		syscall(SYS_sched_setaffinity, 0, sizeof(cpu_set_t), &worker->cpus);
 	if (is("asleep") && nanosleep(&second, NULL))
 		die("the sleep was cut short");
-	pthread_barrier_wait(&pinned);
-	if (is("maker") || is("tid") || is("asleep"))
-		run_past_a_tick();
+	wait_until_pinned();
 
-	for (size_t at = 0; at < worker->len; at += PAGE)
+	for (size_t at = 0; at < worker->len; at += PAGE) {
+		if (is_heap() && at % HUGE_PAGE == 0)
+			wait_for_watcher(worker->part + at, sched_getcpu());
 		worker->part[at] = 1;
+	}
 	return NULL;
 }
 
@@ -82,12 +153,25 @@ static void start(struct worker *worker, int cpu)
 	if (pthread_create(&worker->thread, &attributes, work, worker) || !within(10, worker->tid))
 		die("cannot start a thread");
 
-	if (is("maker") || is("asleep"))
+	if (is("maker") || is("asleep") || waits_otherwise())
 		pthread_setaffinity_np(worker->thread, sizeof(cpu_set_t), &worker->cpus);
 	if (is("tid"))
 		sched_setaffinity(worker->tid, sizeof(cpu_set_t), &worker->cpus);
 	if (is("unseen") && shell("env -u LD_PRELOAD taskset -p %d %d >/dev/null", 1 << cpu, worker->tid))
 		die("taskset failed");
+}
+
+static char *allocate(size_t len)
+{
+	struct memid_heap *heap = is_heap() ? memid_heap_get("hbm,ddr", 0) : NULL;
+	char *block;
+
+	if (!is("heap-moved"))
+		return heap ? memid_heap_aligned_alloc(heap, HUGE_PAGE, len) : aligned_alloc(HUGE_PAGE, len);
+
+	/* It outgrows its addresses, and so moves while it is untouched. */
+	block = memid_heap_aligned_alloc(heap, HUGE_PAGE, len);
+	return block ? memid_heap_realloc(heap, block, len + 64 * MIB) : NULL;
 }
 
 int main(int argc, char **argv)
@@ -103,22 +187,28 @@ int main(int argc, char **argv)
 	for (int i = 0; i < 2; i++)
 		workers[i].len = strtoul(argv[2 + i], NULL, 10) * MIB;
 	len = workers[0].len + workers[1].len;
-	array = is("heap") ? memid_heap_aligned_alloc(memid_heap_get("hbm,ddr", 0), HUGE_PAGE, len) :
-			     aligned_alloc(HUGE_PAGE, len);
+	array = allocate(len);
 	if (!array)
 		die("cannot allocate");
+
+	/* The heap's watcher must not keep such a process alive, or lose its output. */
+	if (is("heap-exit")) {
+		printf("%s", field(read_text("/proc/self/status"), "Threads:") > 1 ? "watched" : "alone");
+		pthread_exit(NULL);
+	}
 
 	/* The threads then start on the wrong socket, as those of a pinned main thread do. */
 	CPU_SET(0, &first);
 	if (!is("unseen"))
 		sched_setaffinity(0, sizeof(first), &first);
 
-	pthread_barrier_init(&pinned, NULL, 3);
+	pthread_barrier_init(&barrier, NULL, 3);
+	sem_init(&semaphore, 0, 0);
 	for (int i = 0; i < 2; i++) {
 		workers[i].part = array + i * workers[0].len;
 		start(&workers[i], i);
 	}
-	pthread_barrier_wait(&pinned);
+	let_them_go();
 
 	for (int i = 0; i < 2; i++) {
 		pthread_join(workers[i].thread, NULL);

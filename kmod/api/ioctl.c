@@ -4,6 +4,7 @@
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
+#include <linux/random.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -251,13 +252,16 @@ static int memid_ioctl_get_room(struct memid_target *target, union any_args *any
 	return 0;
 }
 
+static u32 instance __ro_after_init;
+
 static int memid_ioctl_get_features(struct memid_target *target, union any_args *any)
 {
 	any->features.features =
 		(MEMID_MOVES_HUGE_PAGES ? MEMORYIDS_FEATURE_MOVES_HUGE_PAGES : 0) |
 		(MEMID_FREES_SWAP_CACHE ? MEMORYIDS_FEATURE_SWAP_CACHE_TO_DEVICE : 0) |
 		(IS_ENABLED(CONFIG_DEVICE_PRIVATE) ? MEMORYIDS_FEATURE_NONCOHERENT_POOLS : 0);
-	return any->features.flags ? -EINVAL : 0;
+	any->features.instance = instance;
+	return any->features.flags || any->features.pad ? -EINVAL : 0;
 }
 
 /* @min_size is the size of the argument when it was first released. */
@@ -343,6 +347,7 @@ static struct miscdevice memid_device = {
 
 int memid_ioctl_init(void)
 {
+	instance = get_random_u32() ?: 1;
 	return misc_register(&memid_device);
 }
 

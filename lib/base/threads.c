@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The threads of one big bind, which end before it returns, and the limit on them. */
+/* The library's threads: those of one big bind, which end before it returns, and those that outlast a call. */
+#include <dlfcn.h>
 #include <memoryids.h>
 #include <pthread.h>
 #include <sched.h>
@@ -11,6 +12,10 @@
 #include "util.h"
 
 #define STACK_SIZE ((size_t)256 << 10)
+
+/* A static program has no need of them. */
+#pragma weak dladdr
+#pragma weak dlopen
 
 struct part {
 	part_function function;
@@ -110,4 +115,28 @@ void run_in_parts(part_function function, void *job, size_t bytes)
 		else
 			run_part(&parts[i]);
 	}
+}
+
+/* dlclose() must not take this code from under a thread, whichever object holds it. Hold no lock. */
+void stay_loaded(void)
+{
+	static atomic_bool asked;
+	Dl_info object;
+
+	if (!atomic_exchange(&asked, true) && dladdr && dlopen && dladdr(&limit, &object))
+		dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+/* The thread inherits a full mask, and so never takes a signal of the program's. Returns 0, or the errno. */
+int start_detached(void *(*run)(void *argument), void *argument)
+{
+	sigset_t all, before;
+	pthread_t thread;
+	int code;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	code = pthread_create(&thread, NULL, run, argument);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return code ?: pthread_detach(thread);
 }

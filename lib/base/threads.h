@@ -15,5 +15,7 @@ typedef void (*part_function)(void *job, unsigned int part, unsigned int nr_part
 
 unsigned int thread_limit(void);
 void run_in_parts(part_function function, void *job, size_t bytes);
+void stay_loaded(void);
+int start_detached(void *(*run)(void *argument), void *argument);
 
 #endif

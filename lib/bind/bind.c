@@ -4,7 +4,6 @@
  * for the rest, and then the node policy. That comes last because setting it
  * splits mappings, and with them the huge pages at the edges of the range.
  */
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "../base/debug.h"
@@ -15,6 +14,7 @@
 #include "../os/maps.h"
 #include "../os/mempolicy.h"
 #include "request.h"
+#include "steer.h"
 
 /* In place of the first node, until the list has been checked. */
 #define UNCHECKED (-2)
@@ -31,7 +31,7 @@ static int node_if_it_has_memory(uint64_t node)
 static bool has_usable_id(const struct request *request)
 {
 	for (unsigned int i = 0; i < request->nr_ids; i++)
-		if (request->nodes[i] >= 0 || request->sources[i] == SOURCE_DEVICE)
+		if (is_usable(request, i))
 			return true;
 	return !request->nr_ids;
 }
@@ -186,26 +186,20 @@ static void debug_result(const struct request *request, int err)
 	debug_print("%s", err ? memid_last_error() : "bound");
 }
 
-/* A thread that was cancelled on the way would leave the device, the rebalancer or threads behind. */
 int bind_request(struct request *request)
 {
 	struct claim charge = {};
-	int err, cancel_state;
+	int err;
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	debug("bind %p+%zu, mode %s, flags %#x", request->addr, request->len, mode_name(request->mode), request->flags);
-	err = target_open(&request->target);
-	if (!err) {
-		if (!(request->flags & PMBIND_F_POPULATE) ||
-		    cgroup_admits(&request->target, &charge, request->addr, request->len))
-			err = bind_as_asked(request);
-		else
-			err = bind_past_limit(request);
-		claim_close(&charge);
-		target_close(&request->target);
-	}
+	steer_forget(request->addr, request->len);
+	if (!(request->flags & PMBIND_F_POPULATE) ||
+	    cgroup_admits(&request->target, &charge, request->addr, request->len))
+		err = bind_as_asked(request);
+	else
+		err = bind_past_limit(request);
+	claim_close(&charge);
 	if (debug_is_on())
 		debug_result(request, err);
-	pthread_setcancelstate(cancel_state, NULL);
 	return err;
 }

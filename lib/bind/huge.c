@@ -32,16 +32,9 @@ static char *block_at(const struct blocks *blocks, size_t index)
 /* The first choice for a block, as the first entry of the list that has its id. */
 static unsigned int entry_for(const struct request *request, const char *block)
 {
-	unsigned int entry = 0;
-	uint64_t id;
-
 	if (request->mode != PMBIND_INTERLEAVE)
 		return request->nr_full;
-
-	id = request->ids[first_choice(request, block, huge_page_size())];
-	while (request->ids[entry] != id)
-		entry++;
-	return entry;
+	return entry_of_id(request, request->ids[first_choice(request, block, huge_page_size())]);
 }
 
 /* The first block from @index on that is @blocks->entry's, or @end. */

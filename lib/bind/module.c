@@ -12,14 +12,6 @@ static int call(const struct request *request, unsigned long number, void *args)
 	return ioctl(request->target.device, number, args);
 }
 
-/* The module's MEMORYIDS_FEATURE_* bits. One from before 0.2 has none. */
-uint64_t module_features(const struct request *request)
-{
-	struct memoryids_features_args args = { .size = sizeof(args) };
-
-	return call(request, MEMORYIDS_IOC_GET_FEATURES, &args) ? 0 : args.features;
-}
-
 static int explain_errno(const struct request *request)
 {
 	int code = errno;

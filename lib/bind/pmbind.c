@@ -34,7 +34,20 @@ static int check_flags(unsigned int flags, unsigned int mode)
 	return 0;
 }
 
-/* Fills in everything but the ids themselves. */
+/* A thread that was cancelled on the way would leave the device, the rebalancer or threads behind. */
+static int begin_call(struct request *request, int *cancel_state)
+{
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, cancel_state);
+	return target_open(&request->target);
+}
+
+static void end_call(struct request *request, int cancel_state)
+{
+	target_close(&request->target);
+	pthread_setcancelstate(cancel_state, NULL);
+}
+
+/* Fills in everything but the target and the ids themselves. */
 static int init_request(struct request *request, void *addr, size_t len, unsigned int mode,
 			size_t nr_ids, unsigned int flags)
 {
@@ -48,7 +61,7 @@ static int init_request(struct request *request, void *addr, size_t len, unsigne
 		return fail(EINVAL, "%zu bytes at %p run past the end of memory", len, addr);
 
 	/* Clearing the lists to their ends would be a large part of a small bind. */
-	memset(request, 0, offsetof(struct request, ids));
+	memset(&request->addr, 0, offsetof(struct request, ids) - offsetof(struct request, addr));
 	request->addr = addr;
 	request->len = rounded;
 	request->mode = mode;
@@ -65,6 +78,7 @@ long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physme
 	    unsigned long maxids, unsigned int flags)
 {
 	struct request request;
+	int err, cancel_state;
 
 	if (init_request(&request, addr, len, (unsigned int)mode, maxids, flags))
 		return -1;
@@ -73,7 +87,9 @@ long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physme
 
 	for (size_t i = 0; i < maxids; i++)
 		request.ids[i] = physmemids[i];
-	return bind_request(&request);
+	err = begin_call(&request, &cancel_state) ?: bind_request(&request);
+	end_call(&request, cancel_state);
+	return err;
 }
 
 /* Resume after a signal instead of failing with EINTR. It adds to the options in bind.h. */
@@ -96,52 +112,58 @@ static void fill_report(struct memid_report *report, const struct request *reque
 	report->off_list = request->report.off_list;
 }
 
-static int bind_policy(char *addr, size_t len, const struct memid_policy *policy,
-		       unsigned int flags, struct memid_report *report, unsigned int options)
+static int run_policy(struct request *request, char *addr, size_t len, const struct memid_policy *policy,
+		      unsigned int flags, struct memid_report *report, unsigned int options)
 {
-	static const struct memid_policy unbound;
 	size_t head = (uintptr_t)addr % page_size();
 	uint8_t origins[PMBIND_MAX_IDS];
 	struct memid_policy renumbered;
-	struct request request;
 	int err, is_old;
 
-	if (report)
-		*report = (struct memid_report){};
 	if (len + head < len)
 		return fail(EINVAL, "%zu bytes at %p run past the end of memory", len, addr);
 
-	policy = policy ?: &unbound;
 	if (policy_check(policy))
 		return -1;
-	is_old = renumber_policy(policy, &renumbered, origins);
+	is_old = renumber_policy(&request->target, policy, &renumbered, origins);
 	policy = is_old > 0 ? &renumbered : policy;
-	if (is_old < 0 || init_request(&request, (void *)((uintptr_t)addr - head), len ? len + head : 0,
+	if (is_old < 0 || init_request(request, (void *)((uintptr_t)addr - head), len ? len + head : 0,
 				       policy->mode, policy->nr_ids, flags | flags_of(policy)))
 		return -1;
 
 	for (size_t i = 0; i < policy->nr_ids; i++)
-		request.ids[i] = policy->ids[i];
-	request.resumes = options & BIND_RESUME;
-	request.leaves_no_trace = options & BIND_NO_TRACE;
-	request.flags |= options & BIND_DEFER ? PMBIND_F_DEFER : 0;
-	err = bind_request(&request);
+		request->ids[i] = policy->ids[i];
+	request->resumes = options & BIND_RESUME;
+	request->leaves_no_trace = options & BIND_NO_TRACE;
+	request->flags |= options & BIND_DEFER ? PMBIND_F_DEFER : 0;
+	err = bind_request(request);
 
 	if (report)
-		fill_report(report, &request, is_old ? origins : NULL);
+		fill_report(report, request, is_old ? origins : NULL);
 	return err;
 }
 
-/* memid_bind_report() with BIND_* @options. Like malloc(), it has no EINTR and cannot be cancelled. */
+/* The open device keeps the module loaded, so the ids cannot be renumbered once they have been checked. */
+static int bind_policy(char *addr, size_t len, const struct memid_policy *policy,
+		       unsigned int flags, struct memid_report *report, unsigned int options)
+{
+	static const struct memid_policy unbound;
+	struct request request;
+	int err, cancel_state;
+
+	if (report)
+		*report = (struct memid_report){};
+	err = begin_call(&request, &cancel_state) ?:
+	      run_policy(&request, addr, len, policy ?: &unbound, flags, report, options);
+	end_call(&request, cancel_state);
+	return err;
+}
+
+/* memid_bind_report() with BIND_* @options. Like malloc(), it has no EINTR. */
 int bind_for_allocator(void *addr, size_t len, const struct memid_policy *policy,
 		       unsigned int flags, struct memid_report *report, unsigned int options)
 {
-	int err, cancel_state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	err = bind_policy(addr, len, policy, flags, report, options | BIND_RESUME);
-	pthread_setcancelstate(cancel_state, NULL);
-	return err;
+	return bind_policy(addr, len, policy, flags, report, options | BIND_RESUME);
 }
 
 int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,

@@ -4,24 +4,19 @@
  * as the process has a binding with PMBIND_F_KEEP. The module picks the pages and
  * moves them, because only it can do so while sure that they are still bound.
  */
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/close_range.h>
 #include <memoryids.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "../base/error.h"
+#include "../base/threads.h"
 #include "request.h"
-
-/* A static program has no need of them. */
-#pragma weak dladdr
-#pragma weak dlopen
 
 /**
  * struct rebalancer - the one rebalancer of the process
@@ -140,32 +135,18 @@ static void forget_rebalancer(void)
 
 static void prepare(void)
 {
-	Dl_info object;
-
 	pthread_atfork(NULL, NULL, forget_rebalancer);
-
-	/* dlclose() must not take this code from under the thread, whichever object holds it. */
-	if (dladdr && dlopen && dladdr(&rebalancer, &object))
-		dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 /* Returns 0, or the errno. */
 static int start_rebalancer(int fd)
 {
 	struct launch launch = { .fd = fd };
-	sigset_t all, before;
-	pthread_t thread;
 	int code;
 
-	/* The thread inherits the mask, and so never takes a signal that is the program's. */
 	sem_init(&launch.taken, 0, 0);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	code = pthread_create(&thread, NULL, run_anchor, &launch);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-
+	code = start_detached(run_anchor, &launch);
 	if (!code) {
-		pthread_detach(thread);
 		while (sem_wait(&launch.taken))
 			continue;
 		code = launch.code;
@@ -182,6 +163,7 @@ int rebalancer_hold(int device, const char *addr, size_t len)
 	int code;
 
 	pthread_once(&once, prepare);
+	stay_loaded();
 	pthread_mutex_lock(&rebalancer.lock);
 	/* A child of _Fork() or clone() has run no handler. */
 	running = rebalancer.process == getpid();

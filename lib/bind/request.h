@@ -49,6 +49,21 @@ struct request {
 	uint64_t placed[PMBIND_MAX_IDS];
 };
 
+/* The first entry that has @id, or the list's length. */
+static inline unsigned int entry_of_id(const struct request *request, uint64_t id)
+{
+	unsigned int entry = 0;
+
+	while (entry < request->nr_ids && request->ids[entry] != id)
+		entry++;
+	return entry;
+}
+
+static inline bool is_usable(const struct request *request, unsigned int entry)
+{
+	return request->nodes[entry] >= 0 || request->sources[entry] == SOURCE_DEVICE;
+}
+
 /* The pages that make a PMBIND_BIND list ENOMEM. */
 static inline uint64_t pages_refused(const struct request *request)
 {
@@ -85,7 +100,6 @@ int steer_faults(const struct request *request, unsigned int entry, void *addr, 
 int populate_pages(const struct target *target, char *addr, size_t len, int advice);
 
 /* module.c */
-uint64_t module_features(const struct request *request);
 int module_bind(struct request *request, unsigned int flags);
 int module_place(struct request *request, char *addr, size_t len, unsigned int more_flags);
 int module_keep(struct request *request);

@@ -20,6 +20,7 @@ enum engine { ENGINE_NONE, ENGINE_MODULE, ENGINE_MODULE_ONLY, ENGINE_HUGE, ENGIN
  * @request: what was asked, and the counts
  * @addr: the next address to place
  * @thp_is_always_on: whether a fault gives a huge page unasked, or -1 until that matters
+ * @module_moves_huge_pages: its feature, or -1 until that matters
  * @has_forbidden_thp: whether the range has been given MADV_NOHUGEPAGE for a shared node
  * @next: the first of @runs that is not done. It may have been begun.
  * @count: how many the latest query gave
@@ -29,25 +30,12 @@ struct walk {
 	struct request *request;
 	char *addr;
 	int thp_is_always_on;
+	int module_moves_huge_pages;
 	bool has_forbidden_thp;
 	size_t next;
 	size_t count;
 	struct memid_extent runs[RUNS_PER_QUERY];
 };
-
-static unsigned int entry_of_id(const struct request *request, uint64_t id)
-{
-	unsigned int entry = 0;
-
-	while (entry < request->nr_ids && request->ids[entry] != id)
-		entry++;
-	return entry;
-}
-
-static bool is_usable(const struct request *request, unsigned int entry)
-{
-	return request->nodes[entry] >= 0 || request->sources[entry] == SOURCE_DEVICE;
-}
 
 /* An entry that is a repeat, offline or outside the cpuset has no room of its own. */
 static void skip_unusable_entries(struct request *request)
@@ -78,6 +66,14 @@ static bool would_fault_huge_pages(struct walk *walk, const struct memid_extent 
 	if (walk->thp_is_always_on < 0)
 		walk->thp_is_always_on = huge_pages_are_always_on();
 	return walk->thp_is_always_on;
+}
+
+static bool module_moves_huge_pages(struct walk *walk)
+{
+	if (walk->module_moves_huge_pages < 0)
+		walk->module_moves_huge_pages =
+			!!(target_features(&walk->request->target).features & MEMORYIDS_FEATURE_MOVES_HUGE_PAGES);
+	return walk->module_moves_huge_pages;
 }
 
 static enum engine engine_for(struct walk *walk, const struct memid_extent *run)
@@ -162,7 +158,7 @@ static enum engine fit_to_room(struct walk *walk, enum engine engine, size_t *le
 	size_t ample = whole_blocks(room.free / SHARE_OF_ROOM);
 
 	*len = ample ? min_size(*len, ample) : limit_to(walk, *len, room.room / SHARE_OF_ROOM);
-	if (engine == ENGINE_HUGE && (module_features(walk->request) & MEMORYIDS_FEATURE_MOVES_HUGE_PAGES))
+	if (engine == ENGINE_HUGE && module_moves_huge_pages(walk))
 		return ENGINE_MODULE;
 	if (ample)
 		return engine;
@@ -283,6 +279,7 @@ static int place_runs(struct request *request)
 	walk.request = request;
 	walk.addr = request->addr;
 	walk.thp_is_always_on = -1;
+	walk.module_moves_huge_pages = -1;
 	walk.has_forbidden_thp = false;
 	walk.next = 0;
 	walk.count = 0;

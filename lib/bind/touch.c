@@ -12,6 +12,8 @@
 #include "../os/nodemask.h"
 #include "../os/resident.h"
 #include "../os/room.h"
+#include "../os/target.h"
+#include "steer.h"
 
 /* An OpenMP runtime pins the main thread long before it starts the others. */
 int omp_get_num_places(void) __attribute__((weak));
@@ -22,11 +24,15 @@ void omp_get_place_proc_ids(int place, int *cpus) __attribute__((weak));
  * struct choice - what the text means for the CPUs of the process
  * @policy: what it means for the last of them
  * @firsts: the node of the first id for each
+ * @routes: the nodes of the list, for each node that has any of them
+ * @nr_routes: how many there are
  * @suits_faults: whether each is a preferred list that starts with a whole node
  */
 struct choice {
 	struct memid_policy policy;
 	struct nodemask firsts;
+	struct route *routes;
+	size_t nr_routes;
 	bool suits_faults;
 };
 
@@ -86,6 +92,36 @@ static int first_cpu_in(const struct cpus *cpus, int node)
 	return cpu;
 }
 
+static void add_to_route(struct route *route, int node, const struct nodemask *allowed)
+{
+	for (unsigned int i = 0; i < route->count; i++)
+		if (route->nodes[i] == node)
+			return;
+	if (!route->count || nodemask_has(allowed, node))
+		route->nodes[route->count++] = node;
+}
+
+/* After a preferred list comes any memory, of which the CPU's own is the nearest. */
+static int add_route(struct choice *choice, int from, const struct memid_list *ids)
+{
+	struct route *routes = reallocarray(choice->routes, choice->nr_routes + 1, sizeof(*routes)), *route;
+	struct nodemask allowed = target_allowed_nodes(&own_target);
+
+	if (!routes)
+		return fail(ENOMEM, "out of memory while resolving a policy");
+	choice->routes = routes;
+	route = &routes[choice->nr_routes++];
+	*route = (struct route){ .from = from };
+	for (size_t i = 0; i < choice->policy.nr_ids; i++) {
+		const struct memid_info *info = memid_list_find(ids, choice->policy.ids[i]);
+
+		if (info && ids->sources[info - ids->entries] != SOURCE_DEVICE)
+			add_to_route(route, info->node, &allowed);
+	}
+	add_to_route(route, from, &allowed);
+	return 0;
+}
+
 static int choose(struct choice *choice, const char *text, const struct memid_list *ids)
 {
 	char *nodes = sysfs_line(SYSFS_NODES "/has_cpu");
@@ -105,7 +141,9 @@ static int choose(struct choice *choice, const char *text, const struct memid_li
 		first = err || choice->policy.mode != PMBIND_PREFERRED ? NULL :
 			memid_list_find(ids, choice->policy.ids[0]);
 		choice->suits_faults = first && list_sole_id_of(ids, first->node) == first;
-		if (!choice->suits_faults)
+		if (choice->suits_faults)
+			err = add_route(choice, node, ids);
+		if (err || !choice->suits_faults)
 			break;
 		nodemask_add(&choice->firsts, first->node);
 	}
@@ -122,7 +160,6 @@ static bool fits_on(int node, size_t len)
 	return !read_node_memory(node, &memory) && len / page_size() <= memory.above_high + memory.parked;
 }
 
-/* Without a home node, MPOL_PREFERRED_MANY takes the nearest of its nodes to the CPU that faults. */
 static int bind_chosen(char *addr, size_t len, const struct choice *choice, const struct memid_list *ids)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -132,7 +169,7 @@ static int bind_chosen(char *addr, size_t len, const struct choice *choice, cons
 	if (nodemask_count(&choice->firsts) > 1) {
 		if (memid_bind(addr, len, NULL, 0))
 			return -1;
-		return mbind(addr, len, MPOL_PREFERRED_MANY, choice->firsts.words, MASK_BITS, 0) ? 1 : 0;
+		return steer_range(addr, len, choice->routes, choice->nr_routes) ? 1 : 0;
 	}
 
 	pthread_once(&once, prepare);
@@ -162,6 +199,7 @@ int memid_bind_first_touch(void *addr, size_t len, const char *text)
 	result = !ids ? -1 : choose(&choice, text, ids) ?:
 		 bind_chosen((void *)((uintptr_t)addr - head), len ? round_up(len + head, page_size()) : 0,
 			     &choice, ids);
+	free(choice.routes);
 	memid_list_free(ids);
 	return result;
 }

@@ -16,13 +16,22 @@
 /* Keeps a sum of a size, an alignment and a segment clear of overflow. */
 #define MAX_SIZE (SIZE_MAX / 4)
 
-/* Returns whether it could. Without @text, @policy holds for every CPU. */
-static bool leave_to_first_touch(char *addr, size_t len, const char *text, const struct memid_policy *policy)
+/*
+ * Returns whether it could. A kept range cannot use first touch: the rebalancer would move all
+ * pages to one CPU's list.
+ */
+static bool leave_to_first_touch(const struct huge *huge, char *addr, size_t len)
 {
+	const struct memid_policy *policy = &huge->arena->policy;
+	const char *text = heap_text_by_class(huge->heap);
 	char numbers[MEMID_POLICY_TEXT_MAX];
 	int cancel_state;
 	bool done;
 
+	if (policy->mode != PMBIND_PREFERRED || (policy->flags & MEMID_POLICY_KEEP) || huge->end < HUGE_MIN)
+		return false;
+
+	/* Without a text by class, the policy holds for every CPU. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	done = (text || !memid_policy_format(policy, numbers, sizeof(numbers))) &&
 	       !memid_bind_first_touch(addr, len, text ?: numbers);
@@ -30,14 +39,9 @@ static bool leave_to_first_touch(char *addr, size_t len, const char *text, const
 	return done;
 }
 
-/* A kept range cannot use first touch: the rebalancer would move all pages to one CPU's list. */
 static int place_pages(const struct huge *huge, char *addr, size_t len)
 {
-	const struct memid_policy *policy = &huge->arena->policy;
-	bool by_touch = policy->mode == PMBIND_PREFERRED && !(policy->flags & MEMID_POLICY_KEEP) &&
-			huge->end >= HUGE_MIN;
-
-	if (by_touch && leave_to_first_touch(addr, len, heap_text_by_class(huge->heap), policy))
+	if (leave_to_first_touch(huge, addr, len))
 		return 0;
 	return huge->arena->lazy ? arena_bind(huge->arena, addr, len) : arena_populate(huge->arena, addr, len);
 }
@@ -108,9 +112,11 @@ static void move_block(const struct huge *old, char *to)
 	vm_move(to, old->base, old->end, &old->arena->policy);
 	vm_release(old->base + old->end, old->reserved - old->end);
 
-	/* The rebalancer needs the module's binding, which does not move with the pages. */
+	/* The rebalancer and first touch each keep a record, which does not move with the pages. */
 	if (old->arena->policy.flags & MEMID_POLICY_KEEP)
 		arena_bind(old->arena, to, old->end);
+	else
+		leave_to_first_touch(old, to, old->end);
 }
 
 /* Returns the block, which may have moved but is not copied, or NULL with @huge intact. */

@@ -38,6 +38,19 @@ uint32_t current_numbering(void)
 	return stat(SYSFS_IDS, &folder) ? NODE_NUMBERING : (uint32_t)folder.st_ino;
 }
 
+/* The same, but an open device tells far more cheaply than sysfs that the module has not changed. */
+static uint32_t numbering_for(const struct target *target)
+{
+	static _Atomic uint64_t instance_and_numbering;
+	uint64_t instance = target_features(target).instance, known = instance_and_numbering;
+
+	if (!instance || known >> 32 != instance) {
+		known = instance << 32 | current_numbering();
+		instance_and_numbering = known;
+	}
+	return (uint32_t)known;
+}
+
 static const struct meaning *meaning_of(uint32_t numbering, unsigned int id)
 {
 	const struct meaning *meaning = meanings;
@@ -132,13 +145,13 @@ static int translate(const struct memid_policy *policy, const struct memid_list 
  * in @now, and in @origins the entry of @policy from which each of its entries comes.
  * Memory that no longer has an id is left out, as if it were offline.
  */
-int renumber_policy(const struct memid_policy *policy, struct memid_policy *now,
+int renumber_policy(const struct target *target, const struct memid_policy *policy, struct memid_policy *now,
 		    uint8_t origins[PMBIND_MAX_IDS])
 {
 	struct memid_list *ids;
 	int err;
 
-	if (!NUMBERING_OF(policy) || !policy->nr_ids || NUMBERING_OF(policy) == current_numbering())
+	if (!NUMBERING_OF(policy) || !policy->nr_ids || NUMBERING_OF(policy) == numbering_for(target))
 		return 0;
 
 	ids = memid_list_new();

@@ -2,6 +2,7 @@
 #ifndef MEMID_NUMBERING_H
 #define MEMID_NUMBERING_H
 
+#include "../os/target.h"
 #include "ids.h"
 
 /* The numbering that a policy's ids belong to. With 0, it is whichever is in force. */
@@ -10,7 +11,7 @@
 uint32_t current_numbering(void);
 int remember_numbering(const struct memid_list *ids);
 int stamp_policy(struct memid_policy *policy);
-int renumber_policy(const struct memid_policy *policy, struct memid_policy *now,
+int renumber_policy(const struct target *target, const struct memid_policy *policy, struct memid_policy *now,
 		    uint8_t origins[PMBIND_MAX_IDS]);
 
 #endif

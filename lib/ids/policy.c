@@ -56,7 +56,7 @@ int policy_get_current(struct memid_policy *current, const struct memid_policy *
 	uint8_t origins[PMBIND_MAX_IDS];
 
 	*current = policy ? *policy : (struct memid_policy){};
-	return policy && (policy_check(policy) || renumber_policy(policy, current, origins) < 0) ? -1 : 0;
+	return policy && (policy_check(policy) || renumber_policy(&own_target, policy, current, origins) < 0) ? -1 : 0;
 }
 
 int memid_policy_format(const struct memid_policy *policy, char *text, size_t size)

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "../base/error.h"
@@ -52,6 +53,16 @@ void target_close(struct target *target)
 		close(target->device);
 	target->device = NO_DEVICE;
 	errno = saved;
+}
+
+/* What the module says of itself. It is all zeroes without the device, or from a module before 0.2. */
+struct memoryids_features_args target_features(const struct target *target)
+{
+	struct memoryids_features_args args = { .size = sizeof(args) };
+
+	if (target_has_device(target))
+		ioctl(target->device, MEMORYIDS_IOC_GET_FEATURES, &args);
+	return args;
 }
 
 /* Stores the path of the process's @file in @path, and returns that. */

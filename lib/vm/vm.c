@@ -5,6 +5,7 @@
 
 #include "../base/error.h"
 #include "../bind/bind.h"
+#include "../bind/steer.h"
 #include "../os/mapping.h"
 #include "vm.h"
 
@@ -127,6 +128,7 @@ static void move_by_copy(char *to, char *from, size_t len, const struct memid_po
  */
 void vm_move(char *to, char *from, size_t len, const struct memid_policy *policy)
 {
+	steer_forget(from, len);
 	for (size_t piece; len; to += piece, from += piece, len -= piece) {
 		piece = first_mapping(from, len);
 		if (mremap(from, piece, piece, MREMAP_MAYMOVE | MREMAP_FIXED, to) == MAP_FAILED)
@@ -149,6 +151,7 @@ void vm_decommit(char *addr, size_t len)
 {
 	int saved = errno;
 
+	steer_forget(addr, len);
 	drop_pages(addr, len);
 	mprotect(addr, len, PROT_NONE);
 	errno = saved;
@@ -158,6 +161,7 @@ void vm_release(char *addr, size_t len)
 {
 	int saved = errno;
 
+	steer_forget(addr, len);
 	if (len)
 		munmap(addr, len);
 	errno = saved;

@@ -24,9 +24,9 @@ inline_functions() {
 	sed -n 's/^static inline .*[ *]\([a-z_]*\)(.*/\1/p' "$PREFIX"/include/memoryids{.h,/*.h}
 }
 
-# Prints the calls that the header $1 declares.
+# Prints the calls that the headers $@ declare.
 declared() {
-	sed -n 's/^[a-z].*[ *]\([a-z_]*\)(.*/\1/p' "$PREFIX/include/$1" |
+	sed -n 's/^[a-z].*[ *]\([a-z_]*\)(.*/\1/p' "${@/#/$PREFIX/include/}" |
 		grep -vxFf <(inline_functions) | sort -u
 }
 
@@ -71,8 +71,10 @@ test_the_example_of_the_readme_links_statically() {
 test_each_library_exports_exactly_what_its_header_declares() {
 	declared memoryids.h | grep -x pmbind
 	for part in '' -plan -rings; do
-		same "$(declared "memoryids${part/-//}.h")" "$(exported -D "libmemoryids$part.so")"
-		same "$(declared "memoryids${part/-//}.h")" "$(exported -g "libmemoryids$part.a")"
+		headers=("memoryids${part/-//}.h")
+		[ -n "$part" ] || headers+=(memoryids/alloc.h)
+		same "$(declared "${headers[@]}")" "$(exported -D "libmemoryids$part.so")"
+		same "$(declared "${headers[@]}")" "$(exported -g "libmemoryids$part.a")"
 	done
 }
 

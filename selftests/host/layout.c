@@ -82,8 +82,9 @@ FIELD(memoryids_room_args, id, 8, 8);
 FIELD(memoryids_room_args, room, 16, 8);
 FIELD(memoryids_room_args, free, 24, 8);
 
-SIZE(memoryids_features_args, 16);
+SIZE(memoryids_features_args, 24);
 FIELD(memoryids_features_args, features, 8, 8);
+FIELD(memoryids_features_args, instance, 16, 4);
 
 VALUE(PMBIND_DEFAULT, 0);
 VALUE(PMBIND_PREFERRED, 1);

@@ -35,7 +35,7 @@ declare -A QUICK_ARGS=(
 		-t keeps_huge_pages_whole_on_nodes_with_the_margin_of_big_ones
 		-r exchange.no_module.sorts_an_interleave_and_passes_over_a_pinned_block'
 	[first_touch_test.sh]='-t each_openmp_thread_gets_its_own_hbm -t any_way_of_pinning_a_thread_will_do
-		-t a_huge_block_of_a_preferred_heap_follows_first_touch -t it_needs_no_module'
+		-t and_spills_to_the_own_ddr_of_the_thread -t it_needs_no_module'
 	[full_test]='-r full.library.faults_take_other_memory_and_kill_nobody
 		-r full.library.the_kill_comes_only_when_it_is_asked_for
 		-r full.no_module.a_populate_past_the_memory_limit_is_enomem_in_every_mode'

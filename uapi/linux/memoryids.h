@@ -309,11 +309,15 @@ struct memoryids_room_args {
  * @size: sizeof(struct memoryids_features_args)
  * @flags: zero
  * @features: out: MEMORYIDS_FEATURE_* bits
+ * @instance: out: a random number that is not 0, and is new each time the module is loaded
+ * @pad: zero
  */
 struct memoryids_features_args {
 	__u32 size;
 	__u32 flags;
 	__aligned_u64 features;
+	__u32 instance;
+	__u32 pad;
 };
 
 /* The numbers hold no size, so they stay the same when an argument grows. */
