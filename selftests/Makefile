@@ -10,7 +10,7 @@ LIBRARY_TESTS := $(filter-out $(RAW_TESTS),$(basename $(wildcard *_test.c)))
 TEST_GEN_PROGS := $(RAW_TESTS) $(LIBRARY_TESTS)
 TEST_GEN_FILES := readme_example caller32 keep_plugin.so run_subject touch_subject mpi_rank
 TEST_PROGS := $(wildcard *_test.sh)
-TEST_FILES := tap.sh
+TEST_FILES := tap.sh room.sh
 EXTRA_CLEAN = $(OUTPUT)/kernel.o
 
 # The loops that take time are in kernel.o. The tests themselves take longer to compile.

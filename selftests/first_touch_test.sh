@@ -3,6 +3,7 @@
 # shellcheck shell=dash
 # First touch on xeon-max. CPU 0 has DDR on node 0 and HBM on node 2, and CPU 1 on nodes 1 and 3.
 . ./tap.sh
+. ./room.sh
 
 export OMP_NUM_THREADS=2 OMP_PROC_BIND=true
 modprobe memoryids
@@ -16,13 +17,6 @@ in_own_hbm() {
 		mib=$(echo "$2" | sed -n "s/^thread $thread .* \([0-9]*\) MiB on node $((thread + 2)).*/\1/p")
 		[ "${mib:-0}" -ge "$1" ] || same "$1 MiB of each thread in its own HBM" "$2"
 	done
-}
-
-# Prints the free MiB of node $1, with those on per-CPU lists. A debug kernel leaves far fewer.
-free_on() {
-	awk -v node="$1," '$1 == "Node" { here = $2 == node }
-		here && ($1 == "count:" || $1 $2 == "pagesfree") { pages += $NF }
-		END { print int(pages / 256) }' /proc/zoneinfo
 }
 
 # Has the thread on each CPU in turn touch more than its HBM holds, with the command $@.

@@ -3,6 +3,7 @@
 # shellcheck shell=dash
 # memid-run on four-tiers, where node 1 is the HBM. run_subject.c explains its steps.
 . ./tap.sh
+. ./room.sh
 
 under() {
 	modprobe memoryids
@@ -41,7 +42,10 @@ test_a_mapping_that_the_program_binds_itself_goes_where_that_says() {
 }
 
 test_small_blocks_spill_in_the_order_of_the_list() {
-	matches '2[78][0-9] 0:0 1:2[0-9]{2} 2:0 3:[4-7][0-9] ' "$(under hbm,ddr@3 ./run_subject b280)"
+	local room
+
+	room=$(room_on 1)
+	matches "2[78][0-9] 0:0 1:$(about "$room") 2:0 3:$(about $((280 - room))) " "$(under hbm,ddr@3 ./run_subject b280)"
 }
 
 test_an_array_spills_in_the_order_of_the_list() {
@@ -58,8 +62,11 @@ test_untouched_blocks_take_no_hbm_and_yet_count_against_a_bind_list() {
 }
 
 test_growth_and_small_blocks_are_refused_too() {
+	local room
+
 	same '1:8 ENOMEM ' "$(under bind:hbm ./run_subject r8 g300)"
-	matches '2[1-3][0-9] 0:[0-4] 1:2[1-3][0-9] 2:[0-4] 3:0 ' "$(under bind:hbm ./run_subject b300 | grep -v ^memid-run)"
+	room=$(about "$(room_on 1)")
+	matches "$room 0:[0-4] 1:$room 2:[0-4] 3:0 " "$(under bind:hbm ./run_subject b300 | grep -v ^memid-run)"
 }
 
 test_an_allocation_past_the_memory_limit_is_enomem() {
@@ -90,9 +97,12 @@ test_faults_on_a_full_bind_list_kill_nobody_and_are_never_silent() {
 }
 
 test_the_report_and_memid_stat_count_what_lies_off_the_list() {
+	local rest
+
+	rest=$(about $((300 - $(room_on 1))))
 	under --report bind:hbm ./run_subject p300:static 'x0:env -u LD_PRELOAD memid-stat' | tee /tmp/out
-	grep -E '^[5-8][0-9.]+M of it lies off the list' /tmp/out
-	grep -E ', ([5-8][0-9]\..) MiB spilled, \1 MiB of that off the list$' /tmp/out
+	grep -E "^$rest(\..)?M of it lies off the list" /tmp/out
+	grep -E ", ($rest\..) MiB spilled, \\1 MiB of that off the list$" /tmp/out
 }
 
 test_a_program_starts_though_the_list_is_full() {

@@ -153,7 +153,7 @@ add_tests() {
 	step "Building the tests"
 	build_selftests selftests
 	add_programs kselftest/memoryids "$BUILD"/selftests/{*_test,readme_example,caller32,*_subject,mpi_rank,*.so} \
-		selftests/{*_test.sh,tap.sh,settings} Documentation/examples/*.rules
+		selftests/{*_test.sh,tap.sh,room.sh,settings} Documentation/examples/*.rules
 	add_udevadm
 	install selftests/vm/reset "$GUEST/etc"
 	cp -r "$KERNEL_SOURCE/tools/testing/selftests/kselftest" "$GUEST/kselftest"
