@@ -3,6 +3,7 @@
 # shellcheck shell=dash
 # Debian's own programs under memid-run on xeon-max. CPU 0 has DDR on node 0 and HBM on node 2.
 . ./tap.sh
+. ./room.sh
 
 modprobe memoryids
 for folder in /usr /etc/alternatives; do
@@ -12,6 +13,15 @@ done
 mkdir -p /dev/shm
 mount -t tmpfs tmpfs /dev/shm
 ip link set lo up
+
+# Room that comes free on the HBM is put to use at once, by later faults and by moves. So a test
+# that looks at a full HBM first removes what could give any: page cache and long per-CPU lists.
+hold_room_still() {
+	echo 100000 >/proc/sys/vm/percpu_pagelist_high_fraction
+	trap 'echo 0 >/proc/sys/vm/percpu_pagelist_high_fraction' EXIT
+	echo 3 >/proc/sys/vm/drop_caches
+	echo 1 >/proc/sys/vm/compact_memory
+}
 
 placed() {
 	taskset 1 memid-run --report hbm,ddr "$@" 2>/tmp/report || { cat /tmp/report; false; }
@@ -27,6 +37,10 @@ near() {
 }
 
 test_numpy_spills_past_the_hbm_and_the_kernel_confirms_the_report_and_memid_stat() {
+	hold_room_still
+	# This puts Python's files in the cache of the DDR.
+	taskset 1 /usr/bin/python3 -c 'import json, numpy, os, re'
+
 	# shellcheck disable=SC2046
 	set -- $(placed /usr/bin/python3 -c '
 import json, numpy, os, re
@@ -59,8 +73,15 @@ test_sort_gives_the_same_output_and_reports_though_it_closes_stderr() {
 	[ "$(reported 'on id 2')" -ge 2 ]
 }
 
+# Faults place the array. Once the HBM is full, a later one may still find a huge page free there.
 test_a_forking_threaded_program_runs_and_spills_in_order() {
-	placed ./run_subject f r280 | grep -Ex '108 2:[0-9]{3} 0:[0-9]+ '
+	local room
+
+	hold_room_still
+	room=$(room_on 2)
+	placed ./run_subject f r280 | tee /tmp/out
+	grep -Ex '108 (2:[0-9]+ 0:[0-9]+ )+(2:[0-9]+ )?' /tmp/out
+	[ "$(sed 's/^108 2:\([0-9]*\) .*/\1/' /tmp/out)" -ge "$room" ] || same "$room MiB on the HBM before any spill" ''
 }
 
 # The kernel would fall back to node 0. Debian's server is redis-check-rdb by another name.
