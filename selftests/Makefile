@@ -47,6 +47,7 @@ $(OUTPUT)/readme_example: $(OUTPUT)/readme_example.c $(BUILD)/libmemoryids.a
 	$(LINK.c) -Werror $^ $(LDLIBS) -o $@
 
 $(OUTPUT)/heap_test $(OUTPUT)/touch_subject: $(BUILD)/libmemoryids-heap.so
+$(OUTPUT)/touch_subject: $(BUILD)/libmemoryids.so
 $(OUTPUT)/heap_test $(OUTPUT)/touch_subject: LDLIBS += -Wl,-rpath,$(abspath $(BUILD))
 $(OUTPUT)/run_subject $(OUTPUT)/touch_subject: $(OUTPUT)/kernel.o
 

@@ -8,15 +8,18 @@
 export OMP_NUM_THREADS=2 OMP_PROC_BIND=true
 modprobe memoryids
 
-# Fails unless each of the two threads has at least $1 MiB in its own HBM, by the lines in $2. The tests ask
-# for 95%. A huge page where two parts meet goes to whichever thread comes first.
-in_own_hbm() {
-	local thread mib
+# Fails unless thread $1 has at least $2 MiB in its own HBM, by the lines in $3.
+in_own_hbm_of() {
+	local mib
 
-	for thread in 0 1; do
-		mib=$(echo "$2" | sed -n "s/^thread $thread .* \([0-9]*\) MiB on node $((thread + 2)).*/\1/p")
-		[ "${mib:-0}" -ge "$1" ] || same "$1 MiB of each thread in its own HBM" "$2"
-	done
+	mib=$(echo "$3" | sed -n "s/^thread $1 .* \([0-9]*\) MiB on node $(($1 + 2)).*/\1/p")
+	[ "${mib:-0}" -ge "$2" ] || same "$2 MiB of thread $1 in its own HBM" "$3"
+}
+
+# The same for both threads. The tests ask for 95%. A huge page where two parts meet goes to whichever comes first.
+in_own_hbm() {
+	in_own_hbm_of 0 "$@"
+	in_own_hbm_of 1 "$@"
 }
 
 # Has the thread on each CPU in turn touch more than its HBM holds, with the command $@.
@@ -97,9 +100,22 @@ test_as_it_does_after_realloc_has_moved_it() {
 	spills_to_own_ddr ./touch_subject heap-moved
 }
 
-test_only_a_block_that_could_fill_an_id_is_watched_and_the_process_still_ends() {
-	same '0 alone' "$(outcome timeout 60 ./touch_subject heap-exit 20 20)"
-	same '0 watched' "$(outcome timeout 60 ./touch_subject heap-exit 150 150)"
+test_and_after_a_bind_of_the_block_has_failed() {
+	spills_to_own_ddr ./touch_subject heap-refused
+}
+
+test_and_after_the_main_thread_has_ended() {
+	spills_to_own_ddr timeout 300 ./touch_subject heap-orphaned
+}
+
+test_a_small_block_keeps_off_the_other_hbm_when_a_neighbour_has_filled_its_own() {
+	./touch_subject heap-crowded 40 8 | tee /tmp/out
+	same '' "$(grep '^thread 0 .* on node [13]' /tmp/out)"
+	in_own_hbm_of 1 7 "$(cat /tmp/out)"
+}
+
+test_a_process_whose_block_is_watched_still_ends_with_its_last_thread() {
+	same '0 watched' "$(outcome timeout 60 ./touch_subject heap-exit 20 20)"
 }
 
 test_page_cache_makes_way() {

@@ -3,6 +3,7 @@
  * touch_subject WAY MIB MIB: the main thread allocates one array, and a thread on each of
  * two CPUs fills that much of it. WAY says how they get there. The output is like triad's.
  */
+#include <errno.h>
 #include <linux/futex.h>
 #include <memoryids/heap.h>
 #include <numaif.h>
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -174,10 +176,65 @@ static char *allocate(size_t len)
 	return block ? memid_heap_realloc(heap, block, len + 64 * MIB) : NULL;
 }
 
+static void fail_to_bind(char *addr, size_t len)
+{
+	const struct memid_policy absent = { .mode = PMBIND_PREFERRED, .nr_ids = 1, .ids = { 999 } };
+
+	if (!memid_bind(addr, len, &absent, 0) || errno != ENODEV)
+		die("a bind to an id that does not exist was not ENODEV");
+}
+
+/* Takes all of the first HBM with a mapping of its own, as a neighbour would. */
+static void crowd_first_hbm(void)
+{
+	size_t len = (size_t)node_levels(2).spare + 16 * MIB;
+	char *memory = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	unsigned long mask = 1 << 2;
+
+	if (memory == MAP_FAILED || mbind(memory, len, MPOL_PREFERRED, &mask, MASK_BITS, 0))
+		die("cannot map the neighbour's memory");
+	memset(memory, 1, len);
+}
+
+static bool main_thread_has_ended(void)
+{
+	return strstr(read_text("/proc/self/status"), "zombie");
+}
+
+static void *run_workers(void *argument)
+{
+	struct worker *workers = argument;
+	cpu_set_t first = {};
+
+	if (is("heap-orphaned") && !within(10, main_thread_has_ended()))
+		die("the main thread lives on");
+
+	/* The threads then start on the wrong socket, as those of a pinned main thread do. */
+	CPU_SET(0, &first);
+	if (!is("unseen"))
+		sched_setaffinity(0, sizeof(first), &first);
+
+	pthread_barrier_init(&barrier, NULL, 3);
+	sem_init(&semaphore, 0, 0);
+	for (int i = 0; i < 2; i++)
+		start(&workers[i], i);
+	let_them_go();
+
+	for (int i = 0; i < 2; i++) {
+		pthread_join(workers[i].thread, NULL);
+		printf("thread %d :", i);
+		for (int node = 0; node < NODES; node++)
+			if (bytes_on(workers[i].part, workers[i].len, node))
+				printf(" %zu MiB on node %d", bytes_on(workers[i].part, workers[i].len, node) / MIB, node);
+		putchar('\n');
+	}
+	return NULL;
+}
+
 int main(int argc, char **argv)
 {
-	struct worker workers[2] = {};
-	cpu_set_t first = {};
+	static struct worker workers[2];
+	pthread_t heir;
 	size_t len;
 	char *array;
 
@@ -190,33 +247,22 @@ int main(int argc, char **argv)
 	array = allocate(len);
 	if (!array)
 		die("cannot allocate");
+	for (int i = 0; i < 2; i++)
+		workers[i].part = array + i * workers[0].len;
+
+	if (is("heap-refused"))
+		fail_to_bind(array, len);
+	if (is("heap-crowded"))
+		crowd_first_hbm();
 
 	/* The heap's watcher must not keep such a process alive, or lose its output. */
 	if (is("heap-exit")) {
 		printf("%s", field(read_text("/proc/self/status"), "Threads:") > 1 ? "watched" : "alone");
 		pthread_exit(NULL);
 	}
+	if (is("heap-orphaned") && !pthread_create(&heir, NULL, run_workers, workers))
+		pthread_exit(NULL);
 
-	/* The threads then start on the wrong socket, as those of a pinned main thread do. */
-	CPU_SET(0, &first);
-	if (!is("unseen"))
-		sched_setaffinity(0, sizeof(first), &first);
-
-	pthread_barrier_init(&barrier, NULL, 3);
-	sem_init(&semaphore, 0, 0);
-	for (int i = 0; i < 2; i++) {
-		workers[i].part = array + i * workers[0].len;
-		start(&workers[i], i);
-	}
-	let_them_go();
-
-	for (int i = 0; i < 2; i++) {
-		pthread_join(workers[i].thread, NULL);
-		printf("thread %d :", i);
-		for (int node = 0; node < NODES; node++)
-			if (bytes_on(workers[i].part, workers[i].len, node))
-				printf(" %zu MiB on node %d", bytes_on(workers[i].part, workers[i].len, node) / MIB, node);
-		putchar('\n');
-	}
+	run_workers(workers);
 	return 0;
 }

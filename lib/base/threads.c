@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The library's threads: those of one big bind, which end before it returns, and those that outlast a call. */
+#include <dirent.h>
 #include <dlfcn.h>
 #include <memoryids.h>
 #include <pthread.h>
@@ -7,7 +8,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "lines.h"
+#include "sysfs.h"
 #include "threads.h"
 #include "util.h"
 
@@ -77,23 +81,29 @@ static void *run_part(void *argument)
 	return NULL;
 }
 
-/*
- * Left to the scheduler, a thread often waits a whole tick behind its maker. It has
- * its maker's mask, and so takes no signal of the program's.
- */
+/* The thread inherits a full mask, and so never takes a signal of the program's. Returns 0, or the errno. */
+static int start_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *argument)
+{
+	sigset_t all, before;
+	int code;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	code = pthread_create(thread, attributes, run, argument);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return code;
+}
+
+/* Left to the scheduler, a thread often waits a whole tick behind its maker. */
 static void start_parts(struct part *parts, unsigned int count, const struct cpus *cpus)
 {
 	pthread_attr_t attributes;
-	sigset_t all, before;
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_SIZE);
 	pthread_attr_setaffinity_np(&attributes, sizeof(*cpus), cpus->sets);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
 	for (struct part *part = parts; part < parts + count; part++)
-		part->started = !pthread_create(&part->thread, &attributes, run_part, part);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+		part->started = !start_thread(&part->thread, &attributes, run_part, part);
 	pthread_attr_destroy(&attributes);
 }
 
@@ -127,16 +137,42 @@ void stay_loaded(void)
 		dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-/* The thread inherits a full mask, and so never takes a signal of the program's. Returns 0, or the errno. */
+/* Returns 0, or the errno. */
 int start_detached(void *(*run)(void *argument), void *argument)
 {
-	sigset_t all, before;
 	pthread_t thread;
-	int code;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	code = pthread_create(&thread, NULL, run, argument);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return code ?: pthread_detach(thread);
+	return start_thread(&thread, NULL, run, argument) ?: pthread_detach(thread);
+}
+
+/* The name tells, because a process may hold several copies of the library. */
+static bool is_program_thread(int tid)
+{
+	char *name = sysfs_line("/proc/self/task/%d/comm", tid);
+	bool is_program = name && strcmp(name, STEER_THREAD_NAME) != 0 && strcmp(name, MEMORYIDS_KEEPER_NAME) != 0;
+
+	free(name);
+	return is_program;
+}
+
+/* Whether only the library's threads are left. They would keep the process from ending. */
+bool program_has_ended(void)
+{
+	struct dirent *thread;
+	bool ended = true;
+	DIR *threads;
+
+	/* A main thread that has ended stays in the list, but has no memory. */
+	if (lines_number("/proc/self/status", "VmSize:", 0))
+		return false;
+	threads = opendir("/proc/self/task");
+	if (!threads)
+		return true;
+	while (ended && (thread = readdir(threads))) {
+		int tid = number_after("", thread->d_name);
+
+		ended = tid < 0 || tid == getpid() || !is_program_thread(tid);
+	}
+	closedir(threads);
+	return ended;
 }

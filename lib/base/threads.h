@@ -3,7 +3,10 @@
 #define MEMID_THREADS_H
 
 #include <sched.h>
+#include <stdbool.h>
 #include <stddef.h>
+
+#define STEER_THREAD_NAME "memid-steer"
 
 /* Enough for any kernel configuration. */
 struct cpus {
@@ -17,5 +20,6 @@ unsigned int thread_limit(void);
 void run_in_parts(part_function function, void *job, size_t bytes);
 void stay_loaded(void);
 int start_detached(void *(*run)(void *argument), void *argument);
+bool program_has_ended(void);
 
 #endif

@@ -14,7 +14,6 @@
 #include "../os/maps.h"
 #include "../os/mempolicy.h"
 #include "request.h"
-#include "steer.h"
 
 /* In place of the first node, until the list has been checked. */
 #define UNCHECKED (-2)
@@ -192,7 +191,6 @@ int bind_request(struct request *request)
 	int err;
 
 	debug("bind %p+%zu, mode %s, flags %#x", request->addr, request->len, mode_name(request->mode), request->flags);
-	steer_forget(request->addr, request->len);
 	if (!(request->flags & PMBIND_F_POPULATE) ||
 	    cgroup_admits(&request->target, &charge, request->addr, request->len))
 		err = bind_as_asked(request);

@@ -3,10 +3,17 @@
 #include "../base/error.h"
 #include "../os/mempolicy.h"
 #include "request.h"
+#include "steer.h"
+
+static int set_part(const struct request *request, void *addr, size_t len, int mode, const struct nodemask *nodes)
+{
+	steer_forget(addr, len);
+	return mempolicy_set(&request->target, addr, len, mode, nodes);
+}
 
 static int set_policy(const struct request *request, int mode, const struct nodemask *nodes)
 {
-	return mempolicy_set(&request->target, request->addr, request->len, mode, nodes);
+	return set_part(request, request->addr, request->len, mode, nodes);
 }
 
 /*
@@ -53,21 +60,20 @@ int set_node_policy(const struct request *request)
  */
 int steer_faults(const struct request *request, unsigned int entry, void *addr, size_t len)
 {
-	const struct target *target = &request->target;
 	struct nodemask mask = {};
 
 	if (entry < request->nr_ids) {
 		nodemask_add(&mask, request->nodes[entry]);
-		return mempolicy_set(target, addr, len, MPOL_PREFERRED, &mask);
+		return set_part(request, addr, len, MPOL_PREFERRED, &mask);
 	}
 
-	mask = target_allowed_nodes(target);
+	mask = target_allowed_nodes(&request->target);
 	for (unsigned int i = 0; i < request->nr_ids; i++)
 		if (request->nodes[i] >= 0)
 			nodemask_remove(&mask, request->nodes[i]);
 	if (nodemask_count(&mask))
-		return mempolicy_set(target, addr, len, MPOL_PREFERRED_MANY, &mask);
-	return mempolicy_set(target, addr, len, MPOL_LOCAL, NULL);
+		return set_part(request, addr, len, MPOL_PREFERRED_MANY, &mask);
+	return set_part(request, addr, len, MPOL_LOCAL, NULL);
 }
 
 /* Any failure but a lack of memory or a hole leaves pages absent, for the caller to count. */

@@ -4,17 +4,16 @@
  *
  * A range has one node policy for all threads. MPOL_PREFERRED_MANY takes the nearest of its nodes
  * to the CPU that faults, so it is given one node of each list: the first that has room. When
- * that fills, the kernel would go on to the other CPUs' nodes. So while the untouched part
- * could fill one, a thread watches the room and puts the list's next node in its place.
+ * that fills, the kernel would go on to the other CPUs' nodes. So until the range is resident,
+ * a thread watches the room and puts the list's next node in the place of a full one.
  */
 #include <linux/close_range.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
-#include <time.h>
 
-#include "../base/lines.h"
+#include "../base/clock.h"
 #include "../base/threads.h"
 #include "../ids/distances.h"
 #include "../os/maps.h"
@@ -159,43 +158,31 @@ static void switch_ranges(struct rooms *rooms)
 	}
 }
 
-/* Forgets the ranges that are done or gone, and returns the untouched bytes of the others. */
-static size_t prune(void)
+static bool is_empty(const struct steered *range)
 {
-	size_t total = 0;
-
-	for (struct steered **link = &steering.ranges, *range; (range = *link);) {
-		size_t absent = prefers(range->addr, &range->nodes) ? absent_bytes(range->addr, range->len) : 0;
-
-		if (absent > huge_page_size()) {
-			total += absent;
-			link = &range->next;
-		} else {
-			*link = range->next;
-			free(range);
-		}
-	}
-	return total;
+	return !range->len;
 }
 
-/* The other half is for whoever else takes from the node meanwhile. */
-static bool could_fill(size_t untouched, const struct rooms *rooms)
+static bool is_resident_or_gone(const struct steered *range)
 {
-	return untouched > rooms->least / 2;
+	return !prefers(range->addr, &range->nodes) || absent_bytes(range->addr, range->len) <= huge_page_size();
+}
+
+static void prune(bool (*is_done)(const struct steered *range))
+{
+	for (struct steered **link = &steering.ranges, *range; (range = *link);) {
+		if (is_done(range)) {
+			*link = range->next;
+			free(range);
+		} else {
+			link = &range->next;
+		}
+	}
 }
 
 static uint64_t microseconds(clockid_t clock)
 {
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
-}
-
-/* A thread that lived on would keep the process from ending with its last own thread. */
-static bool main_thread_has_ended(void)
-{
-	return !lines_number("/proc/self/status", "VmSize:", 0);
+	return nanoseconds(clock) / MICROSECOND;
 }
 
 static void *watch_room(void *unused)
@@ -213,7 +200,8 @@ static void *watch_room(void *unused)
 		switch_ranges(&rooms);
 		cost = microseconds(CLOCK_THREAD_CPUTIME_ID) - start;
 		if (microseconds(CLOCK_MONOTONIC) >= next_prune) {
-			running = could_fill(prune(), &rooms) && !main_thread_has_ended();
+			prune(is_resident_or_gone);
+			running = steering.ranges && !program_has_ended();
 			steering.is_running = running;
 			next_prune = microseconds(CLOCK_MONOTONIC) +
 				     (microseconds(CLOCK_THREAD_CPUTIME_ID) - start) * COST_FACTOR;
@@ -234,7 +222,7 @@ static void *outlast_watcher(void *unused)
 {
 	pthread_t thread;
 
-	pthread_setname_np(pthread_self(), "memid-steer");
+	pthread_setname_np(pthread_self(), STEER_THREAD_NAME);
 	if (!pthread_create(&thread, NULL, watch_room, NULL)) {
 		pthread_join(thread, NULL);
 		return unused;
@@ -275,7 +263,7 @@ static void cut(struct steered *range, char *addr, char *end)
 	range->len = range->addr < addr ? (size_t)(addr - range->addr) : 0;
 }
 
-/* Comes before a range is bound or unmapped, so that the watcher cannot overwrite its next policy. */
+/* Comes before a range gets another node policy or is unmapped, so that the watcher cannot overwrite that. */
 void steer_forget(char *addr, size_t len)
 {
 	if (!steering.has_had_ranges || !len)
@@ -284,6 +272,7 @@ void steer_forget(char *addr, size_t len)
 	for (struct steered *range = steering.ranges; range; range = range->next)
 		if (range->addr < addr + len && addr < range->addr + range->len)
 			cut(range, addr, addr + len);
+	prune(is_empty);
 	pthread_mutex_unlock(&steering.lock);
 }
 
@@ -310,7 +299,7 @@ int steer_range(char *addr, size_t len, const struct route *routes, size_t nr_ro
 	err = prefer(addr, len, &range->nodes);
 	range->next = steering.ranges;
 	steering.ranges = range;
-	if (!steering.is_running && could_fill(prune(), &rooms))
+	if (!steering.is_running && !err)
 		steering.is_running = !start_detached(outlast_watcher, NULL);
 	pthread_mutex_unlock(&steering.lock);
 	return err;

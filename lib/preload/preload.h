@@ -12,8 +12,8 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "../base/clock.h"
 #include "lists.h"
 
 #pragma GCC visibility push(hidden)
@@ -22,7 +22,6 @@
 #define likely(x)	__builtin_expect(!!(x), 1)
 
 #define MIB		((size_t)1 << 20)
-#define SECOND		((uint64_t)1000000000)
 #define NO_LIMIT	SIZE_MAX
 
 /* From this size on, each allocation is accounted for. Smaller ones are sampled. */
@@ -151,14 +150,6 @@ static inline struct span span_of(const void *ptr, size_t size)
 	size_t head = (uintptr_t)ptr % page_size();
 
 	return (struct span){ (char *)ptr - head, round_up(head + (size ?: 1), page_size()) };
-}
-
-static inline uint64_t nanoseconds(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
 /* isolate.c */
