@@ -2,6 +2,7 @@
 /* Unusual things that programs do, one for each argument. With -DPLUGIN, what two of them load. */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -85,6 +86,15 @@ static int lock_all(void)
 		return 1;
 	getrusage(RUSAGE_SELF, &usage);
 	return usage.ru_maxrss > 8 << 10;
+}
+
+/* Root's capabilities would lift the limit. */
+static int lock_all_within_limit(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return syscall(SYS_capset, &header, none) || lock_all();
 }
 
 /* It sets the timer anew, as populating may take longer than any period. */
@@ -196,6 +206,7 @@ int main(int argc, char **argv)
 	} cases[] = {
 		{ "deepbind", deepbind }, { "small-stack", small_stack }, { "leader-exits", leader_exits },
 		{ "mlockall", lock_all }, { "signals", signals }, { "forks", forks }, { "sandbox", sandbox },
+		{ "mlockall-limited", lock_all_within_limit },
 		{ "sandbox-and-exec", sandbox_and_exec }, { "hole", fill_hole }, { "cancelled", cancelled },
 		{ "no-descriptors", no_descriptors },
 	};

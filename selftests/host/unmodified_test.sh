@@ -66,7 +66,12 @@ test_a_main_thread_that_ends_first() {
 
 test_mlockall_under_a_small_limit() {
 	ulimit -l 8192
-	unchanged ./cases mlockall
+	unchanged ./cases mlockall-limited
+}
+
+test_mlockall_under_the_largest_limit_locks_no_more_than_plain() {
+	ulimit -l hard
+	unchanged_in_size ./cases mlockall
 }
 
 test_mmap_in_a_signal_handler() {
