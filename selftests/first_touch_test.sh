@@ -108,6 +108,10 @@ test_and_after_the_main_thread_has_ended() {
 	spills_to_own_ddr timeout 300 ./touch_subject heap-orphaned
 }
 
+test_and_after_the_block_has_been_read() {
+	spills_to_own_ddr ./touch_subject heap-read
+}
+
 test_a_small_block_keeps_off_the_other_hbm_when_a_neighbour_has_filled_its_own() {
 	./touch_subject heap-crowded 40 8 | tee /tmp/out
 	same '' "$(grep '^thread 0 .* on node [13]' /tmp/out)"

@@ -196,6 +196,20 @@ static void crowd_first_hbm(void)
 	memset(memory, 1, len);
 }
 
+static bool is_watched(void)
+{
+	return field(read_text("/proc/self/status"), "Threads:") > 1;
+}
+
+/* Reads the block, which maps the zero page, and gives its first page another policy. The watcher must stay. */
+static void use_without_writing(char *addr, size_t len)
+{
+	if (madvise(addr, len, MADV_POPULATE_READ) || mbind(addr, PAGE, MPOL_LOCAL, NULL, 0, 0))
+		die("cannot read the block");
+	if (within(5, !is_watched()))
+		die("the block is no longer watched");
+}
+
 static bool main_thread_has_ended(void)
 {
 	return strstr(read_text("/proc/self/status"), "zombie");
@@ -252,12 +266,14 @@ int main(int argc, char **argv)
 
 	if (is("heap-refused"))
 		fail_to_bind(array, len);
+	if (is("heap-read"))
+		use_without_writing(array, len);
 	if (is("heap-crowded"))
 		crowd_first_hbm();
 
 	/* The heap's watcher must not keep such a process alive, or lose its output. */
 	if (is("heap-exit")) {
-		printf("%s", field(read_text("/proc/self/status"), "Threads:") > 1 ? "watched" : "alone");
+		printf("%s", is_watched() ? "watched" : "alone");
 		pthread_exit(NULL);
 	}
 	if (is("heap-orphaned") && !pthread_create(&heir, NULL, run_workers, workers))

@@ -161,17 +161,21 @@ bool program_has_ended(void)
 	struct dirent *thread;
 	bool ended = true;
 	DIR *threads;
+	int leader;
 
 	/* A main thread that has ended stays in the list, but has no memory. */
 	if (lines_number("/proc/self/status", "VmSize:", 0))
 		return false;
+
+	/* /proc may be that of another pid namespace than getpid(). */
+	leader = (int)lines_number("/proc/self/status", "Tgid:", 0);
 	threads = opendir("/proc/self/task");
 	if (!threads)
 		return true;
 	while (ended && (thread = readdir(threads))) {
 		int tid = number_after("", thread->d_name);
 
-		ended = tid < 0 || tid == getpid() || !is_program_thread(tid);
+		ended = tid < 0 || tid == leader || !is_program_thread(tid);
 	}
 	closedir(threads);
 	return ended;

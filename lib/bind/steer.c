@@ -4,7 +4,7 @@
  *
  * A range has one node policy for all threads. MPOL_PREFERRED_MANY takes the nearest of its nodes
  * to the CPU that faults, so it is given one node of each list: the first that has room. When
- * that fills, the kernel would go on to the other CPUs' nodes. So until the range is resident,
+ * that fills, the kernel would go on to the other CPUs' nodes. So until the range is written,
  * a thread watches the room and puts the list's next node in the place of a full one.
  */
 #include <linux/close_range.h>
@@ -33,7 +33,7 @@
 #define MAX_PAUSE_US	1000000
 
 /**
- * struct steered - a range that is not fully resident
+ * struct steered - a range that is not fully written
  * @next: another
  * @addr: its start
  * @len: its length
@@ -59,10 +59,11 @@ struct rooms {
 
 static struct steering {
 	pthread_mutex_t lock;
+	pthread_cond_t added;
 	struct steered *ranges;
 	atomic_bool has_had_ranges;
 	bool is_running;
-} steering = { .lock = PTHREAD_MUTEX_INITIALIZER };
+} steering = { .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
 
 static size_t room_of(struct rooms *rooms, int node)
 {
@@ -154,21 +155,30 @@ static void switch_ranges(struct rooms *rooms)
 		if (!choose_nodes(range, rooms))
 			continue;
 		nodes[1] = range->nodes;
-		visit_mappings(&own_target, range->addr, range->len, switch_mapping, nodes);
+		visit_mapped_parts(&own_target, range->addr, range->len, switch_mapping, nodes);
 	}
 }
 
-static bool is_empty(const struct steered *range)
+static bool is_empty(struct steered *range)
 {
 	return !range->len;
 }
 
-static bool is_resident_or_gone(const struct steered *range)
+/* @context is the range. A page that has only been read gets its memory at the first write. */
+static int find_unwritten(const struct mapping *mapping, void *context)
 {
-	return !prefers(range->addr, &range->nodes) || absent_bytes(range->addr, range->len) <= huge_page_size();
+	const struct steered *range = context;
+
+	return prefers(mapping->addr, &range->nodes) &&
+	       unwritten_bytes(&own_target, mapping->addr, mapping->len) > huge_page_size();
 }
 
-static void prune(bool (*is_done)(const struct steered *range))
+static bool is_written_or_gone(struct steered *range)
+{
+	return visit_mapped_parts(&own_target, range->addr, range->len, find_unwritten, range) <= 0;
+}
+
+static void prune(bool (*is_done)(struct steered *range))
 {
 	for (struct steered **link = &steering.ranges, *range; (range = *link);) {
 		if (is_done(range)) {
@@ -185,6 +195,15 @@ static uint64_t microseconds(clockid_t clock)
 	return nanoseconds(clock) / MICROSECOND;
 }
 
+/* Lets go of the lock meanwhile. A new range ends the pause, since its nodes may have less room. */
+static void pause_for(uint64_t us)
+{
+	uint64_t end = nanoseconds(CLOCK_MONOTONIC) + us * MICROSECOND;
+	struct timespec time = { .tv_sec = (time_t)(end / SECOND), .tv_nsec = (long)(end % SECOND) };
+
+	pthread_cond_clockwait(&steering.added, &steering.lock, CLOCK_MONOTONIC, &time);
+}
+
 static void *watch_room(void *unused)
 {
 	size_t rate = (size_t)sysconf(_SC_NPROCESSORS_ONLN) * BYTES_PER_US, last = 0;
@@ -192,28 +211,27 @@ static void *watch_room(void *unused)
 
 	/* With no descriptors in common, those that it opens never get in the program's way. */
 	syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE);
-	for (bool running = true; running;) {
+	pthread_mutex_lock(&steering.lock);
+	while (steering.ranges) {
 		uint64_t start = microseconds(CLOCK_THREAD_CPUTIME_ID), cost;
 		struct rooms rooms = { .least = SIZE_MAX };
 
-		pthread_mutex_lock(&steering.lock);
 		switch_ranges(&rooms);
 		cost = microseconds(CLOCK_THREAD_CPUTIME_ID) - start;
 		if (microseconds(CLOCK_MONOTONIC) >= next_prune) {
-			prune(is_resident_or_gone);
-			running = steering.ranges && !program_has_ended();
-			steering.is_running = running;
+			prune(is_written_or_gone);
+			if (!steering.ranges || program_has_ended())
+				break;
 			next_prune = microseconds(CLOCK_MONOTONIC) +
 				     (microseconds(CLOCK_THREAD_CPUTIME_ID) - start) * COST_FACTOR;
 		}
-		pthread_mutex_unlock(&steering.lock);
 
 		idle_pause = rooms.least < last ? 0 : min_size(idle_pause + cost, cost * COST_FACTOR);
 		last = rooms.least;
-		if (running)
-			usleep((useconds_t)min_size(max_size(rooms.least / rate, MIN_PAUSE_US + idle_pause),
-						    MAX_PAUSE_US));
+		pause_for(min_size(max_size(rooms.least / rate, MIN_PAUSE_US + idle_pause), MAX_PAUSE_US));
 	}
+	steering.is_running = false;
+	pthread_mutex_unlock(&steering.lock);
 	return unused;
 }
 
@@ -236,7 +254,7 @@ static void *outlast_watcher(void *unused)
 /* A child has no watcher, and the list may be in the middle of a change. */
 static void after_fork(void)
 {
-	steering = (struct steering){ .lock = PTHREAD_MUTEX_INITIALIZER };
+	steering = (struct steering){ .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
 }
 
 static void prepare(void)
@@ -301,6 +319,7 @@ int steer_range(char *addr, size_t len, const struct route *routes, size_t nr_ro
 	steering.ranges = range;
 	if (!steering.is_running && !err)
 		steering.is_running = !start_detached(outlast_watcher, NULL);
+	pthread_cond_signal(&steering.added);
 	pthread_mutex_unlock(&steering.lock);
 	return err;
 }

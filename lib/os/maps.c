@@ -60,8 +60,8 @@ bool is_shared_memory(const struct mapping *mapping)
 	return mapping->path && (statfs(mapping->path, &system) || system.f_type == TMPFS_MAGIC);
 }
 
-/* Visits the mappings of a range in order, until @visit fails. It may split and merge them. */
-int visit_mappings(const struct target *target, char *addr, size_t len, mapping_visitor visit, void *context)
+static int visit_range(const struct target *target, char *addr, size_t len, bool skips_holes,
+		       mapping_visitor visit, void *context)
 {
 	struct lines lines;
 	char *line, *rest, path[PROC_PATH_SIZE];
@@ -72,13 +72,20 @@ int visit_mappings(const struct target *target, char *addr, size_t len, mapping_
 
 	while (len && !err && (line = lines_next(&lines))) {
 		uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
-		struct mapping mapping = { .addr = addr };
+		struct mapping mapping = {};
 
 		if (end <= (uintptr_t)addr)
 			continue;
-		if (start > (uintptr_t)addr)
-			break;
+		if (start > (uintptr_t)addr) {
+			size_t hole = start - (uintptr_t)addr;
 
+			if (!skips_holes || hole >= len)
+				break;
+			addr += hole;
+			len -= hole;
+		}
+
+		mapping.addr = addr;
 		mapping.len = min_size(len, end - (uintptr_t)addr);
 		describe(&mapping, rest + 1);
 		if (mapping.file && !((start | end) % huge_page_size()) && strstr(rest, " 00:"))
@@ -89,7 +96,19 @@ int visit_mappings(const struct target *target, char *addr, size_t len, mapping_
 	}
 	lines_close(&lines);
 
-	if (len && !err)
+	if (len && !err && !skips_holes)
 		return fail(EFAULT, "%p was unmapped while it was being bound", addr);
 	return err;
+}
+
+/* Visits the mappings of a range in order, until @visit fails. It may split and merge them. */
+int visit_mappings(const struct target *target, char *addr, size_t len, mapping_visitor visit, void *context)
+{
+	return visit_range(target, addr, len, false, visit, context);
+}
+
+/* The same for a range that may have holes. */
+int visit_mapped_parts(const struct target *target, char *addr, size_t len, mapping_visitor visit, void *context)
+{
+	return visit_range(target, addr, len, true, visit, context);
 }

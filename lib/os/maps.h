@@ -30,5 +30,6 @@ typedef int (*mapping_visitor)(const struct mapping *mapping, void *context);
 
 bool is_shared_memory(const struct mapping *mapping);
 int visit_mappings(const struct target *target, char *addr, size_t len, mapping_visitor visit, void *context);
+int visit_mapped_parts(const struct target *target, char *addr, size_t len, mapping_visitor visit, void *context);
 
 #endif
