@@ -35,6 +35,13 @@ spills_to_own_ddr() {
 	done
 }
 
+# Has the thread on CPU 0 touch 40 MiB of a heap's block, in the way $1.
+keeps_to_own_socket() {
+	./touch_subject "$1" 40 8 | tee /tmp/out
+	same '' "$(grep '^thread 0 .* on node [13]' /tmp/out)"
+	in_own_hbm_of 1 7 "$(cat /tmp/out)"
+}
+
 test_each_openmp_thread_gets_its_own_hbm() {
 	in_own_hbm 143 "$(memid-run hbm,ddr triad 150)"
 }
@@ -113,9 +120,15 @@ test_and_after_the_block_has_been_read() {
 }
 
 test_a_small_block_keeps_off_the_other_hbm_when_a_neighbour_has_filled_its_own() {
-	./touch_subject heap-crowded 40 8 | tee /tmp/out
-	same '' "$(grep '^thread 0 .* on node [13]' /tmp/out)"
-	in_own_hbm_of 1 7 "$(cat /tmp/out)"
+	keeps_to_own_socket heap-crowded
+}
+
+test_or_has_filled_it_with_page_cache() {
+	keeps_to_own_socket heap-cached
+}
+
+test_or_has_left_no_huge_page_there() {
+	keeps_to_own_socket heap-fragmented
 }
 
 test_a_process_whose_block_is_watched_still_ends_with_its_last_thread() {

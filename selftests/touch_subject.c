@@ -21,6 +21,8 @@
 
 #define NODES		4
 #define LONGEST_TICK	0.01
+#define HUGE_ORDER	9
+#define ZONE_NAME_WIDTH	9
 
 struct worker {
 	pthread_t thread;
@@ -113,12 +115,42 @@ static bool faults_may_go_to(void *addr, int node)
 	return mask >> node & 1;
 }
 
+/* The last two of the columns count the free blocks of one huge page and of two. */
+static long free_huge_pages(int node)
+{
+	const char *zone = read_text("/proc/buddyinfo");
+	char header[32], *rest;
+	long total = 0;
+
+	snprintf(header, sizeof(header), "Node %d, zone", node);
+	while ((zone = strstr(zone, header))) {
+		zone += strlen(header) + ZONE_NAME_WIDTH;
+		for (int order = 0; order <= HUGE_ORDER + 1; order++, zone = rest) {
+			long blocks = strtol(zone, &rest, 10);
+
+			total += order < HUGE_ORDER ? 0 : blocks << (order - HUGE_ORDER);
+		}
+	}
+	return total;
+}
+
+/* The threads take turns, as read_text() has one buffer. */
+static bool is_nearly_full(int node)
+{
+	bool is_full;
+
+	pthread_mutex_lock(&mutex);
+	is_full = node_levels(node).spare <= (int64_t)(3 * MIB) || free_huge_pages(node) < 2;
+	pthread_mutex_unlock(&mutex);
+	return is_full;
+}
+
 /* Gives the heap's watcher its turn whenever the thread's own HBM is nearly full, so that nothing races. */
 static void wait_for_watcher(char *addr, int cpu)
 {
 	int hbm = cpu + 2;
 
-	if (!within(30, node_levels(hbm).spare > (int64_t)(3 * MIB) || !faults_may_go_to(addr, hbm)))
+	if (!within(30, !faults_may_go_to(addr, hbm) || !is_nearly_full(hbm)))
 		die("node %d is full, and the block's faults still go there", hbm);
 }
 
@@ -184,16 +216,20 @@ static void fail_to_bind(char *addr, size_t len)
 		die("a bind to an id that does not exist was not ENODEV");
 }
 
-/* Takes all of the first HBM with a mapping of its own, as a neighbour would. */
-static void crowd_first_hbm(void)
+/* Takes all of the first HBM with a mapping of its own, as a neighbour would. It may give half back, in small pieces. */
+static void crowd_first_hbm(bool fragments)
 {
-	size_t len = (size_t)node_levels(2).spare + 16 * MIB;
+	size_t len = (size_t)node_levels(2).spare + 16 * MIB, piece = 16 * PAGE;
 	char *memory = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	unsigned long mask = 1 << 2;
 
 	if (memory == MAP_FAILED || mbind(memory, len, MPOL_PREFERRED, &mask, MASK_BITS, 0))
 		die("cannot map the neighbour's memory");
+	if (fragments)
+		madvise(memory, len, MADV_NOHUGEPAGE);
 	memset(memory, 1, len);
+	for (size_t at = 0; fragments && at + piece <= len; at += 2 * piece)
+		madvise(memory + at, piece, MADV_DONTNEED);
 }
 
 static bool is_watched(void)
@@ -266,10 +302,12 @@ int main(int argc, char **argv)
 
 	if (is("heap-refused"))
 		fail_to_bind(array, len);
+	if (is("heap-cached"))
+		fill_with_cache(2);
 	if (is("heap-read"))
 		use_without_writing(array, len);
-	if (is("heap-crowded"))
-		crowd_first_hbm();
+	if (is("heap-crowded") || is("heap-fragmented"))
+		crowd_first_hbm(is("heap-fragmented"));
 
 	/* The heap's watcher must not keep such a process alive, or lose its output. */
 	if (is("heap-exit")) {

@@ -32,12 +32,15 @@
 #define MIN_PAUSE_US	500
 #define MAX_PAUSE_US	1000000
 
+enum page_kind { NOT_ASKED, BASE_PAGES, HUGE_PAGES };
+
 /**
  * struct steered - a range that is not fully written
  * @next: another
  * @addr: its start
  * @len: its length
  * @nodes: those of its node policy
+ * @kind: what its faults ask for
  * @nr_routes: the length of @routes
  * @routes: one for each node with CPUs of the process
  */
@@ -46,14 +49,21 @@ struct steered {
 	char *addr;
 	size_t len;
 	struct nodemask nodes;
+	enum page_kind kind;
 	size_t nr_routes;
 	struct route routes[];
+};
+
+/* The bytes that faults of each size can have on a node. */
+struct room {
+	size_t base;
+	size_t huge;
 };
 
 /* One look at the nodes. @least is the smallest room of those that faults go to and that have a successor. */
 struct rooms {
 	struct nodemask known;
-	size_t bytes[MAX_NODES];
+	struct room of[MAX_NODES];
 	size_t least;
 };
 
@@ -65,43 +75,62 @@ static struct steering {
 	bool is_running;
 } steering = { .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
 
-static size_t room_of(struct rooms *rooms, int node)
+/* A fault takes another CPU's node before it would drop cache, compact memory or make do with base pages. */
+static struct room read_room(int node)
 {
 	struct node_memory memory;
+	size_t margin, huge;
 
-	if (!nodemask_has(&rooms->known, node) && !read_node_memory(node, &memory))
-		rooms->bytes[node] = (memory.room - min_size(memory.room, memory.size / MARGIN_SHARE)) * page_size();
-	nodemask_add(&rooms->known, node);
-	return rooms->bytes[node];
+	if (read_node_memory(node, &memory))
+		return (struct room){};
+	margin = memory.size / MARGIN_SHARE;
+	huge = min_size(memory.above_high, free_in_huge_blocks(node));
+	return (struct room){
+		.base = (memory.above_high - min_size(memory.above_high, margin)) * page_size(),
+		.huge = (huge - min_size(huge, margin)) * page_size(),
+	};
 }
 
-static int first_with_room(const struct route *route, struct rooms *rooms)
+static size_t room_for(struct steered *range, struct rooms *rooms, int node)
+{
+	struct room *room = &rooms->of[node];
+
+	if (!nodemask_has(&rooms->known, node))
+		*room = read_room(node);
+	nodemask_add(&rooms->known, node);
+
+	if (range->kind == NOT_ASKED && room->base && !room->huge)
+		range->kind = faults_huge_pages(&own_target, range->addr + range->len / 2) ? HUGE_PAGES : BASE_PAGES;
+	return range->kind == BASE_PAGES ? room->base : room->huge;
+}
+
+static int first_with_room(struct steered *range, const struct route *route, struct rooms *rooms)
 {
 	unsigned int i = 0;
 
-	while (i + 1 < route->count && !room_of(rooms, route->nodes[i]))
+	while (i + 1 < route->count && !room_for(range, rooms, route->nodes[i]))
 		i++;
 	if (i + 1 < route->count)
-		rooms->least = min_size(rooms->least, room_of(rooms, route->nodes[i]));
+		rooms->least = min_size(rooms->least, room_for(range, rooms, route->nodes[i]));
 	return route->nodes[i];
 }
 
-static struct nodemask nodes_with_room(const struct steered *range, struct rooms *rooms)
+static struct nodemask nodes_with_room(struct steered *range, struct rooms *rooms)
 {
 	struct nodemask nodes = {};
 
 	for (size_t i = 0; i < range->nr_routes; i++)
-		nodemask_add(&nodes, first_with_room(&range->routes[i], rooms));
+		nodemask_add(&nodes, first_with_room(range, &range->routes[i], rooms));
 	return nodes;
 }
 
 /* Whether no CPU would find another's node nearer than its own. */
-static bool each_is_nearest(const struct steered *range, const struct nodemask *nodes, struct rooms *rooms)
+static bool each_is_nearest(struct steered *range, const struct nodemask *nodes, struct rooms *rooms)
 {
 	int distances[MAX_NODES];
 
 	for (size_t i = 0; i < range->nr_routes; i++) {
-		int own = first_with_room(&range->routes[i], rooms);
+		int own = first_with_room(range, &range->routes[i], rooms);
 
 		read_distances(range->routes[i].from, distances);
 		for (int node = 0; node < MAX_NODES; node++)
@@ -299,16 +328,20 @@ int steer_range(char *addr, size_t len, const struct route *routes, size_t nr_ro
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct steered *range = malloc(size_with(nr_routes));
-	struct rooms rooms = { .least = SIZE_MAX };
+	struct rooms *rooms = calloc(1, sizeof(*rooms));
 	int err;
 
-	if (!range)
+	if (!range || !rooms) {
+		free(range);
+		free(rooms);
 		return -1;
+	}
 	*range = (struct steered){ .addr = addr, .len = len, .nr_routes = nr_routes };
 	memcpy(range->routes, routes, nr_routes * sizeof(*routes));
 	for (size_t i = 0; i < nr_routes; i++)
 		nodemask_add(&range->nodes, routes[i].nodes[0]);
-	choose_nodes(range, &rooms);
+	choose_nodes(range, rooms);
+	free(rooms);
 
 	pthread_once(&once, prepare);
 	stay_loaded();

@@ -11,28 +11,44 @@
 #include "../base/util.h"
 #include "maps.h"
 
-/* Reading smaps walks the page tables of every mapping on the way, so it is the last resort. */
-static size_t read_hugetlb_size(const struct target *target, uintptr_t start)
+/*
+ * The number after @key for the mapping at @addr, or 0.
+ * Reading smaps walks the page tables of every mapping on the way, so it is the last resort.
+ */
+static size_t smaps_number(const struct target *target, uintptr_t addr, const char *key)
 {
-	static const char key[] = "KernelPageSize:";
 	struct lines lines;
-	bool inside = false;
+	bool inside = false, found = false;
 	char *line, *rest, path[PROC_PATH_SIZE];
-	size_t size = 0;
+	size_t value = 0;
 
 	if (lines_open(&lines, target_path(target, "smaps", path)))
 		return 0;
 
-	while (!size && (line = lines_next(&lines))) {
-		uintptr_t number = strtoul(line, &rest, 16);
+	while (!found && (line = lines_next(&lines))) {
+		uintptr_t start = strtoul(line, &rest, 16);
 
 		if (*rest == '-')
-			inside = number <= start && start < strtoul(rest + 1, NULL, 16);
-		else if (inside && !strncmp(line, key, strlen(key)))
-			size = strtoul(line + strlen(key), NULL, 10) * 1024;
+			inside = start <= addr && addr < strtoul(rest + 1, NULL, 16);
+		found = inside && !strncmp(line, key, strlen(key));
+		if (found)
+			value = strtoul(line + strlen(key), NULL, 10);
 	}
 	lines_close(&lines);
+	return value;
+}
+
+static size_t read_hugetlb_size(const struct target *target, uintptr_t start)
+{
+	size_t size = smaps_number(target, start, "KernelPageSize:") * 1024;
+
 	return size > page_size() ? size : 0;
+}
+
+/* Whether a fault at @addr asks for a transparent huge page. This is slow. */
+bool faults_huge_pages(const struct target *target, const char *addr)
+{
+	return smaps_number(target, (uintptr_t)addr, "THPeligible:");
 }
 
 /* Fills in all but the range from "rw-p 00000000 00:00 0". */

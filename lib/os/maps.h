@@ -28,6 +28,7 @@ struct mapping {
 
 typedef int (*mapping_visitor)(const struct mapping *mapping, void *context);
 
+bool faults_huge_pages(const struct target *target, const char *addr);
 bool is_shared_memory(const struct mapping *mapping);
 int visit_mappings(const struct target *target, char *addr, size_t len, mapping_visitor visit, void *context);
 int visit_mapped_parts(const struct target *target, char *addr, size_t len, mapping_visitor visit, void *context);

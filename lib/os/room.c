@@ -109,6 +109,35 @@ uint64_t hugetlb_room(int node, size_t size)
 			    size / 1024) * (size / page_size());
 }
 
+/* The free pages of @node that lie in blocks of a huge page or more. If that cannot be told, all do. */
+uint64_t free_in_huge_blocks(int node)
+{
+	struct lines lines;
+	uint64_t pages = 0;
+	char *line, *rest;
+
+	if (lines_open(&lines, "/proc/buddyinfo"))
+		return UINT64_MAX;
+
+	/* "Node 2, zone   Normal" is followed by a count for each order. */
+	while ((line = lines_next(&lines))) {
+		if (!after(line, "Node ") || strtol(line + strlen("Node "), &rest, 10) != node)
+			continue;
+		rest = strstr(rest, "zone ");
+		if (!rest)
+			continue;
+		rest += strlen("zone ");
+		rest += strspn(rest, " ");
+		rest += strcspn(rest, " ");
+		for (uint64_t block = 1; rest != line; block *= 2) {
+			line = rest;
+			pages += strtoull(line, &rest, 10) * (block * page_size() >= huge_page_size() ? block : 0);
+		}
+	}
+	lines_close(&lines);
+	return pages;
+}
+
 int read_node_memory(int node, struct node_memory *memory)
 {
 	struct zone zone = {};

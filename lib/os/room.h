@@ -29,6 +29,7 @@ struct node_memory {
 };
 
 uint64_t hugetlb_room(int node, size_t size);
+uint64_t free_in_huge_blocks(int node);
 int read_node_memory(int node, struct node_memory *memory);
 
 #endif
