@@ -119,16 +119,38 @@ test_and_after_the_block_has_been_read() {
 	spills_to_own_ddr ./touch_subject heap-read
 }
 
+test_and_in_a_child_of_fork() {
+	spills_to_own_ddr ./touch_subject heap-forked
+}
+
 test_a_small_block_keeps_off_the_other_hbm_when_a_neighbour_has_filled_its_own() {
 	keeps_to_own_socket heap-crowded
 }
 
-test_or_has_filled_it_with_page_cache() {
+test_it_gets_its_own_hbm_when_that_is_full_of_page_cache() {
 	keeps_to_own_socket heap-cached
+	in_own_hbm_of 0 38 "$(cat /tmp/out)"
 }
 
-test_or_has_left_no_huge_page_there() {
+test_or_has_no_huge_page_left() {
 	keeps_to_own_socket heap-fragmented
+	in_own_hbm_of 0 38 "$(cat /tmp/out)"
+}
+
+# No one node policy gives that: the second DDR is nearer to CPU 1 than its HBM.
+test_a_thread_spills_to_a_next_id_that_is_nearer_to_the_other_thread() {
+	HEAP_POLICY=hbm,ddr@1 ./touch_subject heap-far 280 8 | tee /tmp/out
+	same '' "$(grep -E '^thread 0 .*( on node 3| ([3-9]|[0-9]{2,}) MiB on node 0)' /tmp/out)"
+	in_own_hbm_of 0 150 "$(cat /tmp/out)"
+	in_own_hbm_of 1 8 "$(cat /tmp/out)"
+}
+
+test_a_bind_of_the_block_is_not_undone_by_the_moves_to_hbm() {
+	same '0 MiB in HBM' "$(./touch_subject heap-rebound 100 100)"
+}
+
+test_a_child_of_fork_has_no_thread_while_its_block_fits() {
+	same '0 alone' "$(outcome timeout 60 ./touch_subject heap-child 20 20)"
 }
 
 test_a_process_whose_block_is_watched_still_ends_with_its_last_thread() {

@@ -197,7 +197,7 @@ static void start(struct worker *worker, int cpu)
 
 static char *allocate(size_t len)
 {
-	struct memid_heap *heap = is_heap() ? memid_heap_get("hbm,ddr", 0) : NULL;
+	struct memid_heap *heap = is_heap() ? memid_heap_get(getenv("HEAP_POLICY") ?: "hbm,ddr", 0) : NULL;
 	char *block;
 
 	if (!is("heap-moved"))
@@ -246,6 +246,30 @@ static void use_without_writing(char *addr, size_t len)
 		die("the block is no longer watched");
 }
 
+static void write_and_await_move(char *addr, size_t len)
+{
+	memset(addr, 1, len);
+	if (!within(120, bytes_on(addr, len, 2) > 0))
+		die("no page has come to the first HBM");
+}
+
+/* Moves a block to the first DDR while the watcher is moving its pages from there. */
+static void rebind_during_sweep(char *addr, size_t len)
+{
+	struct memid_policy ddr;
+	cpu_set_t first = {};
+
+	CPU_SET(0, &first);
+	sched_setaffinity(0, sizeof(first), &first);
+	fill_with_cache(2);
+	if (memid_policy_parse(&ddr, "ddr") || !within(30, !faults_may_go_to(addr, 2)))
+		die("the block's faults still go to the first HBM");
+	write_and_await_move(addr, len / 2);
+	if (memid_bind(addr, len, &ddr, PMBIND_F_MOVE))
+		die("cannot bind the block: %s", memid_last_error());
+	printf("%zu MiB in HBM\n", bytes_on(addr, len, 2) / MIB);
+}
+
 static bool main_thread_has_ended(void)
 {
 	return strstr(read_text("/proc/self/status"), "zombie");
@@ -270,8 +294,12 @@ static void *run_workers(void *argument)
 		start(&workers[i], i);
 	let_them_go();
 
-	for (int i = 0; i < 2; i++) {
+	for (int i = 0; i < 2; i++)
 		pthread_join(workers[i].thread, NULL);
+	if ((is("heap-cached") || is("heap-fragmented") || is("heap-far")) && !within(120, !is_watched()))
+		die("the watcher does not finish its moves");
+
+	for (int i = 0; i < 2; i++) {
 		printf("thread %d :", i);
 		for (int node = 0; node < NODES; node++)
 			if (bytes_on(workers[i].part, workers[i].len, node))
@@ -309,8 +337,19 @@ int main(int argc, char **argv)
 	if (is("heap-crowded") || is("heap-fragmented"))
 		crowd_first_hbm(is("heap-fragmented"));
 
+	if (is("heap-rebound")) {
+		rebind_during_sweep(array, len);
+		return 0;
+	}
+	if (is("heap-forked") || is("heap-child")) {
+		pid_t child = fork();
+
+		if (child)
+			return exit_status(child);
+	}
+
 	/* The heap's watcher must not keep such a process alive, or lose its output. */
-	if (is("heap-exit")) {
+	if (is("heap-exit") || is("heap-child")) {
 		printf("%s", is_watched() ? "watched" : "alone");
 		pthread_exit(NULL);
 	}

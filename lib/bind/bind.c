@@ -14,6 +14,7 @@
 #include "../os/maps.h"
 #include "../os/mempolicy.h"
 #include "request.h"
+#include "steer.h"
 
 /* In place of the first node, until the list has been checked. */
 #define UNCHECKED (-2)
@@ -187,6 +188,7 @@ static void debug_result(const struct request *request, int err)
 
 int bind_request(struct request *request)
 {
+	bool is_steered = steer_suspend(request->addr, request->len);
 	struct claim charge = {};
 	int err;
 
@@ -197,6 +199,8 @@ int bind_request(struct request *request)
 	else
 		err = bind_past_limit(request);
 	claim_close(&charge);
+	if (is_steered)
+		steer_resume();
 	if (debug_is_on())
 		debug_result(request, err);
 	return err;

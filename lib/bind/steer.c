@@ -2,11 +2,11 @@
 /*
  * Keeps each CPU's list for a range that CPUs with different lists will touch.
  *
- * A range has one node policy for all threads. MPOL_PREFERRED_MANY takes the nearest of its nodes
- * to the CPU that faults, so it is given one node of each list: the first that has room. When
- * that fills, the kernel would go on to the other CPUs' nodes. So until the range is written,
- * a thread watches the room and puts the list's next node in the place of a full one.
+ * When a node of the range's policy fills, the kernel would go on to the other CPUs' nodes.
+ * So until the range is written, a thread watches the room and changes the policy in time.
+ * Between two looks it moves the pages that no policy could send to the right node.
  */
+#include <errno.h>
 #include <linux/close_range.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -15,177 +15,91 @@
 
 #include "../base/clock.h"
 #include "../base/threads.h"
-#include "../ids/distances.h"
 #include "../os/maps.h"
 #include "../os/resident.h"
-#include "../os/room.h"
 #include "steer.h"
-
-/* A node counts as full with this share of its size left, for the faults between two looks. */
-#define MARGIN_SHARE	64
+#include "sweep.h"
 
 /* More than one CPU faults in. */
 #define BYTES_PER_US	4096
 
-/* A pause is at least this many times what the work before it took, unless the room is shrinking. */
+/* A pause grows to this many times what the work before it took, while that work changes nothing. */
 #define COST_FACTOR	100
 #define MIN_PAUSE_US	500
 #define MAX_PAUSE_US	1000000
 
-enum page_kind { NOT_ASKED, BASE_PAGES, HUGE_PAGES };
-
 /**
- * struct steered - a range that is not fully written
- * @next: another
- * @addr: its start
- * @len: its length
- * @nodes: those of its node policy
- * @kind: what its faults ask for
- * @nr_routes: the length of @routes
- * @routes: one for each node with CPUs of the process
+ * struct steering - the ranges of the process. fork() takes no lock, so the list is whole at every moment.
+ * @lock: guards all of this
+ * @moving: taken under @lock, and held without it while a block of any range is being moved
+ * @added: ends the watcher's pause
+ * @ranges: the list
+ * @suspensions: how many binds are placing pages of a range, which no sweep may undo
+ * @has_had_ranges: spares other processes the lock
+ * @has_news: whether a range has come since the watcher's last look
+ * @is_running: whether there is a watcher
  */
-struct steered {
-	struct steered *next;
-	char *addr;
-	size_t len;
-	struct nodemask nodes;
-	enum page_kind kind;
-	size_t nr_routes;
-	struct route routes[];
-};
-
-/* The bytes that faults of each size can have on a node. */
-struct room {
-	size_t base;
-	size_t huge;
-};
-
-/* One look at the nodes. @least is the smallest room of those that faults go to and that have a successor. */
-struct rooms {
-	struct nodemask known;
-	struct room of[MAX_NODES];
-	size_t least;
-};
-
 static struct steering {
 	pthread_mutex_t lock;
+	pthread_mutex_t moving;
 	pthread_cond_t added;
 	struct steered *ranges;
+	unsigned int suspensions;
 	atomic_bool has_had_ranges;
+	bool has_news;
 	bool is_running;
-} steering = { .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
+} steering = {
+	.lock = PTHREAD_MUTEX_INITIALIZER,
+	.moving = PTHREAD_MUTEX_INITIALIZER,
+	.added = PTHREAD_COND_INITIALIZER,
+};
 
-/* A fault takes another CPU's node before it would drop cache, compact memory or make do with base pages. */
-static struct room read_room(int node)
+/**
+ * struct pace - when the ranges are swept, in microseconds
+ * @next: the time for the next sweep
+ * @wait: the pause before it
+ * @cost: the CPU time of this one so far
+ * @move_time: the part of that in which pages moved
+ */
+struct pace {
+	uint64_t next;
+	uint64_t wait;
+	uint64_t cost;
+	uint64_t move_time;
+};
+
+static uint64_t microseconds(clockid_t clock)
 {
-	struct node_memory memory;
-	size_t margin, huge;
-
-	if (read_node_memory(node, &memory))
-		return (struct room){};
-	margin = memory.size / MARGIN_SHARE;
-	huge = min_size(memory.above_high, free_in_huge_blocks(node));
-	return (struct room){
-		.base = (memory.above_high - min_size(memory.above_high, margin)) * page_size(),
-		.huge = (huge - min_size(huge, margin)) * page_size(),
-	};
+	return nanoseconds(clock) / MICROSECOND;
 }
 
-static size_t room_for(struct steered *range, struct rooms *rooms, int node)
+static int switch_mapping(const struct mapping *mapping, void *range)
 {
-	struct room *room = &rooms->of[node];
-
-	if (!nodemask_has(&rooms->known, node))
-		*room = read_room(node);
-	nodemask_add(&rooms->known, node);
-
-	if (range->kind == NOT_ASKED && room->base && !room->huge)
-		range->kind = faults_huge_pages(&own_target, range->addr + range->len / 2) ? HUGE_PAGES : BASE_PAGES;
-	return range->kind == BASE_PAGES ? room->base : room->huge;
-}
-
-static int first_with_room(struct steered *range, const struct route *route, struct rooms *rooms)
-{
-	unsigned int i = 0;
-
-	while (i + 1 < route->count && !room_for(range, rooms, route->nodes[i]))
-		i++;
-	if (i + 1 < route->count)
-		rooms->least = min_size(rooms->least, room_for(range, rooms, route->nodes[i]));
-	return route->nodes[i];
-}
-
-static struct nodemask nodes_with_room(struct steered *range, struct rooms *rooms)
-{
-	struct nodemask nodes = {};
-
-	for (size_t i = 0; i < range->nr_routes; i++)
-		nodemask_add(&nodes, first_with_room(range, &range->routes[i], rooms));
-	return nodes;
-}
-
-/* Whether no CPU would find another's node nearer than its own. */
-static bool each_is_nearest(struct steered *range, const struct nodemask *nodes, struct rooms *rooms)
-{
-	int distances[MAX_NODES];
-
-	for (size_t i = 0; i < range->nr_routes; i++) {
-		int own = first_with_room(range, &range->routes[i], rooms);
-
-		read_distances(range->routes[i].from, distances);
-		for (int node = 0; node < MAX_NODES; node++)
-			if (nodemask_has(nodes, node) && distances[node] < distances[own])
-				return false;
-	}
-	return true;
-}
-
-/* Updates @range->nodes, and returns whether they have changed. */
-static bool choose_nodes(struct steered *range, struct rooms *rooms)
-{
-	struct nodemask nodes = nodes_with_room(range, rooms);
-
-	if (!memcmp(&nodes, &range->nodes, sizeof(nodes)) || !each_is_nearest(range, &nodes, rooms))
-		return false;
-	range->nodes = nodes;
-	return true;
-}
-
-static int prefer(char *addr, size_t len, const struct nodemask *nodes)
-{
-	return (int)mbind(addr, len, MPOL_PREFERRED_MANY | MPOL_F_STATIC_NODES, nodes->words, MASK_BITS, 0);
-}
-
-/* Nothing tells of the program's own munmap() or mbind(), but either takes this policy away. */
-static bool prefers(char *addr, const struct nodemask *nodes)
-{
-	struct nodemask now;
-	int mode;
-
-	return !get_mempolicy(&mode, now.words, MASK_BITS, addr, MPOL_F_ADDR) &&
-	       mode == (MPOL_PREFERRED_MANY | MPOL_F_STATIC_NODES) && !memcmp(&now, nodes, sizeof(now));
-}
-
-/* @context is the old nodes and the new. */
-static int switch_mapping(const struct mapping *mapping, void *context)
-{
-	const struct nodemask *nodes = context;
-
-	if (prefers(mapping->addr, &nodes[0]))
-		prefer(mapping->addr, mapping->len, &nodes[1]);
+	if (has_steered_policy(range, mapping->addr))
+		set_steered_policy(range, mapping->addr, mapping->len);
 	return 0;
 }
 
-static void switch_ranges(struct rooms *rooms)
+static void switch_policy(struct steered *range)
 {
-	for (struct steered *range = steering.ranges; range; range = range->next) {
-		struct nodemask nodes[2] = { range->nodes };
+	visit_mapped_parts(&own_target, range->addr, range->len, switch_mapping, range);
+}
 
-		if (!choose_nodes(range, rooms))
-			continue;
-		nodes[1] = range->nodes;
-		visit_mapped_parts(&own_target, range->addr, range->len, switch_mapping, nodes);
-	}
+/* Returns the least room of a node that faults go to and that has a successor. */
+static size_t look_at_room(void)
+{
+	struct rooms *rooms = calloc(1, sizeof(*rooms));
+	size_t least;
+
+	if (!rooms)
+		return 0;
+	rooms->least = SIZE_MAX;
+	for (struct steered *range = steering.ranges; range; range = range->next)
+		if (choose_nodes(range, rooms))
+			switch_policy(range);
+	least = rooms->least;
+	free(rooms);
+	return least;
 }
 
 static bool is_empty(struct steered *range)
@@ -193,18 +107,32 @@ static bool is_empty(struct steered *range)
 	return !range->len;
 }
 
-/* @context is the range. A page that has only been read gets its memory at the first write. */
-static int find_unwritten(const struct mapping *mapping, void *context)
+static bool is_being_swept(const struct steered *range)
 {
-	const struct steered *range = context;
+	return range->spills && range->swept < range->len;
+}
 
-	return prefers(mapping->addr, &range->nodes) &&
+static bool is_finished(struct steered *range)
+{
+	return range->is_written && !is_being_swept(range);
+}
+
+/* A page that has only been read gets its memory at the first write. */
+static int find_unwritten(const struct mapping *mapping, void *range)
+{
+	return has_steered_policy(range, mapping->addr) &&
 	       unwritten_bytes(&own_target, mapping->addr, mapping->len) > huge_page_size();
 }
 
-static bool is_written_or_gone(struct steered *range)
+/* A range that the program has unmapped or bound by itself counts as written. */
+static void mark_written(void)
 {
-	return visit_mapped_parts(&own_target, range->addr, range->len, find_unwritten, range) <= 0;
+	for (struct steered *range = steering.ranges; range; range = range->next) {
+		if (range->is_written || visit_mapped_parts(&own_target, range->addr, range->len, find_unwritten, range) > 0)
+			continue;
+		range->swept = 0;
+		range->is_written = true;
+	}
 }
 
 static void prune(bool (*is_done)(struct steered *range))
@@ -219,45 +147,100 @@ static void prune(bool (*is_done)(struct steered *range))
 	}
 }
 
-static uint64_t microseconds(clockid_t clock)
+static struct steered *next_to_sweep(void)
 {
-	return nanoseconds(clock) / MICROSECOND;
+	struct steered *range = steering.suspensions ? NULL : steering.ranges;
+
+	while (range && !is_being_swept(range))
+		range = range->next;
+	return range;
 }
 
-/* Lets go of the lock meanwhile. A new range ends the pause, since its nodes may have less room. */
-static void pause_for(uint64_t us)
+/*
+ * Lets go of the lock meanwhile, so that a move holds up only the calls on steered ranges.
+ * Moves take the room of faults, so it stops for a new look once it has used half of @room.
+ * Returns false if it cannot begin.
+ */
+static bool sweep_until(struct pace *pace, uint64_t end, size_t room)
 {
-	uint64_t end = nanoseconds(CLOCK_MONOTONIC) + us * MICROSECOND;
-	struct timespec time = { .tv_sec = (time_t)(end / SECOND), .tv_nsec = (long)(end % SECOND) };
+	uint64_t start = microseconds(CLOCK_THREAD_CPUTIME_ID);
+	struct sweeper sweeper;
+	struct steered *range;
 
-	pthread_cond_clockwait(&steering.added, &steering.lock, CLOCK_MONOTONIC, &time);
+	if (sweeper_init(&sweeper))
+		return false;
+	while ((range = next_to_sweep())) {
+		pthread_mutex_lock(&steering.moving);
+		pthread_mutex_unlock(&steering.lock);
+		sweep_block(&sweeper, range);
+		pthread_mutex_unlock(&steering.moving);
+		pthread_mutex_lock(&steering.lock);
+		if (steering.has_news || sweeper.moved > room / 2 || microseconds(CLOCK_MONOTONIC) >= end)
+			break;
+	}
+	pace->move_time += sweeper.move_time / MICROSECOND;
+	sweeper_destroy(&sweeper);
+	pace->cost += microseconds(CLOCK_THREAD_CPUTIME_ID) - start;
+	return true;
+}
+
+/* Goes on with the sweep, or begins one that is due. Returns the time to come back, which is @end at the latest. */
+static uint64_t sweep(struct pace *pace, uint64_t end, size_t room, uint64_t look_cost)
+{
+	bool is_due = !next_to_sweep() && microseconds(CLOCK_MONOTONIC) >= pace->next, spills = false;
+
+	for (struct steered *range = steering.ranges; range; range = range->next) {
+		spills |= range->spills;
+		if (is_due && !range->is_written)
+			range->swept = 0;
+	}
+	if (!next_to_sweep())
+		return spills && !is_due ? min_size(end, pace->next) : end;
+
+	if (!sweep_until(pace, end, room))
+		return end;
+	if (next_to_sweep())
+		return 0;
+	pace->cost += look_cost;
+	pace->cost -= min_size(pace->cost, pace->move_time);
+	pace->wait = pace->move_time >= pace->cost ? 0 :
+		     min_size(2 * pace->wait + pace->cost, pace->cost * COST_FACTOR);
+	*pace = (struct pace){ .next = microseconds(CLOCK_MONOTONIC) + MIN_PAUSE_US + pace->wait, .wait = pace->wait };
+	return min_size(end, pace->next);
 }
 
 static void *watch_room(void *unused)
 {
 	size_t rate = (size_t)sysconf(_SC_NPROCESSORS_ONLN) * BYTES_PER_US, last = 0;
-	uint64_t next_prune = 0, idle_pause = 0;
+	uint64_t next_scan = 0, idle_pause = 0;
+	struct pace pace = {};
 
 	/* With no descriptors in common, those that it opens never get in the program's way. */
 	syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE);
 	pthread_mutex_lock(&steering.lock);
 	while (steering.ranges) {
-		uint64_t start = microseconds(CLOCK_THREAD_CPUTIME_ID), cost;
-		struct rooms rooms = { .least = SIZE_MAX };
+		uint64_t start = microseconds(CLOCK_THREAD_CPUTIME_ID), cost, end;
+		size_t least = look_at_room();
+		struct timespec time;
 
-		switch_ranges(&rooms);
 		cost = microseconds(CLOCK_THREAD_CPUTIME_ID) - start;
-		if (microseconds(CLOCK_MONOTONIC) >= next_prune) {
-			prune(is_written_or_gone);
-			if (!steering.ranges || program_has_ended())
+		if (microseconds(CLOCK_MONOTONIC) >= next_scan) {
+			mark_written();
+			if (program_has_ended())
 				break;
-			next_prune = microseconds(CLOCK_MONOTONIC) +
-				     (microseconds(CLOCK_THREAD_CPUTIME_ID) - start) * COST_FACTOR;
+			next_scan = microseconds(CLOCK_MONOTONIC) +
+				    (microseconds(CLOCK_THREAD_CPUTIME_ID) - start) * COST_FACTOR;
 		}
 
-		idle_pause = rooms.least < last ? 0 : min_size(idle_pause + cost, cost * COST_FACTOR);
-		last = rooms.least;
-		pause_for(min_size(max_size(rooms.least / rate, MIN_PAUSE_US + idle_pause), MAX_PAUSE_US));
+		idle_pause = least < last ? 0 : min_size(idle_pause + cost, cost * COST_FACTOR);
+		last = least;
+		end = microseconds(CLOCK_MONOTONIC) +
+		      min_size(max_size(least / rate, MIN_PAUSE_US + idle_pause), MAX_PAUSE_US);
+		steering.has_news = false;
+		time = timespec_of(sweep(&pace, end, least, cost) * MICROSECOND);
+		prune(is_finished);
+		if (steering.ranges && !steering.has_news)
+			pthread_cond_clockwait(&steering.added, &steering.lock, CLOCK_MONOTONIC, &time);
 	}
 	steering.is_running = false;
 	pthread_mutex_unlock(&steering.lock);
@@ -280,10 +263,44 @@ static void *outlast_watcher(void *unused)
 	return unused;
 }
 
-/* A child has no watcher, and the list may be in the middle of a change. */
+static void wake_watcher(void)
+{
+	if (!steering.is_running)
+		steering.is_running = !start_detached(outlast_watcher, NULL);
+	steering.has_news = true;
+	pthread_cond_signal(&steering.added);
+}
+
+/* Most children exec or need to stay single-threaded, so one gets a watcher only if its ranges do not fit. */
 static void after_fork(void)
 {
-	steering = (struct steering){ .lock = PTHREAD_MUTEX_INITIALIZER, .added = PTHREAD_COND_INITIALIZER };
+	size_t total = 0, least;
+	bool spills = false;
+	int saved = errno, cancel_state;
+
+	pthread_mutex_init(&steering.lock, NULL);
+	pthread_mutex_init(&steering.moving, NULL);
+	pthread_cond_init(&steering.added, NULL);
+	steering.suspensions = 0;
+	steering.is_running = false;
+	if (!steering.ranges)
+		return;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	pthread_mutex_lock(&steering.lock);
+	/* The parent may have been halfway through a range. */
+	for (struct steered *range = steering.ranges; range; range = range->next)
+		switch_policy(range);
+	least = look_at_room();
+	for (struct steered *range = steering.ranges; range; range = range->next) {
+		total += range->len;
+		spills |= range->spills;
+	}
+	if (spills || total > least)
+		wake_watcher();
+	pthread_mutex_unlock(&steering.lock);
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = saved;
 }
 
 static void prepare(void)
@@ -296,6 +313,32 @@ static size_t size_with(size_t nr_routes)
 	return sizeof(struct steered) + nr_routes * sizeof(struct route);
 }
 
+static void insert(struct steered **link, struct steered *range)
+{
+	range->next = *link;
+	atomic_thread_fence(memory_order_release);
+	*link = range;
+}
+
+static bool overlaps(const struct steered *range, const char *addr, size_t len)
+{
+	return range->addr < addr + len && addr < range->addr + range->len;
+}
+
+/* Returns whether a range overlaps [@addr, @addr + @len). None that does is being moved until the lock is dropped. */
+static bool wait_for_move(const char *addr, size_t len)
+{
+	struct steered *range = steering.ranges;
+
+	while (range && !overlaps(range, addr, len))
+		range = range->next;
+	if (range) {
+		pthread_mutex_lock(&steering.moving);
+		pthread_mutex_unlock(&steering.moving);
+	}
+	return range;
+}
+
 /* Takes [@addr, @end) out of @range. What lies above becomes a range of its own, if there is memory. */
 static void cut(struct steered *range, char *addr, char *end)
 {
@@ -305,7 +348,8 @@ static void cut(struct steered *range, char *addr, char *end)
 		memcpy(tail, range, size_with(range->nr_routes));
 		tail->addr = end;
 		tail->len = (size_t)(range->addr + range->len - end);
-		range->next = tail;
+		tail->swept = 0;
+		insert(&range->next, tail);
 	}
 	range->len = range->addr < addr ? (size_t)(addr - range->addr) : 0;
 }
@@ -316,10 +360,33 @@ void steer_forget(char *addr, size_t len)
 	if (!steering.has_had_ranges || !len)
 		return;
 	pthread_mutex_lock(&steering.lock);
-	for (struct steered *range = steering.ranges; range; range = range->next)
-		if (range->addr < addr + len && addr < range->addr + range->len)
-			cut(range, addr, addr + len);
-	prune(is_empty);
+	if (wait_for_move(addr, len)) {
+		for (struct steered *range = steering.ranges; range; range = range->next)
+			if (overlaps(range, addr, len))
+				cut(range, addr, addr + len);
+		prune(is_empty);
+	}
+	pthread_mutex_unlock(&steering.lock);
+}
+
+/* A bind places pages before it sets the node policy. Returns whether steer_resume() must follow. */
+bool steer_suspend(char *addr, size_t len)
+{
+	bool is_steered;
+
+	if (!steering.has_had_ranges || !len)
+		return false;
+	pthread_mutex_lock(&steering.lock);
+	is_steered = wait_for_move(addr, len);
+	steering.suspensions += is_steered;
+	pthread_mutex_unlock(&steering.lock);
+	return is_steered;
+}
+
+void steer_resume(void)
+{
+	pthread_mutex_lock(&steering.lock);
+	steering.suspensions--;
 	pthread_mutex_unlock(&steering.lock);
 }
 
@@ -338,8 +405,6 @@ int steer_range(char *addr, size_t len, const struct route *routes, size_t nr_ro
 	}
 	*range = (struct steered){ .addr = addr, .len = len, .nr_routes = nr_routes };
 	memcpy(range->routes, routes, nr_routes * sizeof(*routes));
-	for (size_t i = 0; i < nr_routes; i++)
-		nodemask_add(&range->nodes, routes[i].nodes[0]);
 	choose_nodes(range, rooms);
 	free(rooms);
 
@@ -347,12 +412,13 @@ int steer_range(char *addr, size_t len, const struct route *routes, size_t nr_ro
 	stay_loaded();
 	pthread_mutex_lock(&steering.lock);
 	steering.has_had_ranges = true;
-	err = prefer(addr, len, &range->nodes);
-	range->next = steering.ranges;
-	steering.ranges = range;
-	if (!steering.is_running && !err)
-		steering.is_running = !start_detached(outlast_watcher, NULL);
-	pthread_cond_signal(&steering.added);
+	err = set_steered_policy(range, addr, len);
+	if (err) {
+		free(range);
+	} else {
+		insert(&steering.ranges, range);
+		wake_watcher();
+	}
 	pthread_mutex_unlock(&steering.lock);
 	return err;
 }

@@ -3,8 +3,8 @@
 #define MEMID_HEAP_SEGMENT_H
 
 #include <stdbool.h>
-#include <time.h>
 
+#include "../base/clock.h"
 #include "owners.h"
 
 /* The unit of runs. It need not be the kernel's page, as only chunks reach the kernel. */
@@ -67,10 +67,7 @@ static inline size_t page_index(const void *ptr)
 
 static inline uint32_t this_second(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-	return (uint32_t)now.tv_sec;
+	return (uint32_t)(nanoseconds(CLOCK_MONOTONIC_COARSE) / SECOND);
 }
 
 struct segment *segment_new(struct arena *arena);

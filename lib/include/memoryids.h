@@ -256,7 +256,8 @@ int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,
  * The text is resolved for all CPUs of the process: those of its threads, and of
  * its OpenMP places. Each page that is faulted in later follows the list of the
  * CPU that faults. Where CPUs have different first ids, a thread of the library
- * watches their room until it finds the range written.
+ * watches their room until it finds the range written, and moves the pages that
+ * a fault could not put on the right id.
  *
  * Return: 0; or -1, as from memid_policy_parse() and memid_bind(); or 1 if nothing
  * was bound because only populating can keep the list. That is so if it is not

@@ -39,6 +39,11 @@ static inline bool nodemask_has(const struct nodemask *mask, int node)
 	return mask->words[(size_t)node / WORD_BITS] >> (size_t)node % WORD_BITS & 1;
 }
 
+static inline bool nodemask_equal(const struct nodemask *one, const struct nodemask *other)
+{
+	return !memcmp(one, other, sizeof(*one));
+}
+
 static inline unsigned int nodemask_count(const struct nodemask *mask)
 {
 	unsigned int count = 0;

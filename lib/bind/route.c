@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The node policy of a range whose CPUs have different lists.
+ *
+ * A range has one node policy for all threads. MPOL_PREFERRED_MANY takes the nearest of its nodes
+ * to the CPU that faults, so it is given one node of each list: the first that has room. Where a
+ * fault cannot reach the right node, it gets one that tells whose page it is, and the page moves later.
+ */
+#include "../ids/distances.h"
+#include "../os/maps.h"
+#include "../os/room.h"
+#include "route.h"
+
+/* A node counts as full with this share of its size left, for the faults between two looks. */
+#define MARGIN_SHARE	64
+
+#define STEERED_MODE	(MPOL_PREFERRED_MANY | MPOL_F_STATIC_NODES)
+
+static size_t bytes_above(size_t margin, size_t pages)
+{
+	return (pages - min_size(pages, margin)) * page_size();
+}
+
+/* A fault takes another CPU's node before it would drop cache, compact memory or make do with base pages. */
+static struct room read_room(int node)
+{
+	struct node_memory memory;
+	size_t margin;
+
+	if (read_node_memory(node, &memory))
+		return (struct room){};
+	margin = memory.size / MARGIN_SHARE;
+	return (struct room){
+		.base = bytes_above(margin, memory.above_high),
+		.huge = bytes_above(margin, min_size(memory.above_high, free_in_huge_blocks(node))),
+		.moves = bytes_above(margin, memory.room),
+	};
+}
+
+static const struct room *room_of(struct rooms *rooms, int node)
+{
+	if (!nodemask_has(&rooms->known, node))
+		rooms->of[node] = read_room(node);
+	nodemask_add(&rooms->known, node);
+	return &rooms->of[node];
+}
+
+static size_t room_for_faults(struct steered *range, struct rooms *rooms, int node)
+{
+	const struct room *room = room_of(rooms, node);
+
+	if (range->kind == NOT_ASKED && room->base && !room->huge)
+		range->kind = faults_huge_pages(&own_target, range->addr + range->len / 2) ? HUGE_PAGES : BASE_PAGES;
+	return range->kind == BASE_PAGES ? room->base : room->huge;
+}
+
+/* Returns @route->count if @node is not on it. */
+static unsigned int rank_of(const struct route *route, int node)
+{
+	unsigned int rank = 0;
+
+	while (rank < route->count && route->nodes[rank] != node)
+		rank++;
+	return rank;
+}
+
+static const struct route *sole_route_through(const struct steered *range, int node, bool up_to_own)
+{
+	const struct route *found = NULL;
+
+	for (const struct route *route = range->routes; route < range->routes + range->nr_routes; route++) {
+		unsigned int rank = rank_of(route, node);
+
+		if (rank == route->count || (up_to_own && rank > rank_of(route, route->from)))
+			continue;
+		if (found)
+			return NULL;
+		found = route;
+	}
+	return found;
+}
+
+/*
+ * The route of the CPUs that touched a page on @node, or NULL if that cannot be told. A route
+ * that comes to @node only after its CPUs' own memory gives way to one that comes there sooner.
+ */
+const struct route *route_through(const struct steered *range, int node)
+{
+	return sole_route_through(range, node, true) ?: sole_route_through(range, node, false);
+}
+
+/* The rank of the node that @route's pages belong on now. */
+static unsigned int rank_for_moves(const struct route *route, struct rooms *rooms)
+{
+	unsigned int rank = 0;
+
+	while (rank + 1 < route->count && !room_of(rooms, route->nodes[rank])->moves)
+		rank++;
+	return rank;
+}
+
+/* Pages wait for their move on the CPU's own node if theirs would not tell whose they are, or with @is_local. */
+static unsigned int rank_for_faults(struct steered *range, const struct route *route, struct rooms *rooms,
+				    bool is_local)
+{
+	unsigned int best = rank_for_moves(route, rooms), own = rank_of(route, route->from), rank = best;
+
+	while (rank + 1 < route->count && !room_for_faults(range, rooms, route->nodes[rank]))
+		rank++;
+	if (own <= best || route_through(range, route->from) != route)
+		return rank;
+	return is_local || (rank > best && route_through(range, route->nodes[rank]) != route) ? own : rank;
+}
+
+/* Fills @nodes, and returns whether each CPU finds its own the nearest of them. */
+static bool try_nodes(struct steered *range, struct rooms *rooms, bool is_local, struct nodemask *nodes)
+{
+	const struct route *route, *end = range->routes + range->nr_routes;
+	int distances[MAX_NODES];
+
+	*nodes = (struct nodemask){};
+	for (route = range->routes; route < end; route++)
+		nodemask_add(nodes, route->nodes[rank_for_faults(range, route, rooms, is_local)]);
+	if (nodemask_equal(nodes, &range->nodes))
+		return true;
+
+	for (route = range->routes; route < end; route++) {
+		int own = route->nodes[rank_for_faults(range, route, rooms, is_local)];
+
+		read_distances(route->from, distances);
+		for (int node = 0; node < MAX_NODES; node++)
+			if (node != own && nodemask_has(nodes, node) && distances[node] <= distances[own])
+				return false;
+	}
+	return true;
+}
+
+/* Updates @range->nodes, and returns whether they have changed. */
+bool choose_nodes(struct steered *range, struct rooms *rooms)
+{
+	struct nodemask nodes;
+	bool is_local = !try_nodes(range, rooms, false, &nodes);
+
+	/* If even that misleads some CPU, it at least gets a node with room. */
+	if (is_local && !try_nodes(range, rooms, true, &nodes)) {
+		is_local = false;
+		try_nodes(range, rooms, false, &nodes);
+	}
+
+	for (const struct route *route = range->routes; route < range->routes + range->nr_routes; route++) {
+		unsigned int rank = rank_for_faults(range, route, rooms, is_local);
+
+		range->spills |= rank > rank_for_moves(route, rooms);
+		if (rank + 1 < route->count)
+			rooms->least = min_size(rooms->least, room_for_faults(range, rooms, route->nodes[rank]));
+	}
+
+	if (nodemask_equal(&nodes, &range->nodes))
+		return false;
+	range->old_nodes = range->nodes;
+	range->nodes = nodes;
+	return true;
+}
+
+int set_steered_policy(const struct steered *range, char *addr, size_t len)
+{
+	return (int)mbind(addr, len, STEERED_MODE, range->nodes.words, MASK_BITS, 0);
+}
+
+/* Nothing tells of the program's own munmap() or mbind(), but either takes this policy away. */
+bool has_steered_policy(const struct steered *range, char *addr)
+{
+	struct nodemask now;
+	int mode;
+
+	return !get_mempolicy(&mode, now.words, MASK_BITS, addr, MPOL_F_ADDR) && mode == STEERED_MODE &&
+	       (nodemask_equal(&now, &range->nodes) || nodemask_equal(&now, &range->old_nodes));
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_ROUTE_H
+#define MEMID_ROUTE_H
+
+#include <memoryids.h>
+
+#include "../os/nodemask.h"
+
+/**
+ * struct route - where the pages of one node's CPUs should go
+ * @from: that node
+ * @count: the length of @nodes, which is at least 1
+ * @nodes: in order
+ */
+struct route {
+	int from;
+	unsigned int count;
+	int nodes[PMBIND_MAX_IDS + 1];
+};
+
+enum page_kind { NOT_ASKED, BASE_PAGES, HUGE_PAGES };
+
+/**
+ * struct steered - a range that is not fully written, or has pages to move
+ * @next: another
+ * @addr: its start
+ * @len: its length
+ * @nodes: those of its node policy
+ * @old_nodes: those before, which a mapping has until its turn comes
+ * @kind: what its faults ask for
+ * @spills: whether faults have been sent past a node that a move can still get room on
+ * @is_written: whether it has been found written, so that this sweep is its last
+ * @swept: how many of its bytes this sweep has passed
+ * @nr_routes: the length of @routes
+ * @routes: one for each node with CPUs of the process
+ */
+struct steered {
+	struct steered *next;
+	char *addr;
+	size_t len;
+	struct nodemask nodes;
+	struct nodemask old_nodes;
+	enum page_kind kind;
+	bool spills;
+	bool is_written;
+	size_t swept;
+	size_t nr_routes;
+	struct route routes[];
+};
+
+/* The bytes that faults of each size can have on a node, and that moves can. */
+struct room {
+	size_t base;
+	size_t huge;
+	size_t moves;
+};
+
+/* One look at the nodes. @least is the smallest room of those that faults go to and that have a successor. */
+struct rooms {
+	struct nodemask known;
+	struct room of[MAX_NODES];
+	size_t least;
+};
+
+bool choose_nodes(struct steered *range, struct rooms *rooms);
+const struct route *route_through(const struct steered *range, int node);
+int set_steered_policy(const struct steered *range, char *addr, size_t len);
+bool has_steered_policy(const struct steered *range, char *addr);
+
+#endif

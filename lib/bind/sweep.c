@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT
+/* Moves the pages that faults have left on a later node of their route to the first one with room. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "../base/clock.h"
+#include "../os/resident.h"
+#include "sweep.h"
+
+int sweeper_init(struct sweeper *sweeper)
+{
+	size_t nr = huge_page_size() / page_size();
+
+	*sweeper = (struct sweeper){};
+	if (locator_init(&sweeper->locator, &own_target))
+		return -1;
+	sweeper->pages = calloc(nr, sizeof(*sweeper->pages));
+	sweeper->nodes = calloc(nr, sizeof(*sweeper->nodes));
+	sweeper->results = calloc(nr, sizeof(*sweeper->results));
+	if (sweeper->pages && sweeper->nodes && sweeper->results)
+		return 0;
+
+	sweeper_destroy(sweeper);
+	return -1;
+}
+
+void sweeper_destroy(struct sweeper *sweeper)
+{
+	budget_close(&sweeper->budget);
+	locator_destroy(&sweeper->locator);
+	free(sweeper->pages);
+	free(sweeper->nodes);
+	free(sweeper->results);
+}
+
+/* Returns false if @node has no room for the first @count of @sweeper->pages. */
+static bool move_to(struct sweeper *sweeper, size_t count, int node)
+{
+	size_t before = sweeper->moved;
+	uint64_t start;
+	long result;
+
+	if (sweeper->budget.node != node)
+		budget_close(&sweeper->budget);
+	if (budget_spend(&sweeper->budget, node, count) <= 0)
+		return false;
+
+	for (size_t i = 0; i < count; i++) {
+		sweeper->nodes[i] = node;
+		sweeper->results[i] = -EBUSY;
+	}
+	start = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+	result = target_move_pages(&own_target, count, sweeper->pages, sweeper->nodes, sweeper->results, MPOL_MF_MOVE);
+	for (size_t i = 0; i < count; i++)
+		sweeper->moved += sweeper->results[i] == node ? page_size() : 0;
+	if (sweeper->moved > before)
+		sweeper->move_time += nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
+	return result >= 0;
+}
+
+/* A block can span several mappings, and the program may have bound one of them itself. */
+static size_t gather(struct sweeper *sweeper, const struct steered *range, size_t nr, int node)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < nr; i++)
+		if (sweeper->locator.where[i] == node && has_steered_policy(range, sweeper->locator.pages[i]))
+			sweeper->pages[count++] = sweeper->locator.pages[i];
+	return count;
+}
+
+static void promote(struct sweeper *sweeper, const struct steered *range, size_t nr, int node)
+{
+	const struct route *route = route_through(range, node);
+
+	for (unsigned int rank = 0; route && route->nodes[rank] != node; rank++) {
+		size_t count;
+
+		if (nodemask_has(&sweeper->full, route->nodes[rank]))
+			continue;
+		count = gather(sweeper, range, nr, node);
+		if (!count || move_to(sweeper, count, route->nodes[rank]))
+			return;
+		nodemask_add(&sweeper->full, route->nodes[rank]);
+	}
+}
+
+/* Takes @range's sweep to the end of the next block of the huge page size. */
+void sweep_block(struct sweeper *sweeper, struct steered *range)
+{
+	char *addr = range->addr + range->swept;
+	size_t len = min_size(range->len - range->swept, huge_page_size() - (uintptr_t)addr % huge_page_size());
+	size_t nr = len / page_size();
+	struct nodemask seen = {};
+
+	if (absent_bytes(addr, len) < len && !locate(&sweeper->locator, addr, nr)) {
+		for (size_t i = 0; i < nr; i++) {
+			int node = sweeper->locator.where[i];
+
+			if (node < 0 || nodemask_has(&seen, node))
+				continue;
+			nodemask_add(&seen, node);
+			promote(sweeper, range, nr, node);
+		}
+	}
+	range->swept += len;
+}
