@@ -35,9 +35,9 @@ spills_to_own_ddr() {
 	done
 }
 
-# Has the thread on CPU 0 touch 40 MiB of a heap's block, in the way $1.
+# Has the thread on CPU 0 touch 60 MiB of a heap's block, in the way $1.
 keeps_to_own_socket() {
-	./touch_subject "$1" 40 8 | tee /tmp/out
+	./touch_subject "$1" 60 8 | tee /tmp/out
 	same '' "$(grep '^thread 0 .* on node [13]' /tmp/out)"
 	in_own_hbm_of 1 7 "$(cat /tmp/out)"
 }
@@ -129,12 +129,12 @@ test_a_small_block_keeps_off_the_other_hbm_when_a_neighbour_has_filled_its_own()
 
 test_it_gets_its_own_hbm_when_that_is_full_of_page_cache() {
 	keeps_to_own_socket heap-cached
-	in_own_hbm_of 0 38 "$(cat /tmp/out)"
+	in_own_hbm_of 0 57 "$(cat /tmp/out)"
 }
 
 test_or_has_no_huge_page_left() {
 	keeps_to_own_socket heap-fragmented
-	in_own_hbm_of 0 38 "$(cat /tmp/out)"
+	in_own_hbm_of 0 57 "$(cat /tmp/out)"
 }
 
 # No one node policy gives that: the second DDR is nearer to CPU 1 than its HBM.

@@ -86,6 +86,8 @@ static const struct route *sole_route_through(const struct steered *range, int n
  */
 const struct route *route_through(const struct steered *range, int node)
 {
+	if (nodemask_has(&range->mixed, node))
+		return NULL;
 	return sole_route_through(range, node, true) ?: sole_route_through(range, node, false);
 }
 
@@ -107,7 +109,7 @@ static unsigned int rank_for_faults(struct steered *range, const struct route *r
 
 	while (rank + 1 < route->count && !room_for_faults(range, rooms, route->nodes[rank]))
 		rank++;
-	if (own <= best || route_through(range, route->from) != route)
+	if (own <= best || route_through(range, route->from) != route || !room_for_faults(range, rooms, route->from))
 		return rank;
 	return is_local || (rank > best && route_through(range, route->nodes[rank]) != route) ? own : rank;
 }
@@ -138,7 +140,7 @@ static bool try_nodes(struct steered *range, struct rooms *rooms, bool is_local,
 /* Updates @range->nodes, and returns whether they have changed. */
 bool choose_nodes(struct steered *range, struct rooms *rooms)
 {
-	struct nodemask nodes;
+	struct nodemask nodes, mixed = range->mixed;
 	bool is_local = !try_nodes(range, rooms, false, &nodes);
 
 	/* If even that misleads some CPU, it at least gets a node with room. */
@@ -151,9 +153,12 @@ bool choose_nodes(struct steered *range, struct rooms *rooms)
 		unsigned int rank = rank_for_faults(range, route, rooms, is_local);
 
 		range->spills |= rank > rank_for_moves(route, rooms);
+		if (route_through(range, route->nodes[rank]) != route)
+			nodemask_add(&mixed, route->nodes[rank]);
 		if (rank + 1 < route->count)
 			rooms->least = min_size(rooms->least, room_for_faults(range, rooms, route->nodes[rank]));
 	}
+	range->mixed = mixed;
 
 	if (nodemask_equal(&nodes, &range->nodes))
 		return false;

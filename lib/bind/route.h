@@ -27,6 +27,7 @@ enum page_kind { NOT_ASKED, BASE_PAGES, HUGE_PAGES };
  * @len: its length
  * @nodes: those of its node policy
  * @old_nodes: those before, which a mapping has until its turn comes
+ * @mixed: the nodes that faults were sent to and that do not tell whose the pages are
  * @kind: what its faults ask for
  * @spills: whether faults have been sent past a node that a move can still get room on
  * @is_written: whether it has been found written, so that this sweep is its last
@@ -40,6 +41,7 @@ struct steered {
 	size_t len;
 	struct nodemask nodes;
 	struct nodemask old_nodes;
+	struct nodemask mixed;
 	enum page_kind kind;
 	bool spills;
 	bool is_written;

@@ -157,7 +157,7 @@ static struct steered *next_to_sweep(void)
 }
 
 /*
- * Lets go of the lock meanwhile, so that a move holds up only the calls on steered ranges.
+ * Lets go of the lock meanwhile, so that other calls wait for a move only behind one on a steered range.
  * Moves take the room of faults, so it stops for a new look once it has used half of @room.
  * Returns false if it cannot begin.
  */
@@ -271,18 +271,28 @@ static void wake_watcher(void)
 	pthread_cond_signal(&steering.added);
 }
 
-/* Most children exec or need to stay single-threaded, so one gets a watcher only if its ranges do not fit. */
-static void after_fork(void)
+static void reset_after_fork(void)
 {
-	size_t total = 0, least;
-	bool spills = false;
-	int saved = errno, cancel_state;
-
 	pthread_mutex_init(&steering.lock, NULL);
 	pthread_mutex_init(&steering.moving, NULL);
 	pthread_cond_init(&steering.added, NULL);
 	steering.suspensions = 0;
 	steering.is_running = false;
+}
+
+/* Registered first, this runs before the program's own fork handlers, which may free a block. */
+__attribute__((constructor(101))) static void start_steering(void)
+{
+	pthread_atfork(NULL, NULL, reset_after_fork);
+}
+
+/* Most children exec or need to stay single-threaded, so one gets a watcher only if its ranges do not fit. */
+static void watch_after_fork(void)
+{
+	size_t total = 0, least;
+	bool spills = false;
+	int saved = errno, cancel_state;
+
 	if (!steering.ranges)
 		return;
 
@@ -305,7 +315,7 @@ static void after_fork(void)
 
 static void prepare(void)
 {
-	pthread_atfork(NULL, NULL, after_fork);
+	pthread_atfork(NULL, NULL, watch_after_fork);
 }
 
 static size_t size_with(size_t nr_routes)

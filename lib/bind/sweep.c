@@ -33,40 +33,51 @@ void sweeper_destroy(struct sweeper *sweeper)
 	free(sweeper->results);
 }
 
-/* Returns false if @node has no room for the first @count of @sweeper->pages. */
-static bool move_to(struct sweeper *sweeper, size_t count, int node)
+/* Calls on steered ranges wait for a move, and one of them may hold the claim that is in the way. */
+static bool take_room(struct sweeper *sweeper, size_t count, int node)
 {
-	size_t before = sweeper->moved;
+	if (sweeper->budget.node != node)
+		budget_close(&sweeper->budget);
+	sweeper->budget.claim.never_waits = true;
+	return budget_spend(&sweeper->budget, node, count) > 0;
+}
+
+/* Moves those of the @nr located pages that are on @from. Returns false if @to has no room for them. */
+static bool move_to(struct sweeper *sweeper, const struct steered *range, size_t nr, int from, int to)
+{
+	size_t before = sweeper->moved, count = 0;
+	struct locator *locator = &sweeper->locator;
 	uint64_t start;
 	long result;
 
-	if (sweeper->budget.node != node)
-		budget_close(&sweeper->budget);
-	if (budget_spend(&sweeper->budget, node, count) <= 0)
+	for (size_t i = 0; i < nr; i++)
+		count += locator->where[i] == from;
+	if (!take_room(sweeper, count, to))
 		return false;
 
-	for (size_t i = 0; i < count; i++) {
-		sweeper->nodes[i] = node;
-		sweeper->results[i] = -EBUSY;
+	/* A block can span several mappings, and the program may have bound one of them itself. */
+	count = 0;
+	for (size_t i = 0; i < nr; i++) {
+		if (locator->where[i] != from || !has_steered_policy(range, locator->pages[i]))
+			continue;
+		sweeper->pages[count] = locator->pages[i];
+		sweeper->nodes[count] = to;
+		sweeper->results[count++] = -EBUSY;
 	}
+	if (!count)
+		return true;
+
 	start = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
 	result = target_move_pages(&own_target, count, sweeper->pages, sweeper->nodes, sweeper->results, MPOL_MF_MOVE);
 	for (size_t i = 0; i < count; i++)
-		sweeper->moved += sweeper->results[i] == node ? page_size() : 0;
+		sweeper->moved += sweeper->results[i] == to ? page_size() : 0;
 	if (sweeper->moved > before)
 		sweeper->move_time += nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
+
+	/* A move that fails does not say which pages it took. */
+	if (result < 0)
+		locate(locator, locator->pages[0], nr);
 	return result >= 0;
-}
-
-/* A block can span several mappings, and the program may have bound one of them itself. */
-static size_t gather(struct sweeper *sweeper, const struct steered *range, size_t nr, int node)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < nr; i++)
-		if (sweeper->locator.where[i] == node && has_steered_policy(range, sweeper->locator.pages[i]))
-			sweeper->pages[count++] = sweeper->locator.pages[i];
-	return count;
 }
 
 static void promote(struct sweeper *sweeper, const struct steered *range, size_t nr, int node)
@@ -74,12 +85,9 @@ static void promote(struct sweeper *sweeper, const struct steered *range, size_t
 	const struct route *route = route_through(range, node);
 
 	for (unsigned int rank = 0; route && route->nodes[rank] != node; rank++) {
-		size_t count;
-
 		if (nodemask_has(&sweeper->full, route->nodes[rank]))
 			continue;
-		count = gather(sweeper, range, nr, node);
-		if (!count || move_to(sweeper, count, route->nodes[rank]))
+		if (move_to(sweeper, range, nr, node, route->nodes[rank]))
 			return;
 		nodemask_add(&sweeper->full, route->nodes[rank]);
 	}
@@ -93,7 +101,8 @@ void sweep_block(struct sweeper *sweeper, struct steered *range)
 	size_t nr = len / page_size();
 	struct nodemask seen = {};
 
-	if (absent_bytes(addr, len) < len && !locate(&sweeper->locator, addr, nr)) {
+	/* A page that is still shared after fork() counts as unwritten, and cannot move. */
+	if (unwritten_bytes(&own_target, addr, len) < len && !locate(&sweeper->locator, addr, nr)) {
 		for (size_t i = 0; i < nr; i++) {
 			int node = sweeper->locator.where[i];
 

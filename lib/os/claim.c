@@ -116,7 +116,7 @@ int claim_take(struct claim *claim, const struct supply *supply, size_t least, s
 		}
 
 		set_claim(claim, 0);
-		if (available < least)
+		if (available < least || claim->never_waits)
 			return 0;
 		if (available < lowest) {
 			lowest = available;

@@ -9,6 +9,7 @@
 
 /**
  * struct claim - pages that a caller is about to take, as others see it. All zeroes is none.
+ * @never_waits: set to go without where other claims are in the way
  * @is_open: whether @fd has been opened, or has failed to open
  * @fd: the file on which all who take from the same memory meet
  * @slot: where our lock on it starts
@@ -16,6 +17,7 @@
  * @others: how many others had claimed, just before the latest measurement
  */
 struct claim {
+	bool never_waits;
 	bool is_open;
 	int fd;
 	off_t slot;
