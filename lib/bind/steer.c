@@ -39,7 +39,7 @@
  * @has_news: whether a range has come since the watcher's last look
  * @is_running: whether there is a watcher
  */
-static struct steering {
+struct steering {
 	pthread_mutex_t lock;
 	pthread_mutex_t moving;
 	pthread_cond_t added;
@@ -48,7 +48,9 @@ static struct steering {
 	atomic_bool has_had_ranges;
 	bool has_news;
 	bool is_running;
-} steering = {
+};
+
+static struct steering steering = {
 	.lock = PTHREAD_MUTEX_INITIALIZER,
 	.moving = PTHREAD_MUTEX_INITIALIZER,
 	.added = PTHREAD_COND_INITIALIZER,
