@@ -328,8 +328,7 @@ static size_t size_with(size_t nr_routes)
 static void insert(struct steered **link, struct steered *range)
 {
 	range->next = *link;
-	atomic_thread_fence(memory_order_release);
-	*link = range;
+	__atomic_store_n(link, range, __ATOMIC_RELEASE);
 }
 
 static bool overlaps(const struct steered *range, const char *addr, size_t len)
