@@ -148,23 +148,35 @@ TEST_F(ids, can_each_be_bound)
 	}
 }
 
-/* The estimate leaves out the short part of each per-CPU list, which is megabytes. */
-static int64_t all_free(int id, int node)
+/*
+ * Returns the free of @id, and in @by_kernel what zoneinfo has free at the same moment. Both count
+ * the per-CPU lists whole, though the id leaves out the short part of each.
+ */
+static int64_t all_free(int id, int node, int64_t *by_kernel)
 {
-	struct levels levels;
+	struct levels before, after;
+	int64_t by_id;
 
 	write_text("1", "/proc/sys/vm/compact_memory");
-	levels = node_levels(node);
-	return (int64_t)number_in(id, "free") + levels.with_cpus - levels.parked;
+	do {
+		before = node_levels(node);
+		by_id = (int64_t)number_in(id, "free");
+		after = node_levels(node);
+	} while (labs(before.spare - after.spare) + labs(before.with_cpus - after.with_cpus) > MIB);
+	*by_kernel = after.spare + after.with_cpus;
+	return by_id + after.with_cpus - after.parked;
 }
 
+/* The kernel takes and frees memory of its own meanwhile, so only it knows how much has gone. */
 TEST_F(ids, have_less_free_by_what_is_taken)
 {
 	int node = whole_node(), id = id_on(node);
-	int64_t before = all_free(id, node);
-	int64_t taken = (int64_t)bytes_on(map_on(node, 48 * MIB, MADV_HUGEPAGE), 48 * MIB, node);
+	int64_t before, after, by_id = all_free(id, node, &before);
 
-	EXPECT_LE(labs(before - taken - all_free(id, node)), 8 * MIB);
+	map_on(node, 48 * MIB, MADV_HUGEPAGE);
+	by_id -= all_free(id, node, &after);
+	ASSERT_GT(before - after, (int64_t)(16 * MIB));
+	EXPECT_LE(labs(before - after - by_id), 4 * MIB);
 }
 
 TEST_F(ids, can_be_overwritten_by_root_alone)
