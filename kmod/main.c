@@ -5,7 +5,6 @@
 #include "api/api.h"
 #include "binding/binding.h"
 #include "id/discover.h"
-#include "mm/migrate.h"
 #include "source/node.h"
 
 #define CREATE_TRACE_POINTS
@@ -16,7 +15,6 @@ static int __init memid_init(void)
 	int err;
 
 	memid_node_init();
-	memid_migrate_init();
 
 	err = memid_sysfs_init();
 	if (err)

@@ -4,32 +4,16 @@
  * That interface was made for device drivers, and leaves to its caller checks
  * that migrate_pages() makes itself. All of this runs under mmap_lock.
  */
-#include <linux/hash.h>
 #include <linux/hugetlb_inline.h>
 #include <linux/memory_hotplug.h>
 #include <linux/memoryids.h>
 #include <linux/pagemap.h>
 #include <linux/userfaultfd_k.h>
 
+#include "block_lock.h"
 #include "copy.h"
 #include "migrate.h"
 #include "pagewalk.h"
-
-#define SETUP_LOCK_BITS 8
-
-/*
- * migrate_vma_setup() leaks a huge page that it finds locked, as it is while another setup
- * splits it. These locks, hashed by mm and PMD, serialize our own calls.
- */
-static struct mutex setup_locks[1 << SETUP_LOCK_BITS];
-
-void memid_migrate_init(void)
-{
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(setup_locks); i++)
-		mutex_init(&setup_locks[i]);
-}
 
 /* Why no page of @vma may be replaced, or MEMID_MOVABLE. */
 int memid_vma_skip_reason(struct vm_area_struct *vma)
@@ -154,11 +138,14 @@ unsigned long memid_migrate_to(struct page *new, unsigned long src)
 	       memid_migrate_dst_entry(new) : 0;
 }
 
+/*
+ * migrate_vma_setup() leaks a huge page that it finds locked, as it is while another setup
+ * splits it. So our own calls on one block take turns.
+ */
 static int memid_migrate_setup(struct migrate_vma *migrate)
 {
-	unsigned long key = (unsigned long)migrate->vma->vm_mm + (migrate->start >> PMD_SHIFT);
-	struct mutex *lock = &setup_locks[hash_long(key, SETUP_LOCK_BITS)];
-	int err = mutex_lock_killable(lock);
+	struct memid_block_lock lock;
+	int err = memid_lock_block(&lock, migrate->vma->vm_mm, migrate->start);
 
 	if (err)
 		return err;
@@ -173,7 +160,7 @@ static int memid_migrate_setup(struct migrate_vma *migrate)
 		err = -EBUSY;
 	else
 		err = migrate_vma_setup(migrate);
-	mutex_unlock(lock);
+	memid_unlock_block(&lock);
 	return err;
 }
 

@@ -35,7 +35,6 @@ static inline bool memid_migrated(const struct memid_run *run, unsigned int i)
 	return run->src[i] & MIGRATE_PFN_MIGRATE;
 }
 
-void memid_migrate_init(void);
 int memid_vma_skip_reason(struct vm_area_struct *vma);
 bool memid_vma_populatable(struct vm_area_struct *vma);
 int memid_page_skip_reason(const struct memid_scan *scan, unsigned int i, unsigned int how);
