@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What happens when a list or a cgroup is full: calls fail, faults spill, and nobody is killed. */
 #include <fcntl.h>
-#include <sched.h>
 
 #include "harness.h"
 #include "paths.h"
@@ -125,10 +124,10 @@ static int race(size_t len, int advice, void (*when_done)(void))
 /* The neighbour and a last block may each take a huge page's worth past the high watermark. */
 static void check_reserve(void)
 {
-	struct levels levels = node_levels(HBM_NODE);
+	int64_t spare = above_high_watermark(HBM_NODE);
 
-	if (levels.spare + levels.boost + levels.with_cpus < -(int64_t)HUGE_PAGE)
-		die("the HBM is %ld KiB below its high watermark", -levels.spare / 1024);
+	if (spare < -(int64_t)HUGE_PAGE)
+		die("the HBM is %ld KiB below its high watermark", -spare / 1024);
 }
 
 /* As under numactl --membind, it keeps faulting on the HBM. */
@@ -152,30 +151,17 @@ TEST_F(full, racing_calls_leave_the_node_its_reserve)
 	EXPECT_EQ(self->kills, vmstat("oom_kill"));
 }
 
-/* Each reading of the levels ages the lists of a node without CPUs, and old ones are drained. */
-static void drain_hbm(void)
-{
-	for (int i = 0; i < 16; i++)
-		node_levels(HBM_NODE);
-}
+static const int page_sizes[] = { MADV_NOHUGEPAGE, MADV_HUGEPAGE };
 
 TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
 {
-	static const int advice[] = { MADV_NOHUGEPAGE, MADV_HUGEPAGE };
-
 	for (int turn = 0; turn < 6; turn++) {
 		size_t len = (turn ? 216 : 220) * MIB;
-		char *addr = map(len, advice[turn / 3]);
-		cpu_set_t one = {};
-
-		/* System calls alone cannot have all that was freed as pages of the other size. */
-		if (variant->path == NO_MODULE && turn % 3 == 0)
-			drain_hbm();
+		char *addr = map(len, page_sizes[turn / 3]);
 
 		/* Linux 6.1 does not tell where a page is that NUMA balancing has marked. */
 		set_node(addr, len, BIG_NODE);
-		CPU_SET(turn % 2, &one);
-		ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
+		run_on(turn % 2);
 		EXPECT_EQ(0, populate_hbm(addr, len)) {
 			struct levels levels = node_levels(HBM_NODE);
 
@@ -184,6 +170,36 @@ TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
 		}
 		EXPECT_EQ(len, bytes_on(addr, len, HBM_NODE));
 		munmap(addr, len);
+	}
+}
+
+/* Each size is populated and moved, after the other was freed on this CPU or on the next. */
+TEST_F(full, freed_pages_of_the_other_size_are_room_too)
+{
+	const size_t len = 256 * MIB;
+
+	for (int turn = 0; turn < 8; turn++) {
+		char *addr = turn & 2 ? map_on(BIG_NODE, len, page_sizes[turn % 2]) : map(len, page_sizes[turn % 2]);
+		struct levels levels;
+
+		run_on(turn / 4);
+		munmap(map_on(HBM_NODE, 64 * MIB, page_sizes[1 - turn % 2]), 64 * MIB);
+		run_on(0);
+		EXPECT_EQ(ENOMEM, bind_nodes(addr, len, PMBIND_BIND, PMBIND_F_POPULATE | PMBIND_F_MOVE, NULL,
+					     LIST(HBM_NODE)));
+
+		/* Less than a block may stay in the node, and as much on each CPU's list. */
+		levels = node_levels(HBM_NODE);
+		EXPECT_LT(levels.spare + levels.with_cpus, (int64_t)(3 * HUGE_PAGE))
+			TH_LOG("turn %d left %ld KiB on the lists", turn, levels.with_cpus / 1024);
+		check_reserve();
+
+		/* A populate leaves one mapping, as growing needs. */
+		if (!(turn & 2)) {
+			addr = mremap(addr, len, len + PAGE, MREMAP_MAYMOVE);
+			ASSERT_NE(MAP_FAILED, addr);
+		}
+		munmap(addr, len + (turn & 2 ? 0 : PAGE));
 	}
 }
 

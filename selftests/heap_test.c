@@ -3,7 +3,6 @@
 #include <linux/kernel-page-flags.h>
 #include <memoryids/hbwmalloc.h>
 #include <memoryids/heap.h>
-#include <sched.h>
 #include <sys/time.h>
 
 #include "harness.h"
@@ -144,16 +143,6 @@ TEST_F(psize, leaves_khugepaged_shut_out_of_a_shared_node)
 	wait_for_khugepaged();
 	EXPECT_EQ(0, bytes_flagged(block, 8 * MIB, KPF_THP));
 	EXPECT_EQ(8 * MIB, bytes_in(block, 8 * MIB, hbm));
-}
-
-static void run_on(int cpu)
-{
-	cpu_set_t set;
-
-	CPU_ZERO(&set);
-	CPU_SET(cpu, &set);
-	if (sched_setaffinity(0, sizeof(set), &set))
-		die("cannot run on CPU %d", cpu);
 }
 
 /* The node that has all the pages of a new run and of a new huge allocation, or -1. */

@@ -4,7 +4,6 @@
  * in order of node and then of physical address. MEMORYIDS_CPUS holds the nearest
  * CPUs of each, as "FIRST[-LAST] ...".
  */
-#include <sched.h>
 
 #include "harness.h"
 #include "paths.h"
@@ -40,16 +39,6 @@ static bool is_near(int id, int cpu)
 	long first = strtol(expected_cpus(id), &end, 10);
 
 	return cpu >= first && cpu <= (*end ? strtol(end + 1, NULL, 10) : first);
-}
-
-static void run_on(int cpu)
-{
-	cpu_set_t cpus;
-
-	CPU_ZERO(&cpus);
-	CPU_SET(cpu, &cpus);
-	if (sched_setaffinity(0, sizeof(cpus), &cpus))
-		die("cannot run on CPU %d", cpu);
 }
 
 FIXTURE(ids) {};
@@ -148,21 +137,28 @@ TEST_F(ids, can_each_be_bound)
 	}
 }
 
+/* Returns whether the node's levels were the same before and after the read. */
+static bool read_free(int id, int node, int64_t *by_id, struct levels *after)
+{
+	struct levels before = node_levels(node);
+
+	*by_id = (int64_t)number_in(id, "free");
+	*after = node_levels(node);
+	return labs(before.spare - after->spare) + labs(before.with_cpus - after->with_cpus) <= MIB;
+}
+
 /*
  * Returns the free of @id, and in @by_kernel what zoneinfo has free at the same moment. Both count
  * the per-CPU lists whole, though the id leaves out the short part of each.
  */
 static int64_t all_free(int id, int node, int64_t *by_kernel)
 {
-	struct levels before, after;
+	struct levels after;
 	int64_t by_id;
 
 	write_text("1", "/proc/sys/vm/compact_memory");
-	do {
-		before = node_levels(node);
-		by_id = (int64_t)number_in(id, "free");
-		after = node_levels(node);
-	} while (labs(before.spare - after.spare) + labs(before.with_cpus - after.with_cpus) > MIB);
+	if (!within(20, read_free(id, node, &by_id, &after)))
+		die("the free memory of node %d keeps changing", node);
 	*by_kernel = after.spare + after.with_cpus;
 	return by_id + after.with_cpus - after.parked;
 }

@@ -76,6 +76,7 @@ struct levels {
 };
 
 struct levels node_levels(int node);
+int64_t above_high_watermark(int node);
 int fill_with_cache(int node);
 int fill_with_moved_cache(int node);
 
@@ -121,6 +122,8 @@ const char *uevents(int socket, const char *subsystem);
 })
 
 double seconds(void);
+
+void run_on(int cpu);
 
 pid_t fork_until_stopped(void);
 

@@ -56,13 +56,6 @@ FIXTURE_TEARDOWN_PARENT(order)
 	write_text("0", VM "/percpu_pagelist_high_fraction");
 }
 
-static int64_t above_high_watermark(int node)
-{
-	struct levels levels = node_levels(node);
-
-	return levels.spare + levels.boost + levels.with_cpus;
-}
-
 /* @node took all of its room, and no more. */
 static void expect_full(struct __test_metadata *_metadata, FIXTURE_DATA(order) *self,
 			const char *addr, size_t len, int node)

@@ -97,6 +97,7 @@ int result_of_counts(const struct request *request);
 /* faults.c */
 int set_node_policy(const struct request *request);
 int steer_faults(const struct request *request, unsigned int entry, void *addr, size_t len);
+int fault_base_page(const struct request *request, unsigned int entry, char *addr, int advice);
 int populate_pages(const struct target *target, char *addr, size_t len, int advice);
 
 /* module.c */

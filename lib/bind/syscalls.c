@@ -12,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include "../base/error.h"
 #include "../base/util.h"
@@ -158,6 +157,14 @@ static void close_rank(struct placement *p)
 	p->request->ran_out = true;
 }
 
+/* A huge page that the program has already is split only where the call would fail for want of room. */
+static size_t base_pages_needed(const struct placement *p)
+{
+	if (!needs_fault(p, 0) && (p->request->mode != PMBIND_BIND || p->open + 1 < p->fallback))
+		return 0;
+	return (size_t)(p->request->addr + p->request->len - p->addr) / page_size();
+}
+
 /* Advances to the first rank with room for what the block wants of it, and takes that. */
 static int claim_room(struct placement *p)
 {
@@ -168,6 +175,8 @@ static int claim_room(struct placement *p)
 		if (*open_rank_is_full(p))
 			continue;
 		budget->may_drain = true;
+		budget->needed = base_pages_needed(p);
+		budget->splits_huge_pages = !needs_fault(p, 0);
 		if (p->mapping->hugetlb_size)
 			fits = count_wanted(p) <= hugetlb_room(node, p->mapping->hugetlb_size);
 		else
@@ -178,18 +187,14 @@ static int claim_room(struct placement *p)
 	return 0;
 }
 
-static long faults_so_far(void)
+static bool avoids_huge_page(const struct placement *p)
 {
-	struct rusage usage = {};
-
-	getrusage(RUSAGE_THREAD, &usage);
-	return usage.ru_minflt;
+	return p->budgets[p->entries[p->open]].takes_base_pages && !p->mapping->file && !p->mapping->hugetlb_size;
 }
 
 static int fault_block(struct placement *p)
 {
 	unsigned int entry = p->entries[p->open];
-	long faults = faults_so_far();
 	bool faulted = false;
 	size_t run;
 
@@ -205,12 +210,14 @@ static int fault_block(struct placement *p)
 			return -1;
 		p->steered = entry;
 
+		if (avoids_huge_page(p) && run * page_size() == huge_page_size() &&
+		    fault_base_page(p->request, entry, p->addr, p->mapping->populate))
+			return -1;
 		if (populate_pages(&p->request->target, p->addr + i * page_size(), run * page_size(),
 				   p->mapping->populate))
 			return -1;
 		faulted = true;
 	}
-	p->budgets[entry].faults_base_pages = (size_t)(faults_so_far() - faults) > p->nr / 2;
 	return faulted ? locate(&p->locator, p->addr, p->nr) : 0;
 }
 
@@ -283,6 +290,8 @@ static int move_block(struct placement *p)
 		return 1;
 	}
 
+	if (avoids_huge_page(p))
+		split_large_page(&p->request->target, p->addr);
 	if (!split_partial_huge_pages(&p->request->target, p->addr, p->nr * page_size()))
 		return 0;
 	if (move_all(p, count)) {

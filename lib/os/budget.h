@@ -13,8 +13,11 @@
  * @node: the node
  * @wanted: what the caller needs now
  * @may_drain: set to go after the pages on per-CPU lists too, where the module will not
- * @faults_base_pages: set while the pages are taken by faults that give base pages
- * @has_gathered: whether those of other CPUs have been fetched
+ * @needed: the most that the caller may still want, or 0 if it cannot do with base pages
+ * @splits_huge_pages: set if it would have to split pages for that, so that it is asked as late as possible
+ * @takes_base_pages: tells the caller to take base pages, because the rest of the room is on its CPU's list
+ * @has_gathered: whether the pages of other CPUs have been fetched
+ * @has_split: whether the huge pages on the caller's list have been split
  * @overdrawn: whether the node may be below its high watermark on account of parked pages
  */
 struct budget {
@@ -25,8 +28,11 @@ struct budget {
 	int node;
 	size_t wanted;
 	bool may_drain;
-	bool faults_base_pages;
+	size_t needed;
+	bool splits_huge_pages;
+	bool takes_base_pages;
 	bool has_gathered;
+	bool has_split;
 	bool overdrawn;
 };
 

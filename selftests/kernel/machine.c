@@ -175,6 +175,14 @@ struct levels node_levels(int node)
 	return levels;
 }
 
+/* All that is free, less the watermark without its boost. */
+int64_t above_high_watermark(int node)
+{
+	struct levels levels = node_levels(node);
+
+	return levels.spare + levels.boost + levels.with_cpus;
+}
+
 /* Fills @node with clean page cache, which lasts while the returned file is open. */
 int fill_with_cache(int node)
 {

@@ -2,6 +2,7 @@
 /* Files, processes and time. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -111,6 +112,15 @@ double seconds(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void run_on(int cpu)
+{
+	cpu_set_t one = {};
+
+	CPU_SET(cpu, &one);
+	if (sched_setaffinity(0, sizeof(one), &one))
+		die("cannot run on CPU %d", cpu);
 }
 
 /* fork(), for a child that never ends by itself and must not outlast the test. */
