@@ -84,7 +84,8 @@ void *memid_heap_aligned_alloc(struct memid_heap *heap, size_t align, size_t siz
  * @size: in bytes. With 0 the block is empty, and not freed.
  *
  * The contents are kept up to the lesser size, and a special alignment is not. A
- * block of 32 MiB or more grows within its heap without being copied.
+ * block of 32 MiB or more grows within its heap without being copied. A bind is
+ * of addresses, so a block that moves has the heap's policy again.
  *
  * Return: the block, which may have moved, or NULL with @ptr valid and as it was.
  */
