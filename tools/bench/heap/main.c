@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <err.h>
 #include <limits.h>
+#include <math.h>
 #include <memkind.h>
 #include <memoryids/heap.h>
 #include <pthread.h>
@@ -20,6 +21,10 @@
 #include "../spread.h"
 
 #define ROUNDS	15
+
+/* A program's time varies by far more than the 3% that is to be shown. */
+#define PROGRAM_ROUNDS 201
+
 #define BLOCKS	1000
 #define PASSES	10000
 #define QUERY	("create table t as select value v, hex(value * 2654435761 % 1000003) h " \
@@ -102,22 +107,26 @@ static double milliseconds(char **command)
 }
 
 /* The target is for the median of @ours over @theirs, or with @difference of the one less the other. */
-static void compare(const char *title, char **ours, char **theirs, double most, bool difference)
+static void compare(const char *title, char **ours, char **theirs, int rounds, double most, bool difference)
 {
-	double results[ROUNDS];
+	double results[PROGRAM_ROUNDS];
 	struct spread spread;
+	int outside;
 
-	for (int round = 0; round < ROUNDS; round++) {
+	for (int round = 0; round < rounds; round++) {
 		double first = milliseconds(round % 2 ? ours : theirs);
 		double second = milliseconds(round % 2 ? theirs : ours);
 		double a = round % 2 ? first : second, b = round % 2 ? second : first;
 
 		results[round] = difference ? a - b : a / b;
 	}
-	spread = spread_of(results, ROUNDS);
-	printf("  %-6s %-32s %5.2f (%.2f to %.2f), at most %.2f\n",
+	spread = spread_of(results, rounds);
+
+	/* The number of results below the true median is binomial, which gives a 95% interval. */
+	outside = (int)((rounds - 1.96 * sqrt(rounds) - 1) / 2);
+	printf("  %-6s %-32s %6.3f (95%%: %.3f to %.3f), at most %.2f\n",
 	       spread.median <= most ? "met" : "MISSED", title, spread.median,
-	       spread.least, spread.most, most);
+	       results[outside], results[rounds - 1 - outside], most);
 	fflush(stdout);
 }
 
@@ -126,20 +135,20 @@ static void compare_small(char *threads)
 	char **ours = WORDS("env", self, "heap", threads);
 
 	printf("1,000 allocations of 8 to 256 bytes and their frees, in %s thread(s)\n", threads);
-	compare("time over memkind's", ours, WORDS("env", self, "memkind", threads), 1 / 1.5, false);
+	compare("time over memkind's", ours, WORDS("env", self, "memkind", threads), ROUNDS, 1 / 1.5, false);
 	compare("time over jemalloc's", ours,
-		WORDS("env", "LD_PRELOAD=libjemalloc.so.2", self, "malloc", threads), 1.2, false);
+		WORDS("env", "LD_PRELOAD=libjemalloc.so.2", self, "malloc", threads), ROUNDS, 1.2, false);
 }
 
 static void compare_programs(char *policy)
 {
 	printf("memid-run %s\n", policy);
 	compare("sqlite3's time over plain", WORDS(memid_run, policy, "sqlite3", ":memory:", QUERY),
-		WORDS("sqlite3", ":memory:", QUERY), 1.03, false);
+		WORDS("sqlite3", ":memory:", QUERY), PROGRAM_ROUNDS, 1.03, false);
 	compare("large blocks' time over plain", WORDS(memid_run, policy, self, "churn"),
-		WORDS(self, "churn"), 1.03, false);
-	compare("ms added to the start of true", WORDS(memid_run, policy, "true"), WORDS("true"), 5,
-		true);
+		WORDS(self, "churn"), PROGRAM_ROUNDS, 1.03, false);
+	compare("ms added to the start of true", WORDS(memid_run, policy, "true"), WORDS("true"),
+		PROGRAM_ROUNDS, 5, true);
 }
 
 int main(int argc, char **argv)
