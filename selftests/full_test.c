@@ -179,13 +179,17 @@ TEST_F(full, freed_pages_of_the_other_size_are_room_too)
 	const size_t len = 256 * MIB;
 
 	for (int turn = 0; turn < 8; turn++) {
-		char *addr = turn & 2 ? map_on(BIG_NODE, len, page_sizes[turn % 2]) : map(len, page_sizes[turn % 2]);
+		char *addr = map(len, page_sizes[turn % 2]);
+		bool moves = turn & 2;
 		struct levels levels;
 
+		/* The pages hold zeroes, which newer kernels free when they split a huge one. */
+		set_node(addr, len, BIG_NODE);
+		ASSERT_EQ(0, madvise(addr, moves ? len : 0, MADV_POPULATE_WRITE));
 		run_on(turn / 4);
 		munmap(map_on(HBM_NODE, 64 * MIB, page_sizes[1 - turn % 2]), 64 * MIB);
 		run_on(0);
-		EXPECT_EQ(ENOMEM, bind_nodes(addr, len, PMBIND_BIND, PMBIND_F_POPULATE | PMBIND_F_MOVE, NULL,
+		EXPECT_EQ(ENOMEM, bind_nodes(addr, len, PMBIND_BIND, moves ? PMBIND_F_MOVE : PMBIND_F_POPULATE, NULL,
 					     LIST(HBM_NODE)));
 
 		/* Less than a block may stay in the node, and as much on each CPU's list. */
@@ -194,13 +198,32 @@ TEST_F(full, freed_pages_of_the_other_size_are_room_too)
 			TH_LOG("turn %d left %ld KiB on the lists", turn, levels.with_cpus / 1024);
 		check_reserve();
 
-		/* A populate leaves one mapping, as growing needs. */
-		if (!(turn & 2)) {
+		if (moves) {
+			EXPECT_EQ(len, bytes_on(addr, len, HBM_NODE) + bytes_on(addr, len, BIG_NODE));
+		} else {
+			/* Only a single mapping can grow. */
 			addr = mremap(addr, len, len + PAGE, MREMAP_MAYMOVE);
 			ASSERT_NE(MAP_FAILED, addr);
 		}
-		munmap(addr, len + (turn & 2 ? 0 : PAGE));
+		munmap(addr, moves ? len : len + PAGE);
 	}
+}
+
+TEST_F(full, going_after_freed_pages_kills_nobody_at_the_memory_limit)
+{
+	char *freed = map_on(HBM_NODE, LEN, MADV_HUGEPAGE), *addr, limit[32];
+
+	fill_hbm();
+	enter_cgroup("memory.max", "max");
+	addr = map_on(BIG_NODE, 2 * LEN, MADV_HUGEPAGE);
+	run_on(1);
+	munmap(freed, LEN);
+	run_on(0);
+	snprintf(limit, sizeof(limit), "%lu", strtoul(read_text(CGROUP "/memory.current"), NULL, 10) + MIB);
+	write_text(limit, CGROUP "/memory.max");
+
+	EXPECT_EQ(ENOMEM, bind_nodes(addr, 2 * LEN, PMBIND_BIND, PMBIND_F_MOVE, NULL, LIST(HBM_NODE)));
+	EXPECT_EQ(self->kills, vmstat("oom_kill"));
 }
 
 TEST_F(full, a_populate_past_the_memory_limit_is_enomem_in_every_mode)

@@ -38,7 +38,9 @@ static bool memid_trylock_block(struct memid_block_lock *lock)
 int memid_lock_block(struct memid_block_lock *lock, struct mm_struct *mm, unsigned long addr)
 {
 	*lock = (struct memid_block_lock){ .mm = mm, .index = addr >> PMD_SHIFT };
-	return wait_var_event_killable(memid_bucket_of(lock), memid_trylock_block(lock)) ? -EINTR : 0;
+	if (wait_var_event_killable(memid_bucket_of(lock), memid_trylock_block(lock)))
+		return -EINTR;
+	return 0;
 }
 
 void memid_unlock_block(struct memid_block_lock *lock)
@@ -49,7 +51,7 @@ void memid_unlock_block(struct memid_block_lock *lock)
 	hlist_bl_del(&lock->link);
 	hlist_bl_unlock(bucket);
 
-	/* wake_up_var() looks for waiters without a lock. This pairs with prepare_to_wait_event(). */
+	/* Pairs with prepare_to_wait_event(), as wake_up_var() looks for waiters unlocked. */
 	smp_mb();
 	wake_up_var(bucket);
 }

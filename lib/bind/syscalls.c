@@ -30,6 +30,7 @@
 struct page_note {
 	bool faulted;
 	bool shared;
+	bool was_split;
 };
 
 /**
@@ -118,8 +119,8 @@ static void rank_nodes(struct placement *p)
 
 static bool needs_fault(const struct placement *p, size_t i)
 {
-	return !is_resident(p, i) && (p->request->flags & PMBIND_F_POPULATE) &&
-	       p->mapping->populate;
+	return !is_resident(p, i) && p->mapping->populate &&
+	       ((p->request->flags & PMBIND_F_POPULATE) || p->notes[i].was_split);
 }
 
 static bool may_move(const struct placement *p, size_t i)
@@ -190,6 +191,17 @@ static int claim_room(struct placement *p)
 static bool avoids_huge_page(const struct placement *p)
 {
 	return p->budgets[p->entries[p->open]].takes_base_pages && !p->mapping->file && !p->mapping->hugetlb_size;
+}
+
+/* Since Linux 6.12 a split frees the pages that hold only zeroes, so those have to be faulted in again. */
+static int split_block(struct placement *p)
+{
+	if (!avoids_huge_page(p) || !needs_move(p, 0) || p->mapping->populate != MADV_POPULATE_WRITE)
+		return 0;
+	for (size_t i = 0; i < p->nr; i++)
+		p->notes[i].was_split = is_resident(p, i);
+	split_large_page(&p->request->target, p->addr);
+	return locate(&p->locator, p->addr, p->nr);
 }
 
 static int fault_block(struct placement *p)
@@ -290,8 +302,6 @@ static int move_block(struct placement *p)
 		return 1;
 	}
 
-	if (avoids_huge_page(p))
-		split_large_page(&p->request->target, p->addr);
 	if (!split_partial_huge_pages(&p->request->target, p->addr, p->nr * page_size()))
 		return 0;
 	if (move_all(p, count)) {
@@ -363,7 +373,7 @@ static int place_block(struct placement *p)
 	do {
 		unsigned int rank;
 
-		if (!attempts && claim_room(p))
+		if (!attempts && (claim_room(p) || split_block(p)))
 			return -1;
 		rank = p->open;
 		if ((rank < p->fallback || request->mode != PMBIND_BIND) && fault_block(p))

@@ -25,12 +25,19 @@ static bool can_repay(const struct budget *budget, const struct node_memory *mem
 	return memory->above_high && memory->parked >= 2 * budget->wanted;
 }
 
-/* Base pages come from their CPU's own list first. The lists must hold all that the node would lack. */
+/* Base pages come from their CPU's own list first. If the last loan has not shortened it, it holds other pages. */
+static bool can_use_own_list(const struct budget *budget, const struct node_memory *memory)
+{
+	return budget->takes_base_pages && memory->on_own_cpu >= budget->wanted &&
+	       (!budget->on_cpus_at_loan || memory->on_cpus < budget->on_cpus_at_loan);
+}
+
+/* The lists must hold all that the node would lack. */
 static bool can_lend(const struct budget *budget, const struct node_memory *memory)
 {
 	if (memory->above_min < 2 * budget->wanted || memory->on_cpus < memory->below_high + budget->wanted)
 		return false;
-	return (budget->takes_base_pages && memory->on_own_cpu >= budget->wanted) || can_repay(budget, memory);
+	return can_use_own_list(budget, memory) || can_repay(budget, memory);
 }
 
 /* The last huge page that is taken can leave another on the list, so faults stop asking for them early. */
@@ -74,6 +81,7 @@ static int measure_room(void *context, uint64_t *pages)
 	if (drains && memory.room < budget->wanted && can_lend(budget, &memory)) {
 		*pages = budget->wanted;
 		budget->overdrawn = true;
+		budget->on_cpus_at_loan = budget->takes_base_pages ? memory.on_cpus : 0;
 	}
 	return 0;
 }

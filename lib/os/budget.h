@@ -18,6 +18,7 @@
  * @takes_base_pages: tells the caller to take base pages, because the rest of the room is on its CPU's list
  * @has_gathered: whether the pages of other CPUs have been fetched
  * @has_split: whether the huge pages on the caller's list have been split
+ * @on_cpus_at_loan: what was on all lists when base pages were last lent against them, or 0
  * @overdrawn: whether the node may be below its high watermark on account of parked pages
  */
 struct budget {
@@ -33,6 +34,7 @@ struct budget {
 	bool takes_base_pages;
 	bool has_gathered;
 	bool has_split;
+	uint64_t on_cpus_at_loan;
 	bool overdrawn;
 };
 

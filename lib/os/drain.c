@@ -14,6 +14,7 @@
 
 #include "../base/sysfs.h"
 #include "../base/threads.h"
+#include "cgroup.h"
 #include "drain.h"
 #include "nodemask.h"
 #include "split.h"
@@ -32,9 +33,13 @@ static bool is_isolated(int cpu)
 /* Returns a mapping of @len bytes and a huge page, in which fill_area() takes pages of @node, or NULL. */
 static char *map_area(int node, size_t len)
 {
-	char *area = mmap(NULL, len + huge_page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct nodemask mask = {};
+	char *area;
 
+	/* The kernel kills where a fault would pass memory.max. */
+	if (cgroup_headroom(&own_target) < 2 * len)
+		return NULL;
+	area = mmap(NULL, len + huge_page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (area == MAP_FAILED)
 		return NULL;
 	nodemask_add(&mask, node);
