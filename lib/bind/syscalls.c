@@ -161,7 +161,9 @@ static void close_rank(struct placement *p)
 /* A huge page that the program has already is split only where the call would fail for want of room. */
 static size_t base_pages_needed(const struct placement *p)
 {
-	if (!needs_fault(p, 0) && (p->request->mode != PMBIND_BIND || p->open + 1 < p->fallback))
+	bool is_last = p->open + 1 == p->fallback && !p->request->is_cut_short;
+
+	if (!needs_fault(p, 0) && !(is_last && p->request->mode == PMBIND_BIND))
 		return 0;
 	return (size_t)(p->request->addr + p->request->len - p->addr) / page_size();
 }
