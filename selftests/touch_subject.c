@@ -253,17 +253,24 @@ static void write_and_await_move(char *addr, size_t len)
 		die("no page has come to the first HBM");
 }
 
+/* A node can get free pages back after it was filled, from a per-CPU list or from kswapd. */
+static bool cache_keeps_faults_off(int cache, char *addr)
+{
+	add_cache(cache, 2, node_levels(2).spare - (int64_t)MIB);
+	return !faults_may_go_to(addr, 2);
+}
+
 /* Moves a block to the first DDR while the watcher is moving its pages from there. */
 static void rebind_during_sweep(char *addr, size_t len)
 {
 	struct memid_policy ddr;
-	cpu_set_t first = {};
+	int cache;
 
-	CPU_SET(0, &first);
-	sched_setaffinity(0, sizeof(first), &first);
-	fill_with_cache(2);
-	if (memid_policy_parse(&ddr, "ddr") || !within(30, !faults_may_go_to(addr, 2)))
-		die("the block's faults still go to the first HBM");
+	run_on(0);
+	cache = fill_with_cache(2);
+	if (memid_policy_parse(&ddr, "ddr") || !within(30, cache_keeps_faults_off(cache, addr)))
+		die("the block's faults still go to the first HBM, which has %ld KiB spare; %s", node_levels(2).spare / 1024,
+		    is_watched() ? "it is watched" : "the watcher has ended");
 	write_and_await_move(addr, len / 2);
 	if (memid_bind(addr, len, &ddr, PMBIND_F_MOVE))
 		die("cannot bind the block: %s", memid_last_error());

@@ -183,22 +183,28 @@ int64_t above_high_watermark(int node)
 	return levels.spare + levels.boost + levels.with_cpus;
 }
 
-/* Fills @node with clean page cache, which lasts while the returned file is open. */
-int fill_with_cache(int node)
+/* Reads @len more bytes of @fd into the page cache of @node. */
+void add_cache(int fd, int node, int64_t len)
 {
-	int fd = open_or_die(device_named_by("MEMORYIDS_CACHE_DEVICE"), O_RDONLY);
-	size_t len = node_levels(node).spare;
 	unsigned long mask = 1UL << node;
 	static char buffer[1 << 18];
-	uint64_t scanned;
 
 	memset(buffer, 1, sizeof(buffer));
 	if (set_mempolicy(MPOL_BIND, &mask, MASK_BITS))
 		die("cannot bind to node %d", node);
-	for (size_t done = 0; done < len + 16 * MIB; done += sizeof(buffer))
+	for (; len > 0; len -= (int64_t)sizeof(buffer))
 		if (read(fd, buffer, sizeof(buffer)) != sizeof(buffer))
 			die("cannot read the cache device");
 	set_mempolicy(MPOL_DEFAULT, NULL, 0);
+}
+
+/* Fills @node with clean page cache, which lasts while the returned file is open. */
+int fill_with_cache(int node)
+{
+	int fd = open_or_die(device_named_by("MEMORYIDS_CACHE_DEVICE"), O_RDONLY);
+	uint64_t scanned;
+
+	add_cache(fd, node, node_levels(node).spare + (int64_t)(16 * MIB));
 
 	/* The reads woke kswapd. Let it finish, or it would go on working during the test. */
 	do {
