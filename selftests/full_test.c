@@ -151,13 +151,24 @@ TEST_F(full, racing_calls_leave_the_node_its_reserve)
 	EXPECT_EQ(self->kills, vmstat("oom_kill"));
 }
 
-static const int page_sizes[] = { MADV_NOHUGEPAGE, MADV_HUGEPAGE };
+/* Each reading of the levels ages the lists of a node without CPUs, and old ones are drained. */
+static void drain_hbm(void)
+{
+	for (int i = 0; i < 16; i++)
+		node_levels(HBM_NODE);
+}
 
 TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
 {
+	static const int advice[] = { MADV_NOHUGEPAGE, MADV_HUGEPAGE };
+
 	for (int turn = 0; turn < 6; turn++) {
 		size_t len = (turn ? 216 : 220) * MIB;
-		char *addr = map(len, page_sizes[turn / 3]);
+		char *addr = map(len, advice[turn / 3]);
+
+		/* System calls alone cannot have all that was freed as pages of the other size. */
+		if (variant->path == NO_MODULE && turn % 3 == 0)
+			drain_hbm();
 
 		/* Linux 6.1 does not tell where a page is that NUMA balancing has marked. */
 		set_node(addr, len, BIG_NODE);
@@ -170,42 +181,6 @@ TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
 		}
 		EXPECT_EQ(len, bytes_on(addr, len, HBM_NODE));
 		munmap(addr, len);
-	}
-}
-
-/* Each size is populated and moved, after the other was freed on this CPU or on the next. */
-TEST_F(full, freed_pages_of_the_other_size_are_room_too)
-{
-	const size_t len = 256 * MIB;
-
-	for (int turn = 0; turn < 8; turn++) {
-		char *addr = map(len, page_sizes[turn % 2]);
-		bool moves = turn & 2;
-		struct levels levels;
-
-		/* The pages hold zeroes, which newer kernels free when they split a huge one. */
-		set_node(addr, len, BIG_NODE);
-		ASSERT_EQ(0, madvise(addr, moves ? len : 0, MADV_POPULATE_WRITE));
-		run_on(turn / 4);
-		munmap(map_on(HBM_NODE, 64 * MIB, page_sizes[1 - turn % 2]), 64 * MIB);
-		run_on(0);
-		EXPECT_EQ(ENOMEM, bind_nodes(addr, len, PMBIND_BIND, moves ? PMBIND_F_MOVE : PMBIND_F_POPULATE, NULL,
-					     LIST(HBM_NODE)));
-
-		/* Less than a block may stay in the node, and as much on each CPU's list. */
-		levels = node_levels(HBM_NODE);
-		EXPECT_LT(levels.spare + levels.with_cpus, (int64_t)(3 * HUGE_PAGE))
-			TH_LOG("turn %d left %ld KiB on the lists", turn, levels.with_cpus / 1024);
-		check_reserve();
-
-		if (moves) {
-			EXPECT_EQ(len, bytes_on(addr, len, HBM_NODE) + bytes_on(addr, len, BIG_NODE));
-		} else {
-			/* Only a single mapping can grow. */
-			addr = mremap(addr, len, len + PAGE, MREMAP_MAYMOVE);
-			ASSERT_NE(MAP_FAILED, addr);
-		}
-		munmap(addr, moves ? len : len + PAGE);
 	}
 }
 

@@ -85,7 +85,6 @@ int place_run_by_syscalls(struct request *request, char *addr, size_t len)
 
 	save_counts(&before, request);
 	request->nr_ids = leading_whole_nodes(request);
-	request->is_cut_short = request->nr_ids < nr_ids;
 	request->nr_full = (unsigned int)min_size(request->nr_full, request->nr_ids);
 	request->steered = 0;
 	err = place_by_syscalls(request, addr, len);
@@ -93,7 +92,6 @@ int place_run_by_syscalls(struct request *request, char *addr, size_t len)
 	counted = request->nr_ids == nr_ids &&
 		  request->report.left[PMBIND_LEFT_SPECIAL] == before.report.left[PMBIND_LEFT_SPECIAL];
 	request->nr_ids = nr_ids;
-	request->is_cut_short = false;
 	request->nr_full = (unsigned int)max_size(request->nr_full, before.nr_full);
 	if (counted)
 		return err;

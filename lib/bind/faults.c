@@ -76,24 +76,6 @@ int steer_faults(const struct request *request, unsigned int entry, void *addr, 
 	return set_part(request, addr, len, MPOL_LOCAL, NULL);
 }
 
-/*
- * Faults in the page at @addr, which is steered to @entry, as a base page. The rest of its block
- * then gets base pages too. MADV_NOHUGEPAGE could not be taken back, so a policy of
- * its own makes the page a mapping that is too small for a huge page, for a moment.
- */
-int fault_base_page(const struct request *request, unsigned int entry, char *addr, int advice)
-{
-	struct nodemask mask = {};
-
-	nodemask_add(&mask, request->nodes[entry]);
-
-	/* A process at vm.max_map_count gets the huge page. */
-	if (set_part(request, addr, page_size(), MPOL_PREFERRED_MANY, &mask))
-		return 0;
-	target_advise(&request->target, addr, page_size(), advice);
-	return steer_faults(request, entry, addr, page_size());
-}
-
 /* Any failure but a lack of memory or a hole leaves pages absent, for the caller to count. */
 int populate_pages(const struct target *target, char *addr, size_t len, int advice)
 {

@@ -19,7 +19,6 @@
  * @resumes: whether to go on after a signal, instead of failing with EINTR
  * @leaves_no_trace: whether to leave the mappings without a node policy or advice
  * @nr_ids: the length of the list
- * @is_cut_short: whether the list goes on beyond @nr_ids, with ids that system calls cannot serve
  * @nr_full: the leading entries that have run out of room, and are not tried again
  * @ran_out: whether any id has run out in this call
  * @may_split_blocks: whether an earlier call may have left a tier boundary inside a block
@@ -39,7 +38,6 @@ struct request {
 	bool resumes;
 	bool leaves_no_trace;
 	unsigned int nr_ids;
-	bool is_cut_short;
 	unsigned int nr_full;
 	bool ran_out;
 	bool may_split_blocks;
@@ -99,7 +97,6 @@ int result_of_counts(const struct request *request);
 /* faults.c */
 int set_node_policy(const struct request *request);
 int steer_faults(const struct request *request, unsigned int entry, void *addr, size_t len);
-int fault_base_page(const struct request *request, unsigned int entry, char *addr, int advice);
 int populate_pages(const struct target *target, char *addr, size_t len, int advice);
 
 /* module.c */

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "../base/error.h"
 #include "../base/util.h"
@@ -30,7 +31,6 @@
 struct page_note {
 	bool faulted;
 	bool shared;
-	bool was_split;
 };
 
 /**
@@ -119,8 +119,8 @@ static void rank_nodes(struct placement *p)
 
 static bool needs_fault(const struct placement *p, size_t i)
 {
-	return !is_resident(p, i) && p->mapping->populate &&
-	       ((p->request->flags & PMBIND_F_POPULATE) || p->notes[i].was_split);
+	return !is_resident(p, i) && (p->request->flags & PMBIND_F_POPULATE) &&
+	       p->mapping->populate;
 }
 
 static bool may_move(const struct placement *p, size_t i)
@@ -158,16 +158,6 @@ static void close_rank(struct placement *p)
 	p->request->ran_out = true;
 }
 
-/* A huge page that the program has already is split only where the call would fail for want of room. */
-static size_t base_pages_needed(const struct placement *p)
-{
-	bool is_last = p->open + 1 == p->fallback && !p->request->is_cut_short;
-
-	if (!needs_fault(p, 0) && !(is_last && p->request->mode == PMBIND_BIND))
-		return 0;
-	return (size_t)(p->request->addr + p->request->len - p->addr) / page_size();
-}
-
 /* Advances to the first rank with room for what the block wants of it, and takes that. */
 static int claim_room(struct placement *p)
 {
@@ -178,8 +168,6 @@ static int claim_room(struct placement *p)
 		if (*open_rank_is_full(p))
 			continue;
 		budget->may_drain = true;
-		budget->needed = base_pages_needed(p);
-		budget->splits_huge_pages = !needs_fault(p, 0);
 		if (p->mapping->hugetlb_size)
 			fits = count_wanted(p) <= hugetlb_room(node, p->mapping->hugetlb_size);
 		else
@@ -190,25 +178,18 @@ static int claim_room(struct placement *p)
 	return 0;
 }
 
-static bool avoids_huge_page(const struct placement *p)
+static long faults_so_far(void)
 {
-	return p->budgets[p->entries[p->open]].takes_base_pages && !p->mapping->file && !p->mapping->hugetlb_size;
-}
+	struct rusage usage = {};
 
-/* Since Linux 6.12 a split frees the pages that hold only zeroes, so those have to be faulted in again. */
-static int split_block(struct placement *p)
-{
-	if (!avoids_huge_page(p) || !needs_move(p, 0) || p->mapping->populate != MADV_POPULATE_WRITE)
-		return 0;
-	for (size_t i = 0; i < p->nr; i++)
-		p->notes[i].was_split = is_resident(p, i);
-	split_large_page(&p->request->target, p->addr);
-	return locate(&p->locator, p->addr, p->nr);
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_minflt;
 }
 
 static int fault_block(struct placement *p)
 {
 	unsigned int entry = p->entries[p->open];
+	long faults = faults_so_far();
 	bool faulted = false;
 	size_t run;
 
@@ -224,14 +205,12 @@ static int fault_block(struct placement *p)
 			return -1;
 		p->steered = entry;
 
-		if (avoids_huge_page(p) && run * page_size() == huge_page_size() &&
-		    fault_base_page(p->request, entry, p->addr, p->mapping->populate))
-			return -1;
 		if (populate_pages(&p->request->target, p->addr + i * page_size(), run * page_size(),
 				   p->mapping->populate))
 			return -1;
 		faulted = true;
 	}
+	p->budgets[entry].faults_base_pages = (size_t)(faults_so_far() - faults) > p->nr / 2;
 	return faulted ? locate(&p->locator, p->addr, p->nr) : 0;
 }
 
@@ -375,7 +354,7 @@ static int place_block(struct placement *p)
 	do {
 		unsigned int rank;
 
-		if (!attempts && (claim_room(p) || split_block(p)))
+		if (!attempts && claim_room(p))
 			return -1;
 		rank = p->open;
 		if ((rank < p->fallback || request->mode != PMBIND_BIND) && fault_block(p))

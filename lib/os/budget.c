@@ -16,54 +16,16 @@
 /* From this many huge pages above the high watermark down, the pages on other CPUs' lists are wanted. */
 #define GATHER_BLOCKS 16
 
-/* From this many down, a request that does not fit goes on with base pages, which can empty its CPU's list. */
-#define LAST_BLOCKS 4
-
-/* A long list shrinks only once the node is below its high watermark, so it is paid back after each request. */
-static bool can_repay(const struct budget *budget, const struct node_memory *memory)
-{
-	return memory->above_high && memory->parked >= 2 * budget->wanted;
-}
-
-/* Base pages come from their CPU's own list first. If the last loan has not shortened it, it holds other pages. */
-static bool can_use_own_list(const struct budget *budget, const struct node_memory *memory)
-{
-	return budget->takes_base_pages && memory->on_own_cpu >= budget->wanted &&
-	       (!budget->on_cpus_at_loan || memory->on_cpus < budget->on_cpus_at_loan);
-}
-
-/* The lists must hold all that the node would lack. */
+/*
+ * Faults of base pages take from their CPU's own list first. Any other long list shrinks only
+ * once the node is below its high watermark, so it is paid back after each request.
+ */
 static bool can_lend(const struct budget *budget, const struct node_memory *memory)
 {
-	if (memory->above_min < 2 * budget->wanted || memory->on_cpus < memory->below_high + budget->wanted)
+	if (memory->above_min < 2 * budget->wanted)
 		return false;
-	return can_use_own_list(budget, memory) || can_repay(budget, memory);
-}
-
-/* The last huge page that is taken can leave another on the list, so faults stop asking for them early. */
-static bool needs_base_pages(const struct budget *budget, const struct node_memory *memory)
-{
-	if (memory->room < budget->wanted)
-		return budget->needed && !can_repay(budget, memory);
-	return !budget->splits_huge_pages && memory->room < budget->needed &&
-	       (memory->room + memory->parked) * page_size() < LAST_BLOCKS * huge_page_size();
-}
-
-static int drain_lists(struct budget *budget, struct node_memory *memory)
-{
-	size_t block = huge_page_size() / page_size();
-
-	if (!budget->has_gathered && memory->above_high < GATHER_BLOCKS * block) {
-		budget->has_gathered = true;
-		if (gather_parked_pages(budget->node, memory))
-			return -1;
-	}
-	if (!budget->has_split && memory->room < min_size(budget->needed, LAST_BLOCKS * block)) {
-		budget->has_split = true;
-		if (split_parked_pages(budget->node, memory))
-			return -1;
-	}
-	return memory->room < budget->wanted ? release_parked_pages(budget->node, memory) : 0;
+	return (budget->faults_base_pages && memory->on_own_cpu >= budget->wanted) ||
+	       (memory->above_high && memory->parked >= 2 * budget->wanted);
 }
 
 /* Dips below the watermark must not add up, so nothing is drained or lent while others take too. */
@@ -73,15 +35,20 @@ static int measure_room(void *context, uint64_t *pages)
 	bool drains = budget->may_drain && !budget->claim.others;
 	struct node_memory memory;
 
-	if (read_node_memory(budget->node, &memory) || (drains && drain_lists(budget, &memory)))
+	if (read_node_memory(budget->node, &memory))
+		return -1;
+	if (drains && !budget->has_gathered && memory.above_high * page_size() < GATHER_BLOCKS * huge_page_size()) {
+		budget->has_gathered = true;
+		if (gather_parked_pages(budget->node, &memory))
+			return -1;
+	}
+	if (drains && memory.room < budget->wanted && release_parked_pages(budget->node, &memory))
 		return -1;
 
 	*pages = memory.room;
-	budget->takes_base_pages = drains && needs_base_pages(budget, &memory);
 	if (drains && memory.room < budget->wanted && can_lend(budget, &memory)) {
 		*pages = budget->wanted;
 		budget->overdrawn = true;
-		budget->on_cpus_at_loan = budget->takes_base_pages ? memory.on_cpus : 0;
 	}
 	return 0;
 }

@@ -6,7 +6,6 @@
  * Two things work for anyone. While a zone is below its high watermark, each page that a CPU
  * frees takes a batch off that CPU's list, down to a floor. And pages that are allocated on
  * one CPU and freed on another leave the first one's list, and overflow the second's.
- * What is left on a list can be had only in the size that it was freed in.
  */
 #include <sched.h>
 #include <stdlib.h>
@@ -17,7 +16,6 @@
 #include "cgroup.h"
 #include "drain.h"
 #include "nodemask.h"
-#include "split.h"
 
 #define FEW_PAGES ((size_t)64)
 
@@ -30,50 +28,27 @@ static bool is_isolated(int cpu)
 	return is;
 }
 
-/* Returns a mapping of @len bytes and a huge page, in which fill_area() takes pages of @node, or NULL. */
-static char *map_area(int node, size_t len)
-{
-	struct nodemask mask = {};
-	char *area;
-
-	/* The kernel kills where a fault would pass memory.max. */
-	if (cgroup_headroom(&own_target) < 2 * len)
-		return NULL;
-	area = mmap(NULL, len + huge_page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (area == MAP_FAILED)
-		return NULL;
-	nodemask_add(&mask, node);
-	if (!mbind(area, len + huge_page_size(), MPOL_PREFERRED_MANY, mask.words, MASK_BITS, 0))
-		return area;
-	munmap(area, len + huge_page_size());
-	return NULL;
-}
-
-/* Returns where the pages start. */
-static char *fill_area(char *area, size_t len)
-{
-	char *addr = (char *)round_up((uintptr_t)area, huge_page_size());
-
-	madvise(addr, len, MADV_HUGEPAGE);
-	if (!mprotect(addr, len, PROT_READ | PROT_WRITE))
-		madvise(addr, len, MADV_POPULATE_WRITE);
-	return addr;
-}
-
 /* Allocates @len bytes of @node on @cpu. A few pages are freed there, and more back here. */
 static void take_from(int node, int cpu, size_t len)
 {
+	size_t reserved = len + huge_page_size();
+	char *area = mmap(NULL, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *addr = (char *)round_up((uintptr_t)area, huge_page_size());
 	struct cpus before, there = {}, here = {}, now;
-	char *area = map_area(node, len);
+	struct nodemask mask = {};
 
-	if (!area)
+	if (area == MAP_FAILED)
 		return;
 	CPU_SET_S((size_t)cpu, sizeof(there), there.sets);
 	CPU_SET_S((size_t)sched_getcpu(), sizeof(here), here.sets);
+	nodemask_add(&mask, node);
 
-	if (!sched_getaffinity(0, sizeof(before), before.sets) && !sched_setaffinity(0, sizeof(there), there.sets)) {
-		char *addr = fill_area(area, len);
-
+	if (!mbind(addr, len, MPOL_PREFERRED_MANY, mask.words, MASK_BITS, 0) &&
+	    !sched_getaffinity(0, sizeof(before), before.sets) &&
+	    !sched_setaffinity(0, sizeof(there), there.sets)) {
+		madvise(addr, len, MADV_HUGEPAGE);
+		if (!mprotect(addr, len, PROT_READ | PROT_WRITE))
+			madvise(addr, len, MADV_POPULATE_WRITE);
 		if (len == FEW_PAGES * page_size())
 			madvise(addr, len, MADV_DONTNEED);
 
@@ -84,7 +59,13 @@ static void take_from(int node, int cpu, size_t len)
 			sched_setaffinity(0, sizeof(before), before.sets);
 		}
 	}
-	munmap(area, len + huge_page_size());
+	munmap(area, reserved);
+}
+
+/* The kernel kills where a fault would pass memory.max. */
+static bool can_charge(size_t len)
+{
+	return cgroup_headroom(&own_target) >= 2 * len;
 }
 
 static uint64_t on_other_cpus(const struct node_memory *memory)
@@ -99,7 +80,7 @@ static int take_from_other(int node, struct node_memory *memory, size_t len)
 
 	/* If that list has no such pages, the kernel refills it with up to twice as many. */
 	if (memory->on_other_cpu < len / page_size() || memory->above_high < 2 * len / page_size() ||
-	    is_isolated(memory->other_cpu))
+	    is_isolated(memory->other_cpu) || !can_charge(len))
 		return 0;
 	take_from(node, memory->other_cpu, len);
 	return read_node_memory(node, memory) ?: on_other_cpus(memory) + FEW_PAGES < before;
@@ -118,34 +99,6 @@ int gather_parked_pages(int node, struct node_memory *memory)
 	return gained;
 }
 
-/* Takes a huge page and frees it as base pages. Returns 1 if the caller's list had none, 0 if it had, or -1. */
-static int split_one(int node, struct node_memory *memory)
-{
-	char *area = map_area(node, huge_page_size()), *addr;
-	struct node_memory taken;
-	bool refilled;
-
-	if (!area)
-		return 0;
-	addr = fill_area(area, huge_page_size());
-	refilled = !read_node_memory(node, &taken) && taken.on_own_cpu > memory->on_own_cpu;
-	split_large_page(&own_target, addr);
-	munmap(area, 2 * huge_page_size());
-	return read_node_memory(node, memory) ?: refilled;
-}
-
-/* Turns the huge pages on the caller's list into base pages, and updates @memory. */
-int split_parked_pages(int node, struct node_memory *memory)
-{
-	size_t block = huge_page_size() / page_size();
-	int result = 0;
-
-	/* The kernel refills a list with two, so that must fit, and the second is split too. */
-	for (uint64_t left = memory->on_own_cpu / block; left && !result && memory->above_high >= 2 * block; left--)
-		result = split_one(node, memory);
-	return result < 0 || (result && split_one(node, memory) < 0) ? -1 : 0;
-}
-
 /* Brings @node back up to its high watermark if long lists can, and updates @memory. */
 int release_parked_pages(int node, struct node_memory *memory)
 {
@@ -155,7 +108,7 @@ int release_parked_pages(int node, struct node_memory *memory)
 	       memory->above_min >= 4 * FEW_PAGES) {
 		int cpu = memory->on_other_cpu > memory->on_own_cpu ? memory->other_cpu : sched_getcpu();
 
-		if (cpu != sched_getcpu() && is_isolated(cpu))
+		if ((cpu != sched_getcpu() && is_isolated(cpu)) || !can_charge(FEW_PAGES * page_size()))
 			break;
 		before = memory->parked;
 		take_from(node, cpu, FEW_PAGES * page_size());

@@ -5,7 +5,6 @@
 #include "room.h"
 
 int gather_parked_pages(int node, struct node_memory *memory);
-int split_parked_pages(int node, struct node_memory *memory);
 int release_parked_pages(int node, struct node_memory *memory);
 
 #endif
