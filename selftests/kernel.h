@@ -97,6 +97,7 @@ struct frames {
 
 struct frames frames_named(const char *name);
 size_t bytes_free(struct frames frames);
+size_t bytes_free_among_user_pages(struct frames frames);
 
 int node_of(const void *addr);
 size_t bytes_on(const void *addr, size_t len, int node);

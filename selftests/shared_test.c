@@ -325,8 +325,10 @@ TEST_F(shared, a_declared_range_is_an_id_of_its_own)
 	ASSERT_EQ(0, memid_policy_parse(&policy, "bind:hbm"));
 	EXPECT_EQ(DECLARED, policy.ids[0]);
 
+	/* The kernel may have put data of its own in the range, and such blocks are no room. */
 	room = settled_free(DECLARED);
-	EXPECT_WITHIN_5_PERCENT(bytes_free(hbm), room);
+	EXPECT_LE(room, bytes_free(hbm) / 20 * 21);
+	EXPECT_GE(room, bytes_free_among_user_pages(hbm) / 20 * 19);
 	ASSERT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(DDR)));
 	EXPECT_EQ(0, bytes_in(addr, LEN, hbm));
 

@@ -145,6 +145,24 @@ size_t bytes_free(struct frames frames)
 	return bytes;
 }
 
+/* The part of that in blocks that are known to hold no kernel data. @frames starts and ends on a block. */
+size_t bytes_free_among_user_pages(struct frames frames)
+{
+	const uint64_t harmless = 1UL << KPF_BUDDY | 1UL << KPF_LRU | 1UL << KPF_ANON;
+	size_t count = frames.end - frames.start, bytes = 0;
+	uint64_t *flags = entries_of("/proc/kpageflags", frames.start, count);
+
+	for (uint64_t *block = flags; block < flags + count; block += PAGES(HUGE_PAGE)) {
+		size_t i, in_block = 0;
+
+		for (i = 0; i < PAGES(HUGE_PAGE) && (block[i] & harmless); i++)
+			in_block += block[i] >> KPF_BUDDY & 1 ? PAGE : 0;
+		bytes += i == PAGES(HUGE_PAGE) ? in_block : 0;
+	}
+	free(flags);
+	return bytes;
+}
+
 /* The entry of a page that CPUs cannot reach looks like swap, with the frame as its offset. */
 size_t bytes_in(const void *addr, size_t len, struct frames frames)
 {
