@@ -9,6 +9,7 @@
  */
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "../base/ranges.h"
 #include "../base/sysfs.h"
@@ -342,6 +343,18 @@ bool room_may_hold(size_t len)
 	return check.result != REFUSED;
 }
 
+/* The pause is for a program that reuses its memory. One that takes more would pass the end of a bind list. */
+static bool may_pause(void)
+{
+	static atomic_long faults;
+	struct rusage usage;
+
+	if (nanoseconds(CLOCK_MONOTONIC) >= pause_end)
+		return false;
+	return settings.mode != PMBIND_BIND || getrusage(RUSAGE_SELF, &usage) ||
+	       atomic_exchange(&faults, usage.ru_minflt) == usage.ru_minflt;
+}
+
 /*
  * Accounts for @volume bytes of small allocations, which may or may not be new memory. Returns
  * the generation of the latest check.
@@ -353,7 +366,7 @@ unsigned int room_sample(size_t volume)
 
 	small_credit -= (int64_t)volume;
 	is_spent = small_credit < 0 && !nothing_to_decide;
-	if (is_spent ? nanoseconds(CLOCK_MONOTONIC) >= pause_end : generation && !is_credit_fresh())
+	if (is_spent ? !may_pause() : generation && !is_credit_fresh())
 		isolate(check_room, &check);
 	return generation;
 }
