@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What happens when a list or a cgroup is full: calls fail, faults spill, and nobody is killed. */
 #include <fcntl.h>
+#include <time.h>
 
 #include "harness.h"
 #include "paths.h"
 
 #define LEN	(24 * MIB)
 #define RACERS	8
+#define PCP_FRACTION "/proc/sys/vm/percpu_pagelist_high_fraction"
 
 FIXTURE(full) {
 	uint64_t kills;
@@ -151,11 +153,50 @@ TEST_F(full, racing_calls_leave_the_node_its_reserve)
 	EXPECT_EQ(self->kills, vmstat("oom_kill"));
 }
 
-/* Each reading of the levels ages the lists of a node without CPUs, and old ones are drained. */
+#define CLAIMED (2 * HUGE_PAGE)
+
+/* The claim of a racer that was preempted just before its faults, or -1. */
+static int claim = -1;
+
+static void resume_racer(void)
+{
+	int fd = claim;
+
+	claim = -1;
+	if (fd >= 0 && map_on(HBM_NODE, CLAIMED, MADV_HUGEPAGE))
+		close(fd);
+}
+
+/* Stands in for the C library's, so that the racer goes on as soon as the library waits for it. */
+int usleep(useconds_t us)
+{
+	resume_racer();
+	return nanosleep(&(struct timespec){ us / 1000000, us % 1000000 * 1000L }, NULL);
+}
+
+TEST_F(full, what_a_preempted_call_has_claimed_is_left_to_it)
+{
+	struct flock lock = { .l_type = F_RDLCK, .l_start = 1, .l_len = PAGES(CLAIMED) };
+
+	run_on(0);
+	claim = open_or_die("/sys/devices/system/node/node1/meminfo", O_RDONLY);
+	ASSERT_EQ(0, fcntl(claim, F_OFD_SETLK, &lock));
+	fill_hbm();
+	resume_racer();
+	check_reserve();
+}
+
+/* While a CPU's list is over its limit, each page that it frees takes a batch off. */
 static void drain_hbm(void)
 {
-	for (int i = 0; i < 16; i++)
-		node_levels(HBM_NODE);
+	write_text("100000", PCP_FRACTION);
+	for (int cpu = 0; cpu < 2; cpu++) {
+		run_on(cpu);
+		munmap(map_on(HBM_NODE, MIB, MADV_NOHUGEPAGE), MIB);
+	}
+	write_text("0", PCP_FRACTION);
+	if (node_levels(HBM_NODE).with_cpus > (int64_t)(3 * MIB))
+		die("the per-CPU lists do not drain");
 }
 
 TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)

@@ -117,6 +117,29 @@ static void work_on_blocks(struct request *request, char *addr, size_t len, part
 			run_in_parts(work, &blocks, shares[blocks.entry]);
 }
 
+static int measure_room(void *job, uint64_t *pages)
+{
+	const struct blocks *blocks = job;
+
+	*pages = module_room(blocks->request, blocks->entry).room / page_size();
+	return 0;
+}
+
+/* The module takes over near the end of the room, but cannot see what other callers' fast paths have claimed. */
+int place_run_of_last_holes(struct request *request, char *addr, size_t len)
+{
+	struct blocks blocks = { .request = request, .entry = entry_for(request, addr) };
+	struct budget budget = { .measure = measure_room, .context = &blocks };
+	int err;
+
+	if (blocks.entry < request->nr_ids && request->nodes[blocks.entry] >= 0 &&
+	    request->sources[blocks.entry] == SOURCE_WHOLE_NODE)
+		budget_spend(&budget, request->nodes[blocks.entry], len / page_size());
+	err = place_run_by_module(request, addr, len);
+	budget_close(&budget);
+	return err;
+}
+
 void move_huge_pages(struct request *request, char *addr, size_t len)
 {
 	work_on_blocks(request, addr, len, move_part);

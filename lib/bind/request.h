@@ -114,6 +114,7 @@ int place_by_syscalls(struct request *request, char *addr, size_t len);
 /* huge.c */
 void move_huge_pages(struct request *request, char *addr, size_t len);
 void fill_holes(struct request *request, char *addr, size_t len);
+int place_run_of_last_holes(struct request *request, char *addr, size_t len);
 
 /* thp.c */
 bool huge_pages_are_always_on(void);

@@ -13,7 +13,9 @@
 /* Threads fill their parts in any order, so a fast path gets only this share of what is free. */
 #define SHARE_OF_ROOM	3
 
-enum engine { ENGINE_NONE, ENGINE_MODULE, ENGINE_MODULE_ONLY, ENGINE_HUGE, ENGINE_HOLES, ENGINE_SYSCALLS };
+enum engine {
+	ENGINE_NONE, ENGINE_MODULE, ENGINE_MODULE_ONLY, ENGINE_HUGE, ENGINE_HOLES, ENGINE_LAST_HOLES, ENGINE_SYSCALLS,
+};
 
 /**
  * struct walk - one pass over the range of a request
@@ -162,7 +164,7 @@ static enum engine fit_to_room(struct walk *walk, enum engine engine, size_t *le
 		return ENGINE_MODULE;
 	if (ample)
 		return engine;
-	return engine == ENGINE_HUGE ? ENGINE_SYSCALLS : ENGINE_MODULE;
+	return engine == ENGINE_HUGE ? ENGINE_SYSCALLS : ENGINE_LAST_HOLES;
 }
 
 /* The first entry that may still get pages and is an id of a shared node, or the list's length. */
@@ -249,6 +251,7 @@ static int place_next_run(struct walk *walk)
 		[ENGINE_MODULE_ONLY]	= { "by the module alone", place_run_by_module_only },
 		[ENGINE_HUGE]		= { "huge pages, by move_pages(2)", place_run_of_huge_pages },
 		[ENGINE_HOLES]		= { "new huge pages, by faults", place_run_of_holes },
+		[ENGINE_LAST_HOLES]	= { "by the module", place_run_of_last_holes },
 		[ENGINE_SYSCALLS]	= { "block by block, by system calls", place_run_by_syscalls },
 	};
 	const struct memid_extent *run = &walk->runs[walk->next];
