@@ -225,6 +225,30 @@ TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
 	}
 }
 
+TEST(the_module_makes_freed_base_pages_room_for_a_move_of_huge_ones)
+{
+	const size_t len = 256 * MIB;
+
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+	use_path(LIBRARY);
+	for (int cpu = 0; cpu < 2; cpu++) {
+		char *addr = map_on(BIG_NODE, len, MADV_HUGEPAGE);
+		struct levels levels;
+
+		run_on(cpu);
+		munmap(map_on(HBM_NODE, 64 * MIB, MADV_NOHUGEPAGE), 64 * MIB);
+		run_on(0);
+		EXPECT_EQ(ENOMEM, bind_nodes(addr, len, PMBIND_BIND, PMBIND_F_MOVE, NULL, LIST(HBM_NODE)));
+
+		/* Less than a block stays in the node, and little on the lists. */
+		levels = node_levels(HBM_NODE);
+		EXPECT_LT(levels.spare + levels.with_cpus, (int64_t)(2 * HUGE_PAGE));
+		check_reserve();
+		munmap(addr, len);
+	}
+}
+
 TEST_F(full, going_after_freed_pages_kills_nobody_at_the_memory_limit)
 {
 	char *freed = map_on(HBM_NODE, LEN, MADV_HUGEPAGE), *addr, limit[32];

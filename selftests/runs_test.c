@@ -161,6 +161,9 @@ TEST_F(runs, the_room_of_an_id_is_what_the_kernel_shows)
 	EXPECT_LE((int64_t)room.free, (before < after ? after : before) + (int64_t)MIB);
 	EXPECT_GE(room.room, room.free);
 
+	room.flags = MEMORYIDS_ROOM_F_DRAIN << 1;
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_GET_ROOM, &room));
+	room.flags = 0;
 	room.id = MAX_ID;
 	EXPECT_EQ(ENODEV, call(MEMORYIDS_IOC_GET_ROOM, &room));
 }

@@ -13,6 +13,7 @@
 #include "../place/place.h"
 #include "../place/query.h"
 #include "../place/rebalance.h"
+#include "../source/node.h"
 #include "../source/source.h"
 #include "api.h"
 
@@ -237,7 +238,7 @@ static int memid_ioctl_get_room(struct memid_target *target, union any_args *any
 	struct memoryids_room_args *args = &any->room;
 	const struct memid *id = memid_find(args->id);
 
-	if (args->flags)
+	if (args->flags & ~MEMORYIDS_ROOM_F_DRAIN)
 		return -EINVAL;
 	if (!id)
 		return -ENODEV;
@@ -246,6 +247,8 @@ static int memid_ioctl_get_room(struct memid_target *target, union any_args *any
 	args->free = 0;
 	if (!memid_target_can_use(target, id))
 		return 0;
+	if ((args->flags & MEMORYIDS_ROOM_F_DRAIN) && memid_is_node(id))
+		memid_drain_node(id->nid);
 	args->room = PFN_PHYS(memid_source_of(id)->room(id));
 	if (memid_is_node(id))
 		args->free = min(args->room, PFN_PHYS(memid_node_levels(id->nid).above_high));

@@ -174,7 +174,7 @@ void memid_drain_lru_batches(void)
 	}
 }
 
-static void memid_drain_node(int nid)
+void memid_drain_node(int nid)
 {
 	struct zone *zone;
 

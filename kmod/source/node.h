@@ -8,6 +8,7 @@
 
 void memid_node_init(void);
 struct mutex *memid_node_contig_lock(int nid);
+void memid_drain_node(int nid);
 void memid_drain_lru_batches(void);
 unsigned int memid_zone_alloc(struct zone *zone, struct page **pages, unsigned int nr);
 unsigned int memid_node_alloc_nowait(int nid, struct page **pages, unsigned int nr);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The module's ioctls for a request, and their errors in words. */
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 
 #include "../base/error.h"
 #include "../base/threads.h"
@@ -142,22 +141,13 @@ struct memoryids_room_args module_room(const struct request *request, unsigned i
 	return args;
 }
 
-/* The module drains a node's per-CPU lists before it refuses a page, so ask it for one. */
 void module_drain(const struct request *request, unsigned int entry)
 {
-	void *page = mmap(NULL, page_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct pmbind_args args = {
+	struct memoryids_room_args args = {
 		.size = sizeof(args),
-		.mode = PMBIND_BIND,
-		.flags = PMBIND_F_POPULATE,
-		.nr_ids = 1,
-		.addr = (uintptr_t)page,
-		.len = page_size(),
-		.ids = (uintptr_t)&request->ids[entry],
+		.flags = MEMORYIDS_ROOM_F_DRAIN,
+		.id = request->ids[entry],
 	};
 
-	if (page == MAP_FAILED)
-		return;
-	call(request, MEMORYIDS_IOC_PMBIND, &args);
-	munmap(page, page_size());
+	call(request, MEMORYIDS_IOC_GET_ROOM, &args);
 }

@@ -158,6 +158,18 @@ static void close_rank(struct placement *p)
 	p->request->ran_out = true;
 }
 
+/* System calls cannot have the pages of the other size on per-CPU lists, but the module can drain those. */
+static bool drain_by_module(const struct placement *p)
+{
+	struct node_memory memory;
+
+	if (!target_has_device(&p->request->target) || read_node_memory(node_at(p, p->open), &memory) ||
+	    memory.room + memory.on_cpus < count_wanted(p))
+		return false;
+	module_drain(p->request, p->entries[p->open]);
+	return true;
+}
+
 /* Advances to the first rank with room for what the block wants of it, and takes that. */
 static int claim_room(struct placement *p)
 {
@@ -171,6 +183,8 @@ static int claim_room(struct placement *p)
 		if (p->mapping->hugetlb_size)
 			fits = count_wanted(p) <= hugetlb_room(node, p->mapping->hugetlb_size);
 		else
+			fits = budget_spend(budget, node, count_wanted(p));
+		if (!fits && !p->mapping->hugetlb_size && drain_by_module(p))
 			fits = budget_spend(budget, node, count_wanted(p));
 		if (fits)
 			return fits < 0 ? -1 : 0;

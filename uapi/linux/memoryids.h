@@ -283,10 +283,13 @@ struct memoryids_advice_args {
 	__aligned_u64 advice;
 };
 
+/* First have the per-CPU lists of a whole node give their free pages back. */
+#define MEMORYIDS_ROOM_F_DRAIN		0x1U
+
 /**
  * struct memoryids_room_args - the argument of MEMORYIDS_IOC_GET_ROOM
  * @size: sizeof(struct memoryids_room_args)
- * @flags: zero
+ * @flags: zero or MEMORYIDS_ROOM_F_DRAIN
  * @id: an id; one that has never existed is ENODEV
  * @room: out: an estimate of the bytes that a bind can place on it
  * @free: out: for a whole node, the part of that which is free already; otherwise 0
