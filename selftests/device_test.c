@@ -2,7 +2,6 @@
 /* Device memory, from the ivshmem device of four-tiers. Pages are judged by their frames. */
 #include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/uio.h>
 
 #include "driver.h"
@@ -305,17 +304,12 @@ TEST_F(pool, a_quota_holds_for_each_user_over_all_processes)
 
 TEST_F(pool, comes_free_of_pages_that_were_locked_and_unmapped_on_another_cpu)
 {
-	cpu_set_t cpus = {};
-
-	CPU_SET(1, &cpus);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(cpus), &cpus));
+	run_on(1);
 	ASSERT_EQ(0, munmap(self->addr + 8 * PAGE, LEN - 8 * PAGE));
 	ASSERT_EQ(0, mlock2(self->addr, 8 * PAGE, MLOCK_ONFAULT));
 	ASSERT_EQ(0, munmap(self->addr, 8 * PAGE));
 
-	CPU_ZERO(&cpus);
-	CPU_SET(0, &cpus);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(cpus), &cpus));
+	run_on(0);
 	write_text(pci_name(), DRIVER_DIR "/unbind");
 	EXPECT_FALSE(exists(ID_DIR, POOL));
 }

@@ -5,7 +5,6 @@
 #include <linux/userfaultfd.h>
 #include <numaif.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -275,12 +274,10 @@ static void *keep_moving(void *addr)
 TEST_F(guard, a_huge_page_in_migration_is_not_taken_for_a_hole)
 {
 	char *addr = map_on(BIG_NODE, HUGE_PAGE, MADV_HUGEPAGE);
-	cpu_set_t one_cpu = {};
 	pthread_t thread;
 
 	/* On one CPU, spinning until the other thread has finished would never end. */
-	CPU_SET(0, &one_cpu);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(one_cpu), &one_cpu));
+	run_on(0);
 	ASSERT_EQ(0, pthread_create(&thread, NULL, keep_moving, addr));
 	for (int round = 0; round < 200; round++) {
 		usleep(1000);

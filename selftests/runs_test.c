@@ -4,7 +4,6 @@
 #include <linux/kernel-page-flags.h>
 #include <linux/userfaultfd.h>
 #include <numaif.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
@@ -172,15 +171,12 @@ TEST_F(runs, the_room_of_an_id_is_what_the_kernel_shows)
 TEST_F(runs, pages_that_another_cpu_has_in_a_batch_move_too)
 {
 	char *addr = map_on(BIG_NODE, 8 * PAGE, MADV_NOHUGEPAGE);
-	cpu_set_t first = {}, second = {};
 
-	CPU_SET(0, &first);
-	CPU_SET(1, &second);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(second), &second));
+	run_on(1);
 	write_text("1", "/proc/sys/vm/compact_memory");
 	ASSERT_EQ(0, madvise(addr, 8 * PAGE, MADV_FREE));
 	fill(addr, 8 * PAGE);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(first), &first));
+	run_on(0);
 
 	ASSERT_EQ(0, raw_bind(addr, 8 * PAGE, PMBIND_BIND, PMBIND_F_MOVE, NULL, LIST(HBM_NODE)));
 	EXPECT_EQ(8 * PAGE, bytes_on(addr, 8 * PAGE, HBM_NODE));

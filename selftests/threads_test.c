@@ -2,7 +2,6 @@
 /* The short ways of a bind: threads, whole huge pages, and leaving alone what is in place. */
 #include <linux/kernel-page-flags.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/time.h>
 
 #include "harness.h"
@@ -74,7 +73,6 @@ TEST_F(threads, serve_a_big_bind_within_the_limit_and_the_affinity)
 {
 	bool by_module = variant->advice == MADV_NOHUGEPAGE ||
 			 (variant->flags & PMBIND_F_MOVE && module_has(MEMORYIDS_FEATURE_MOVES_HUGE_PAGES));
-	cpu_set_t one = {};
 
 	/* The machine has two CPUs. The caller sleeps in the module, but works in the library. */
 	EXPECT_EQ(by_module ? 2 : 1, THREADS_FOR(LEN));
@@ -84,8 +82,7 @@ TEST_F(threads, serve_a_big_bind_within_the_limit_and_the_affinity)
 	EXPECT_EQ(0, THREADS_FOR(LEN));
 	EXPECT_EQ(1, memid_set_threads(0));
 
-	CPU_SET(1, &one);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
+	run_on(1);
 	EXPECT_EQ(0, THREADS_FOR(LEN));
 	EXPECT_EQ(1, field(read_text("/proc/self/status"), "Threads:"));
 }
@@ -205,10 +202,7 @@ TEST_F(short_way, a_signal_ends_a_move_by_several_threads_with_eintr)
 
 static void *spin(void *spinning)
 {
-	cpu_set_t one = {};
-
-	CPU_SET(1, &one);
-	sched_setaffinity(0, sizeof(one), &one);
+	run_on(1);
 	for (;;)
 		*(volatile bool *)spinning = true;
 	return NULL;
@@ -233,11 +227,9 @@ TEST_F(short_way, a_range_that_is_in_place_has_no_page_unmapped)
 {
 	char *addr = map_on(HBM_NODE, 4 * MIB, MADV_NOHUGEPAGE);
 	static volatile bool spinning;
-	cpu_set_t one = {};
 	pthread_t thread;
 
-	CPU_SET(0, &one);
-	ASSERT_EQ(0, sched_setaffinity(0, sizeof(one), &one));
+	run_on(0);
 	ASSERT_EQ(0, pthread_create(&thread, NULL, spin, (void *)&spinning));
 	ASSERT_TRUE(within(10, spinning));
 
