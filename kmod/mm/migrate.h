@@ -19,14 +19,14 @@
  * @pages: the new pages. memid_migrate() leaves NULL in place of those that it has consumed.
  * @devices_only: whether to leave alone what is not on a device. Then any
  *	anonymous mapping will do, whatever its skip reason.
- * @src: for migrate_vma
+ * @src: for migrate_vma, with room for an entry for each page
  * @dst: likewise
  */
 struct memid_run {
-	struct page *pages[MEMID_BATCH_PAGES];
+	struct page **pages;
 	bool devices_only;
-	unsigned long src[MEMID_BATCH_PAGES];
-	unsigned long dst[MEMID_BATCH_PAGES];
+	unsigned long *src;
+	unsigned long *dst;
 };
 
 /* Whether the @i-th page of the run took its new page. */

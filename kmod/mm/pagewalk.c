@@ -75,6 +75,7 @@ static bool memid_read_ptes(struct memid_scan *scan, pmd_t pmd)
 {
 	spinlock_t *lock = pte_lockptr(scan->mm, &pmd);	/* the PTE lock */
 	pte_t *ptes = pte_offset_kernel(&pmd, scan->start);
+	unsigned long *pfns = scan->pfns;
 	unsigned int i, nr = scan->nr;
 	bool changing = false;
 
@@ -83,8 +84,8 @@ static bool memid_read_ptes(struct memid_scan *scan, pmd_t pmd)
 
 	spin_lock(lock);
 	for (i = 0; i < nr; i++) {
-		scan->pfns[i] = memid_decode_pte(ptep_get(ptes + i));
-		changing |= scan->pfns[i] == MEMID_PFN_CHANGING;
+		pfns[i] = memid_decode_pte(ptep_get(ptes + i));
+		changing |= pfns[i] == MEMID_PFN_CHANGING;
 	}
 	spin_unlock(lock);
 	return changing;

@@ -55,11 +55,11 @@ static const struct mmu_interval_notifier_ops scan_ops = {
 	.invalidate = memid_scan_invalidate,
 };
 
-void memid_scan_open(struct memid_scan *scan, struct mm_struct *mm, bool nowait)
+/* @pfns has room for the longest batch that will be scanned. */
+void memid_scan_open(struct memid_scan *scan, struct mm_struct *mm, unsigned long *pfns,
+		     bool nowait)
 {
-	memset(scan, 0, offsetof(struct memid_scan, pfns));
-	scan->mm = mm;
-	scan->nowait = nowait;
+	*scan = (struct memid_scan){ .mm = mm, .nowait = nowait, .pfns = pfns };
 }
 
 void memid_scan_close(struct memid_scan *scan)

@@ -45,7 +45,7 @@ struct memid_scan {
 	unsigned int nr;
 	bool uniform;
 	bool huge;
-	unsigned long pfns[MEMID_BATCH_PAGES];
+	unsigned long *pfns;
 };
 
 static inline unsigned long memid_scan_pfn(const struct memid_scan *scan, unsigned int i)
@@ -86,7 +86,8 @@ static inline int memid_restartable(int err)
 
 bool memid_range_mapped(struct mm_struct *mm, unsigned long start, unsigned long end);
 bool memid_mmap_trylock(struct mm_struct *mm);
-void memid_scan_open(struct memid_scan *scan, struct mm_struct *mm, bool nowait);
+void memid_scan_open(struct memid_scan *scan, struct mm_struct *mm, unsigned long *pfns,
+		     bool nowait);
 void memid_scan_close(struct memid_scan *scan);
 int memid_scan_lock(struct memid_scan *scan, unsigned long addr);
 int memid_scan_batch(struct memid_scan *scan, unsigned long start, unsigned long end);

@@ -20,20 +20,31 @@
 #define QUICK_ATTEMPTS	3
 #define PAUSE_US	200
 
-/* Returns NULL if there is no memory. */
+/* The arrays of a placement that have an entry for each page of a batch. */
+enum { ARRAY_PFNS, ARRAY_RESERVE, ARRAY_SRC, ARRAY_DST, NR_ARRAYS };
+
+/*
+ * Returns NULL if there is no memory. The arrays are no longer than the range needs, because
+ * init_on_alloc would spend a large part of a small bind on clearing whole ones.
+ */
 struct memid_placement *memid_placement_new(struct memid_request *request)
 {
-	struct memid_placement *p = kvmalloc(sizeof(*p), GFP_KERNEL_ACCOUNT);
+	unsigned long nr = min((request->end - request->start) >> PAGE_SHIFT, MEMID_BATCH_PAGES);
+	struct memid_placement *p;
 
+	p = kvmalloc(struct_size(p, arrays, NR_ARRAYS * nr), GFP_KERNEL_ACCOUNT);
 	if (!p)
 		return NULL;
 
-	/* Clearing the arrays too would be a large part of a small bind. */
 	memset(p, 0, offsetof(struct memid_placement, limits));
 	p->request = request;
-	p->run.devices_only = false;
-	memset(&p->reserve, 0, offsetof(struct memid_reserve, pages));
-	memid_scan_open(&p->scan, request->target->mm, request->nowait);
+	p->reserve = (struct memid_reserve){ .pages = (void *)&p->arrays[ARRAY_RESERVE * nr] };
+	p->run = (struct memid_run){
+		.src = &p->arrays[ARRAY_SRC * nr],
+		.dst = &p->arrays[ARRAY_DST * nr],
+	};
+	memid_scan_open(&p->scan, request->target->mm, &p->arrays[ARRAY_PFNS * nr],
+			request->nowait);
 	memid_order_init(&p->order, request->target, request->policy, request->nr_full);
 	p->order.over_quota = request->report.left[PMBIND_LEFT_QUOTA];
 	return p;
@@ -161,6 +172,7 @@ static unsigned int memid_batch_triage_absent(struct memid_placement *p, unsigne
 {
 	bool strict = p->request->policy->mode == PMBIND_BIND;
 	unsigned int limit = p->order.fallback + !strict;
+	bool has_room = memid_batch_first_open(p) < limit;
 	int reason = memid_vma_skip_reason(p->scan.vma);
 	bool swapped, write;
 
@@ -168,7 +180,7 @@ static unsigned int memid_batch_triage_absent(struct memid_placement *p, unsigne
 		reason = PMBIND_LEFT_ABSENT;
 	else if (reason == MEMID_MOVABLE && !memid_vma_populatable(p->scan.vma))
 		reason = PMBIND_LEFT_PROTECTED;
-	else if (reason == MEMID_MOVABLE && strict && memid_batch_first_open(p) >= limit)
+	else if (reason == MEMID_MOVABLE && strict && !has_room)
 		reason = memid_order_refusal(&p->order);
 	else if (reason == MEMID_MOVABLE && give_up)
 		reason = PMBIND_LEFT_BUSY;
@@ -181,7 +193,7 @@ static unsigned int memid_batch_triage_absent(struct memid_placement *p, unsigne
 	__set_bit(i, p->populating);
 
 	swapped = memid_scan_pfn(&p->scan, i) == MEMID_PFN_SWAPPED;
-	if (!swapped && memid_batch_first_open(p) < limit)
+	if (!swapped && has_room)
 		return limit;
 
 	/*
@@ -234,7 +246,7 @@ static void memid_batch_move_run(struct memid_placement *p, unsigned int first, 
 	unsigned int i, moved = 0;
 
 	reserve->nr -= nr;
-	memcpy(p->run.pages, reserve->pages + reserve->nr, nr * sizeof(*reserve->pages));
+	p->run.pages = reserve->pages + reserve->nr;
 	memid_migrate(&p->run, p->scan.vma, memid_scan_address(&p->scan, first), nr, populate);
 
 	for (i = 0; i < nr; i++) {

@@ -17,6 +17,7 @@
  * @scan: where they lie
  * @reserve: new pages for them
  * @run: those that are being moved
+ * @arrays: the storage of the last three
  */
 struct memid_placement {
 	struct memid_request *request;
@@ -28,6 +29,7 @@ struct memid_placement {
 	struct memid_scan scan;
 	struct memid_reserve reserve;
 	struct memid_run run;
+	unsigned long arrays[];
 };
 
 static inline bool memid_asked(const struct memid_placement *p, unsigned int flag)

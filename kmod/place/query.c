@@ -24,6 +24,7 @@
  * @nr_extents: how much of it is filled
  * @open: the extent that is still growing
  * @scan: the current batch
+ * @pfns: its frames
  */
 struct query {
 	unsigned long start;
@@ -33,6 +34,7 @@ struct query {
 	u32 nr_extents;
 	struct memid_extent open;
 	struct memid_scan scan;
+	unsigned long pfns[MEMID_BATCH_PAGES];
 };
 
 /* Describes a run of the batch from its @i-th page on. */
@@ -211,7 +213,7 @@ long memid_where(const struct memid_target *target, unsigned long start, unsigne
 	query->extents = extents;
 	query->max_extents = max_extents;
 
-	memid_scan_open(&query->scan, target->mm, false);
+	memid_scan_open(&query->scan, target->mm, query->pfns, false);
 	ret = memid_query_range(query, runs) ?: (long)query->nr_extents;
 	memid_scan_close(&query->scan);
 	kvfree(query);

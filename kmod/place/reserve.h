@@ -11,14 +11,14 @@
  * @wanted: how many the batch needs from there
  * @exhausted: whether that rank has no more than these
  * @nr: how many there are
- * @pages: the pages, each with one reference
+ * @pages: the pages, each with one reference. There is room for a whole batch.
  */
 struct memid_reserve {
 	unsigned int rank;
 	unsigned int wanted;
 	bool exhausted;
 	unsigned int nr;
-	struct page *pages[MEMID_BATCH_PAGES];
+	struct page **pages;
 };
 
 bool memid_reserve_fill_nowait(struct memid_reserve *reserve, const struct memid_target *target,

@@ -57,6 +57,30 @@ static struct page *memid_evict_alloc_page(struct vm_area_struct *vma, unsigned 
 	       alloc_pages_node(nid, gfp, 0);
 }
 
+/* A run with room for a whole batch. */
+struct eviction {
+	struct memid_run run;
+	struct page *pages[MEMID_BATCH_PAGES];
+	unsigned long src[MEMID_BATCH_PAGES];
+	unsigned long dst[MEMID_BATCH_PAGES];
+};
+
+/* For the caller to kvfree(), or NULL. */
+static struct memid_run *memid_evict_run_new(void)
+{
+	struct eviction *eviction = kvmalloc(sizeof(*eviction), GFP_KERNEL);
+
+	if (!eviction)
+		return NULL;
+	eviction->run = (struct memid_run){
+		.pages = eviction->pages,
+		.devices_only = true,
+		.src = eviction->src,
+		.dst = eviction->dst,
+	};
+	return &eviction->run;
+}
+
 /* Tries one run of the pool's pages at or above @addr. Returns where to go on, or 0 at the end. */
 static unsigned long memid_evict_run(struct memid_pool *pool, struct memid_run *run,
 				     struct mm_struct *mm, unsigned long addr)
@@ -164,10 +188,9 @@ void memid_evict_all(struct memid_pool *pool)
 		msleep(pause_ms);
 		pause_ms = min(2 * pause_ms + 1, MAX_PAUSE_MS);
 
-		run = run ?: kvmalloc(sizeof(*run), GFP_KERNEL);
+		run = run ?: memid_evict_run_new();
 		if (!run)
 			continue;
-		run->devices_only = true;
 
 		/* The early rounds skip a contended mmap_lock, so that it delays nobody else. */
 		for (nr = 0; READ_ONCE(pool->nr_used) && (mm = memid_evict_next_mm(&nr)); mmput(mm))

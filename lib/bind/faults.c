@@ -25,18 +25,18 @@ int set_node_policy(const struct request *request)
 {
 	struct nodemask mask = {};
 	int mode, first = -1;
-	bool several;
+	bool several = false;
 
 	if (request->mode == PMBIND_DEFAULT || request->leaves_no_trace)
 		return set_policy(request, MPOL_DEFAULT, NULL);
 
 	for (unsigned int i = request->nr_ids; i-- > 0;) {
 		if (request->nodes[i] >= 0) {
+			several |= first >= 0 && first != request->nodes[i];
 			first = request->nodes[i];
 			nodemask_add(&mask, first);
 		}
 	}
-	several = nodemask_count(&mask) > 1;
 
 	/* No fault can land on a device. Any policy at all keeps NUMA balancing away. */
 	if (first < 0)
