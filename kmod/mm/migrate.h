@@ -14,12 +14,18 @@
 #define MEMID_MOVE_TO_DEVICE	BIT(1)
 #define MEMID_MOVE_NOWAIT	BIT(2)
 
+/*
+ * The entries that src and dst need for each page. Where setup releases the PTE lock to split a
+ * large folio, and the table is gone afterwards, it records the whole range a second time.
+ */
+#define MEMID_RUN_ENTRIES	2
+
 /**
  * struct memid_run - consecutive pages and the new pages to put in their place
  * @pages: the new pages. memid_migrate() leaves NULL in place of those that it has consumed.
  * @devices_only: whether to leave alone what is not on a device. Then any
  *	anonymous mapping will do, whatever its skip reason.
- * @src: for migrate_vma, with room for an entry for each page
+ * @src: for migrate_vma
  * @dst: likewise
  */
 struct memid_run {

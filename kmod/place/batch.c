@@ -20,8 +20,14 @@
 #define QUICK_ATTEMPTS	3
 #define PAUSE_US	200
 
-/* The arrays of a placement that have an entry for each page of a batch. */
-enum { ARRAY_PFNS, ARRAY_RESERVE, ARRAY_SRC, ARRAY_DST, NR_ARRAYS };
+/* Where each array of a placement starts, in multiples of its longest batch. */
+enum {
+	ARRAY_PFNS,
+	ARRAY_RESERVE,
+	ARRAY_SRC,
+	ARRAY_DST = ARRAY_SRC + MEMID_RUN_ENTRIES,
+	ARRAYS_END = ARRAY_DST + MEMID_RUN_ENTRIES,
+};
 
 /*
  * Returns NULL if there is no memory. The arrays are no longer than the range needs, because
@@ -32,7 +38,7 @@ struct memid_placement *memid_placement_new(struct memid_request *request)
 	unsigned long nr = min((request->end - request->start) >> PAGE_SHIFT, MEMID_BATCH_PAGES);
 	struct memid_placement *p;
 
-	p = kvmalloc(struct_size(p, arrays, NR_ARRAYS * nr), GFP_KERNEL_ACCOUNT);
+	p = kvmalloc(struct_size(p, arrays, ARRAYS_END * nr), GFP_KERNEL_ACCOUNT);
 	if (!p)
 		return NULL;
 

@@ -61,8 +61,8 @@ static struct page *memid_evict_alloc_page(struct vm_area_struct *vma, unsigned 
 struct eviction {
 	struct memid_run run;
 	struct page *pages[MEMID_BATCH_PAGES];
-	unsigned long src[MEMID_BATCH_PAGES];
-	unsigned long dst[MEMID_BATCH_PAGES];
+	unsigned long src[MEMID_RUN_ENTRIES * MEMID_BATCH_PAGES];
+	unsigned long dst[MEMID_RUN_ENTRIES * MEMID_BATCH_PAGES];
 };
 
 /* For the caller to kvfree(), or NULL. */
