@@ -8,7 +8,7 @@
 #include "paths.h"
 
 #define LEN	(48 * MIB)
-#define SEAM	(LEN / 2 + 100 * PAGE)
+#define BOUNDARY (LEN / 2 + 100 * PAGE)
 
 #define WATERMARK_SCALE "/proc/sys/vm/watermark_scale_factor"
 
@@ -74,12 +74,12 @@ static void fill_both_nodes(void)
 		die("the nodes did not fill");
 }
 
-static char *map_on_both(size_t seam, int advice)
+static char *map_on_both(size_t boundary, int advice)
 {
 	char *addr = map(LEN, advice);
 
-	set_node(addr, seam, HBM_NODE);
-	set_node(addr + seam, LEN - seam, SMALL_NODE);
+	set_node(addr, boundary, HBM_NODE);
+	set_node(addr + boundary, LEN - boundary, SMALL_NODE);
 	fill(addr, LEN);
 	return addr;
 }
@@ -96,6 +96,7 @@ static void expect_swap(struct __test_metadata *_metadata, FIXTURE_DATA(exchange
 	ASSERT_EQ(0, bind_nodes(addr, LEN, PMBIND_BIND, PMBIND_F_MOVE | PMBIND_F_STRICT,
 				&self->outcome, LIST(SMALL_NODE, HBM_NODE)));
 	EXPECT_TRUE(lies_in_order(addr, LEN, LIST(SMALL_NODE, HBM_NODE)));
+	/* No page is out of order. Each id has what it had, but for the one block in which the first runs out. */
 	EXPECT_GE(bytes_on(addr, LEN, SMALL_NODE), LEN / 2 - HUGE_PAGE);
 	EXPECT_GE(bytes_on(addr, LEN, HBM_NODE), LEN / 2 - HUGE_PAGE);
 	EXPECT_EQ(PAGES(bytes_on(addr, LEN, SMALL_NODE)), self->outcome.placed[0]);
@@ -105,7 +106,7 @@ static void expect_swap(struct __test_metadata *_metadata, FIXTURE_DATA(exchange
 
 TEST_F(exchange, swaps_two_full_ids_without_a_third)
 {
-	char *base = map_on_both(SEAM, MADV_NOHUGEPAGE), *huge = map_on_both(LEN / 2, MADV_HUGEPAGE);
+	char *base = map_on_both(BOUNDARY, MADV_NOHUGEPAGE), *huge = map_on_both(LEN / 2, MADV_HUGEPAGE);
 	uint64_t used;
 
 	fill_both_nodes();

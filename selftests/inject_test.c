@@ -155,7 +155,7 @@ TEST_F(inject, into_binds_between_all_kinds_of_id)
 	EXPECT_EQ(4 * MIB, number_in(NONCOHERENT, "free"));
 }
 
-TEST_F(inject, into_a_move_by_a_crew_and_a_query_of_hugetlb)
+TEST_F(inject, into_a_move_by_workers_and_a_query_of_hugetlb)
 {
 	size_t len = 2 * PMBIND_THREAD_BYTES;
 	char *addr = map_on(0, len, MADV_NOHUGEPAGE);
@@ -185,7 +185,7 @@ static void *wait_for_ever(void *unused)
 	return NULL;
 }
 
-TEST_F(inject, into_the_keeper_and_a_fault_on_a_device_page)
+TEST_F(inject, into_the_rebalancer_and_a_fault_on_a_device_page)
 {
 	struct memoryids_keep_args args = { .size = sizeof(args) };
 	pthread_t company;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* PMBIND_F_KEEP, and the manners of the keeper. */
+/* PMBIND_F_KEEP, and the manners of the rebalancer. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <numaif.h>
@@ -35,13 +35,13 @@ static bool reaches_hbm(const char *addr)
 	return within(PATIENCE, bytes_on(addr, LEN, HBM_NODE) == LEN) && intact(addr, LEN);
 }
 
-/* Returns once the keeper has moved a new page, and so is done with what it had begun. */
+/* Returns once the rebalancer has moved a new page, and so is done with what it had begun. */
 static void wait_for_a_visit(void)
 {
 	char *page = map_on(BIG_NODE, PAGE, MADV_NOHUGEPAGE);
 
 	if (keep(page, PAGE, LIST(SMALL)) || !within(PATIENCE, node_of(page) == SMALL_NODE))
-		die("the keeper does not come");
+		die("the rebalancer does not come");
 	munmap(page, PAGE);
 }
 
@@ -57,18 +57,18 @@ static uint64_t threads(void)
 	return field(read_text("/proc/self/status"), "Threads:");
 }
 
-FIXTURE(keeper) {};
+FIXTURE(rebalancer) {};
 
-FIXTURE_SETUP(keeper)
+FIXTURE_SETUP(rebalancer)
 {
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
 	use_path(LIBRARY);
 }
 
-FIXTURE_TEARDOWN(keeper) {}
+FIXTURE_TEARDOWN(rebalancer) {}
 
-TEST_F(keeper, orders_a_lazy_range_and_promotes_it_when_room_appears)
+TEST_F(rebalancer, orders_a_lazy_range_and_promotes_it_when_room_appears)
 {
 	size_t len = 64 * MIB, taken, on_hbm;
 	char *addr = map(len, MADV_NOHUGEPAGE), *last = addr + len - PAGE;
@@ -85,7 +85,7 @@ TEST_F(keeper, orders_a_lazy_range_and_promotes_it_when_room_appears)
 	EXPECT_TRUE(within(PATIENCE, node_of(last) == SMALL_NODE &&
 			   bytes_on(addr, len, HBM_NODE) + bytes_on(addr, len, SMALL_NODE) == len));
 
-	/* The keeper then sees that its own moves need no mending. */
+	/* The rebalancer then sees that its own moves need no mending. */
 	wait_for_a_round();
 	on_hbm = bytes_on(addr, len, HBM_NODE);
 	ASSERT_LT(on_hbm, len / 2);
@@ -96,7 +96,7 @@ TEST_F(keeper, orders_a_lazy_range_and_promotes_it_when_room_appears)
 	EXPECT_TRUE(intact(addr, len));
 }
 
-TEST_F(keeper, brings_faults_to_an_id_that_no_node_policy_can_name)
+TEST_F(rebalancer, brings_faults_to_an_id_that_no_node_policy_can_name)
 {
 	struct frames pmem = frames_named("System RAM (kmem)");
 	char *ddr = map(LEN, MADV_NORMAL), *stripes = map(2 * LEN, MADV_NOHUGEPAGE);
@@ -110,7 +110,7 @@ TEST_F(keeper, brings_faults_to_an_id_that_no_node_policy_can_name)
 	EXPECT_TRUE(within(PATIENCE, bytes_on(stripes, 2 * LEN, HBM_NODE) == 3 * HUGE_PAGE));
 }
 
-TEST_F(keeper, looks_after_a_buffer_as_it_grows)
+TEST_F(rebalancer, looks_after_a_buffer_as_it_grows)
 {
 	struct memid_policy policy = policy_of(PMBIND_BIND, LIST(HBM_NODE)), found;
 	struct frames pmem = frames_named("System RAM (kmem)");
@@ -129,7 +129,7 @@ TEST_F(keeper, looks_after_a_buffer_as_it_grows)
 			   bytes_on(memid_buf_data(buf), LEN, SHARED_NODE) == LEN));
 }
 
-TEST_F(keeper, leaves_alone_what_was_unmapped_unbound_or_bound_without_it)
+TEST_F(rebalancer, leaves_alone_what_was_unmapped_unbound_or_bound_without_it)
 {
 	char *addr = map_on(BIG_NODE, 4 * LEN, MADV_NOHUGEPAGE);
 
@@ -141,14 +141,14 @@ TEST_F(keeper, leaves_alone_what_was_unmapped_unbound_or_bound_without_it)
 	ASSERT_EQ(0, memid_bind(addr + LEN, LEN, NULL, 0));
 	ASSERT_EQ(0, bind_list(addr + 2 * LEN, LEN, PMBIND_BIND, 0, NULL, LIST(BIG)));
 
-	/* The last quarter is still kept, and shows that the keeper has been round. */
+	/* The last quarter is still kept, and shows that the rebalancer has been round. */
 	ASSERT_EQ(0, mbind(addr + LEN, 3 * LEN, MPOL_BIND, &(unsigned long){ 1UL << SMALL_NODE }, 64,
 			   MPOL_MF_MOVE));
 	EXPECT_TRUE(within(PATIENCE, bytes_on(addr + 3 * LEN, LEN, BIG_NODE) == LEN));
 	EXPECT_EQ(3 * LEN, bytes_on(addr, 3 * LEN, SMALL_NODE));
 }
 
-TEST_F(keeper, stops_in_the_middle_of_a_pass_at_an_address_that_was_reused)
+TEST_F(rebalancer, stops_in_the_middle_of_a_pass_at_an_address_that_was_reused)
 {
 	size_t len = 160 * MIB;
 	char *addr = map_on(BIG_NODE, len, MADV_NOHUGEPAGE), *tail = addr + len - LEN;
@@ -165,7 +165,7 @@ TEST_F(keeper, stops_in_the_middle_of_a_pass_at_an_address_that_was_reused)
 	EXPECT_EQ(LEN, bytes_on(tail, LEN, SMALL_NODE));
 }
 
-TEST_F(keeper, backs_off_from_whoever_undoes_its_work)
+TEST_F(rebalancer, backs_off_from_whoever_undoes_its_work)
 {
 	char *addr = map_on(BIG_NODE, PAGE, MADV_NOHUGEPAGE);
 	double end = seconds() + 9;
@@ -181,7 +181,7 @@ TEST_F(keeper, backs_off_from_whoever_undoes_its_work)
 	EXPECT_LE(undone, 4);
 }
 
-TEST_F(keeper, survives_fork_and_a_child_can_have_its_own)
+TEST_F(rebalancer, survives_fork_and_a_child_can_have_its_own)
 {
 	char *addr = misplaced_and_kept();
 	pid_t child;
@@ -194,7 +194,7 @@ TEST_F(keeper, survives_fork_and_a_child_can_have_its_own)
 	EXPECT_TRUE(reaches_hbm(addr));
 }
 
-TEST_F(keeper, survives_dlclose)
+TEST_F(rebalancer, survives_dlclose)
 {
 	void *plugin = dlopen("./keep_plugin.so", RTLD_NOW);
 	char *addr = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
@@ -208,7 +208,7 @@ TEST_F(keeper, survives_dlclose)
 	EXPECT_TRUE(reaches_hbm(addr));
 }
 
-TEST_F(keeper, takes_no_signal_and_holds_no_descriptor_of_the_program)
+TEST_F(rebalancer, takes_no_signal_and_holds_no_descriptor_of_the_program)
 {
 	struct timespec no_wait = {};
 	sigset_t usr1;
@@ -218,7 +218,7 @@ TEST_F(keeper, takes_no_signal_and_holds_no_descriptor_of_the_program)
 	ASSERT_EQ(0, pipe2(fds, O_NONBLOCK));
 	addr = misplaced_and_kept();
 
-	/* Its default is to kill, and only the keeper could take it. */
+	/* Its default is to kill, and only the rebalancer could take it. */
 	sigemptyset(&usr1);
 	sigaddset(&usr1, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &usr1, NULL);
@@ -232,7 +232,7 @@ TEST_F(keeper, takes_no_signal_and_holds_no_descriptor_of_the_program)
 	EXPECT_EQ(SIGUSR1, sigtimedwait(&usr1, NULL, &no_wait));
 }
 
-TEST_F(keeper, ends_with_the_last_kept_binding_or_the_last_thread)
+TEST_F(rebalancer, ends_with_the_last_kept_binding_or_the_last_thread)
 {
 	pid_t child = fork();
 	char *addr;
@@ -250,7 +250,7 @@ TEST_F(keeper, ends_with_the_last_kept_binding_or_the_last_thread)
 	EXPECT_TRUE(within(PATIENCE, waitpid(child, NULL, WNOHANG) == child));
 }
 
-/* Two keepers, neither of which may keep the other alive. */
+/* Two rebalancers, neither of which may keep the other alive. */
 static void write_and_end_the_last_thread(int fd)
 {
 	__typeof__(pmbind) *other_pmbind = dlsym(dlopen("./keep_plugin.so", RTLD_NOW), "pmbind");
@@ -263,7 +263,7 @@ static void write_and_end_the_last_thread(int fd)
 	pthread_exit(NULL);
 }
 
-TEST_F(keeper, lets_exit_flush_the_files_of_a_program_whose_threads_have_ended)
+TEST_F(rebalancer, lets_exit_flush_the_files_of_a_program_whose_threads_have_ended)
 {
 	char text[16] = "";
 	pid_t child;
@@ -279,7 +279,7 @@ TEST_F(keeper, lets_exit_flush_the_files_of_a_program_whose_threads_have_ended)
 	EXPECT_STREQ("buffered", text);
 }
 
-TEST_F(keeper, is_given_a_range_only_when_that_has_been_placed)
+TEST_F(rebalancer, is_given_a_range_only_when_that_has_been_placed)
 {
 	char *addr = map_on(BIG_NODE, LEN, MADV_HUGEPAGE);
 	struct memid_policy found;
@@ -291,7 +291,7 @@ TEST_F(keeper, is_given_a_range_only_when_that_has_been_placed)
 	EXPECT_EQ(MEMID_POLICY_KEEP, found.flags);
 }
 
-TEST_F(keeper, is_not_left_to_undo_a_bind_that_the_module_never_saw)
+TEST_F(rebalancer, is_not_left_to_undo_a_bind_that_the_module_never_saw)
 {
 	char *addr = misplaced_and_kept(), *other = map(LEN, MADV_NORMAL);
 
@@ -300,7 +300,7 @@ TEST_F(keeper, is_not_left_to_undo_a_bind_that_the_module_never_saw)
 	EXPECT_EQ(0, bind_list(other, LEN, PMBIND_BIND, PMBIND_F_POPULATE, NULL, LIST(SMALL)));
 }
 
-TEST_F(keeper, needs_the_module)
+TEST_F(rebalancer, needs_the_module)
 {
 	char *addr = map(LEN, MADV_NORMAL);
 

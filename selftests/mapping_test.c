@@ -448,13 +448,13 @@ TEST_F(mappings, a_binding_reads_back_where_there_is_a_module)
 TEST(khugepaged_leaves_alone_the_block_in_which_an_id_ran_out)
 {
 	size_t len = 256 * MIB, on_hbm;
-	char *addr, *seam;
+	char *addr, *block;
 
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
 	use_path(LIBRARY);
 
-	/* One page more or less moves the seam off a boundary, should it fall on one. */
+	/* One page more or less moves the tier boundary into a block, should it fall between two. */
 	addr = map(len, MADV_HUGEPAGE);
 	do {
 		ASSERT_EQ(0, madvise(addr, len, MADV_DONTNEED));
@@ -463,14 +463,14 @@ TEST(khugepaged_leaves_alone_the_block_in_which_an_id_ran_out)
 		on_hbm = bytes_on(addr, len, HBM_NODE);
 	} while (!(on_hbm % HUGE_PAGE));
 
-	/* Keep just the seam and the block after it, which shows that khugepaged was there. */
-	seam = addr + on_hbm / HUGE_PAGE * HUGE_PAGE;
-	munmap(addr, seam - addr);
-	munmap(seam + 2 * HUGE_PAGE, addr + len - seam - 2 * HUGE_PAGE);
-	fill(seam, 2 * HUGE_PAGE);
+	/* Keep just that block and the next, which shows that khugepaged was there. */
+	block = addr + on_hbm / HUGE_PAGE * HUGE_PAGE;
+	munmap(addr, block - addr);
+	munmap(block + 2 * HUGE_PAGE, addr + len - block - 2 * HUGE_PAGE);
+	fill(block, 2 * HUGE_PAGE);
 	wait_for_khugepaged();
-	EXPECT_EQ(HUGE_PAGE, bytes_flagged(seam + HUGE_PAGE, HUGE_PAGE, KPF_THP));
-	EXPECT_EQ(on_hbm % HUGE_PAGE, bytes_on(seam, HUGE_PAGE, HBM_NODE));
+	EXPECT_EQ(HUGE_PAGE, bytes_flagged(block + HUGE_PAGE, HUGE_PAGE, KPF_THP));
+	EXPECT_EQ(on_hbm % HUGE_PAGE, bytes_on(block, HUGE_PAGE, HBM_NODE));
 }
 
 TEST_HARNESS_MAIN

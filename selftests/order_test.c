@@ -132,7 +132,7 @@ TEST_F(order, one_order_runs_through_huge_base_and_absent_pages)
 
 	ASSERT_EQ(0, bind_nodes(array, len, PMBIND_BIND, PMBIND_F_MOVE | PMBIND_F_POPULATE, NULL,
 				LIST(HBM_NODE, BIG_NODE)));
-	/* Base pages may still fit where a huge page did not, so look a little away from the seam. */
+	/* Base pages may still fit where a huge page did not, so look a little away from the tier boundary. */
 	EXPECT_EQ(192 * MIB, bytes_on(array, 192 * MIB, HBM_NODE));
 	EXPECT_GE(bytes_on(array + 256 * MIB, 32 * MIB, BIG_NODE), 32 * MIB - SLACK);
 	EXPECT_EQ(len, bytes_on(array, len, HBM_NODE) + bytes_on(array, len, BIG_NODE));

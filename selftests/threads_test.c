@@ -87,22 +87,22 @@ TEST_F(threads, serve_a_big_bind_within_the_limit_and_the_affinity)
 	EXPECT_EQ(1, field(read_text("/proc/self/status"), "Threads:"));
 }
 
-FIXTURE(short_way) {};
+FIXTURE(fast_path) {};
 
-FIXTURE_SETUP(short_way)
+FIXTURE_SETUP(fast_path)
 {
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
 	use_path(LIBRARY);
 }
 
-FIXTURE_TEARDOWN_PARENT(short_way)
+FIXTURE_TEARDOWN_PARENT(fast_path)
 {
 	write_text("always", THP "/enabled");
 	try_write("32", MAX_THREADS);
 }
 
-TEST_F(short_way, the_environment_and_root_can_limit_threads_too)
+TEST_F(fast_path, the_environment_and_root_can_limit_threads_too)
 {
 	static const struct { const char *text; unsigned int limit; } settings[] = {
 		{ "1", 1 }, { "999", PMBIND_MAX_THREADS }, { "0", PMBIND_USUAL_THREADS },
@@ -129,7 +129,7 @@ static size_t populated_huge(int advice)
 	return bytes_flagged(addr, 4 * MIB, KPF_THP);
 }
 
-TEST_F(short_way, populate_gives_huge_pages_where_a_fault_would)
+TEST_F(fast_path, populate_gives_huge_pages_where_a_fault_would)
 {
 	EXPECT_EQ(4 * MIB, populated_huge(MADV_NORMAL));
 	EXPECT_EQ(0, populated_huge(MADV_NOHUGEPAGE));
@@ -140,7 +140,7 @@ TEST_F(short_way, populate_gives_huge_pages_where_a_fault_would)
 	EXPECT_EQ(0, populated_huge(MADV_HUGEPAGE));
 }
 
-TEST_F(short_way, an_interleave_is_populated_and_moved_as_huge_pages)
+TEST_F(fast_path, an_interleave_is_populated_and_moved_as_huge_pages)
 {
 	static const int lists[][2] = { { HBM_NODE, SMALL_NODE }, { BIG_NODE, HBM_NODE } };
 	char *addr = map(LEN, MADV_HUGEPAGE);
@@ -155,7 +155,7 @@ TEST_F(short_way, an_interleave_is_populated_and_moved_as_huge_pages)
 }
 
 /* Otherwise a heap would run into the limit on mappings. mremap() takes only one. */
-TEST_F(short_way, a_range_that_is_populated_in_steps_stays_one_mapping)
+TEST_F(fast_path, a_range_that_is_populated_in_steps_stays_one_mapping)
 {
 	char *addr = map(LEN, MADV_HUGEPAGE);
 
@@ -165,7 +165,7 @@ TEST_F(short_way, a_range_that_is_populated_in_steps_stays_one_mapping)
 	EXPECT_NE(MAP_FAILED, mremap(addr, LEN, 2 * LEN, MREMAP_MAYMOVE));
 }
 
-TEST_F(short_way, a_pinned_huge_page_holds_up_none_of_the_others)
+TEST_F(fast_path, a_pinned_huge_page_holds_up_none_of_the_others)
 {
 	char *addr = map_on(BIG_NODE, LEN, MADV_HUGEPAGE);
 	struct outcome outcome;
@@ -182,7 +182,7 @@ static void take_signal(int number)
 {
 }
 
-TEST_F(short_way, a_signal_ends_a_move_by_several_threads_with_eintr)
+TEST_F(fast_path, a_signal_ends_a_move_by_several_threads_with_eintr)
 {
 	struct itimerval often = { { 0, 4000 }, { 0, 4000 } };
 	unsigned long id = id_on(HBM_NODE);
@@ -223,7 +223,7 @@ static uint64_t shootdowns_for(char *addr, size_t len, int node)
 }
 
 /* Each page that is unmapped, even if it is put back, interrupts a thread on the other CPU. */
-TEST_F(short_way, a_range_that_is_in_place_has_no_page_unmapped)
+TEST_F(fast_path, a_range_that_is_in_place_has_no_page_unmapped)
 {
 	char *addr = map_on(HBM_NODE, 4 * MIB, MADV_NOHUGEPAGE);
 	static volatile bool spinning;

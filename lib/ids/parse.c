@@ -150,7 +150,7 @@ static bool is_allowed(struct parser *parser, const struct memid_info *info)
 	return allowed;
 }
 
-static int compare_merit(const struct candidate *a, const struct candidate *b)
+static int compare_priority(const struct candidate *a, const struct candidate *b)
 {
 	if (a->remote != b->remote)
 		return a->remote - b->remote;
@@ -161,7 +161,7 @@ static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
 
-	return compare_merit(a, b) ?: (a->id > b->id) - (a->id < b->id);
+	return compare_priority(a, b) ?: (a->id > b->id) - (a->id < b->id);
 }
 
 static void sort_candidates(struct parser *parser)
@@ -185,7 +185,7 @@ static void select_class(struct parser *parser, const char *class, long place)
 	sort_candidates(parser);
 
 	while (place == NEAREST && parser->nr_candidates &&
-	       compare_merit(&sorted[0], &sorted[parser->nr_candidates - 1]))
+	       compare_priority(&sorted[0], &sorted[parser->nr_candidates - 1]))
 		parser->nr_candidates--;
 }
 
