@@ -4,7 +4,8 @@
  * lengths are multiples of a page. A failure sets errno and memid_last_error().
  *
  * There is one rule for signals: the handler runs, and the operation goes on from where it
- * was. None of these blocks a signal, fails with EINTR or is a cancellation point.
+ * was. None of these blocks a signal, fails with EINTR or is a cancellation point. A caller that
+ * changes stacks, as the preload library does, has to block signals for that itself.
  */
 #ifndef MEMID_VM_H
 #define MEMID_VM_H
