@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What happens when a list or a cgroup is full: calls fail, faults spill, and nobody is killed. */
 #include <fcntl.h>
+#include <numaif.h>
 #include <time.h>
 
 #include "harness.h"
@@ -90,6 +91,23 @@ TEST_F(full, the_kill_comes_only_when_it_is_asked_for)
 		_exit(!madvise(addr, 256 * MIB, MADV_POPULATE_WRITE));
 	EXPECT_EQ(-SIGKILL, exit_status(child));
 	write_text("<4>guest: the OOM kill is over\n", "/dev/kmsg");
+}
+
+TEST_F(full, a_policy_can_ask_for_the_kill_too)
+{
+	struct memid_policy policy = policy_of(PMBIND_BIND, LIST(HBM_NODE));
+	char *addr = map(PAGE, MADV_NORMAL);
+	struct memid_buf *buf;
+
+	ASSERT_EQ(0, memid_bind(addr, PAGE, &policy, 0));
+	EXPECT_EQ(MPOL_PREFERRED, node_policy_of(addr));
+
+	policy.flags = MEMID_POLICY_OOM_KILL | MEMID_POLICY_LAZY;
+	ASSERT_EQ(0, memid_bind(addr, PAGE, &policy, 0));
+	EXPECT_EQ(MPOL_BIND, node_policy_of(addr));
+	buf = memid_buf_new(&policy, PAGE);
+	ASSERT_EQ(0, memid_buf_resize(buf, PAGE));
+	EXPECT_EQ(MPOL_BIND, node_policy_of(memid_buf_data(buf)));
 }
 
 /* All populate @len bytes at once, and hold them until all are done. Returns how many were refused. */
@@ -199,22 +217,22 @@ static void drain_hbm(void)
 		die("the per-CPU lists do not drain");
 }
 
-TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
+static void expect_room_in_turns(struct __test_metadata *_metadata, enum path path, int mode, int turns)
 {
 	static const int advice[] = { MADV_NOHUGEPAGE, MADV_HUGEPAGE };
 
-	for (int turn = 0; turn < 6; turn++) {
+	for (int turn = 0; turn < turns; turn++) {
 		size_t len = (turn ? 216 : 220) * MIB;
 		char *addr = map(len, advice[turn / 3]);
 
 		/* System calls alone cannot have all that was freed as pages of the other size. */
-		if (variant->path == NO_MODULE && turn % 3 == 0)
+		if (path == NO_MODULE && turn % 3 == 0)
 			drain_hbm();
 
 		/* Linux 6.1 does not tell where a page is that NUMA balancing has marked. */
 		set_node(addr, len, BIG_NODE);
 		run_on(turn % 2);
-		EXPECT_EQ(0, populate_hbm(addr, len)) {
+		EXPECT_EQ(0, bind_nodes(addr, len, mode, PMBIND_F_POPULATE, NULL, LIST(HBM_NODE))) {
 			struct levels levels = node_levels(HBM_NODE);
 
 			TH_LOG("turn %d left %ld KiB spare, %ld parked and a boost of %ld", turn,
@@ -223,6 +241,16 @@ TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
 		EXPECT_EQ(len, bytes_on(addr, len, HBM_NODE));
 		munmap(addr, len);
 	}
+}
+
+TEST_F(full, pages_that_a_cpu_has_just_freed_are_room)
+{
+	expect_room_in_turns(_metadata, variant->path, PMBIND_BIND, 6);
+}
+
+TEST_F(full, nor_does_a_preferred_list_spill_past_freed_pages)
+{
+	expect_room_in_turns(_metadata, variant->path, PMBIND_PREFERRED, 3);
 }
 
 TEST(the_module_makes_freed_base_pages_room_for_a_move_of_huge_ones)

@@ -101,8 +101,11 @@ TEST_F(range, moves_past_a_large_page_that_is_pinned)
 	EXPECT_EQ(8, self->outcome.report.left[PMBIND_LEFT_BUSY]);
 }
 
-/* While this is set, the range is unmapped just after it gets a node policy of several nodes. */
+/* While this is set, the range goes away just after it gets a node policy of several nodes. */
 static bool unmaps;
+
+/* If this is set, it goes there. */
+static char *destination;
 
 long mbind(void *start, unsigned long len, int mode, const unsigned long *mask, unsigned long bits,
 	   unsigned int flags)
@@ -111,7 +114,10 @@ long mbind(void *start, unsigned long len, int mode, const unsigned long *mask, 
 
 	if (unmaps && len && (mode & 0xff) != MPOL_PREFERRED && mode != MPOL_DEFAULT) {
 		unmaps = false;
-		munmap(start, len);
+		if (!destination)
+			munmap(start, len);
+		else if (mremap(start, len, len, MREMAP_MAYMOVE | MREMAP_FIXED, destination) != destination)
+			die("mremap");
 	}
 	return ret;
 }
@@ -120,6 +126,16 @@ TEST_F(range, that_is_unmapped_on_the_way_is_efault)
 {
 	char *addr = map(LEN, MADV_NORMAL);
 
+	unmaps = true;
+	EXPECT_EQ(EFAULT, bind_nodes(addr, LEN, PMBIND_BIND, 0, NULL, LIST(HBM_NODE, BIG_NODE)));
+	EXPECT_FALSE(unmaps);
+}
+
+TEST_F(range, that_is_remapped_on_the_way_is_efault)
+{
+	char *addr = map(LEN, MADV_NORMAL);
+
+	destination = map(LEN, MADV_NORMAL);
 	unmaps = true;
 	EXPECT_EQ(EFAULT, bind_nodes(addr, LEN, PMBIND_BIND, 0, NULL, LIST(HBM_NODE, BIG_NODE)));
 	EXPECT_FALSE(unmaps);
@@ -223,6 +239,27 @@ TEST_F(module, huge_pages_come_back_when_a_rebind_leaves_the_shared_node)
 	ASSERT_EQ(0, memid_bind(addr, 2 * LEN, &self->hbm, PLACE));
 	EXPECT_FALSE(has_flag(addr, " nh"));
 	EXPECT_TRUE(has_flag(own, " nh"));
+}
+
+TEST_F(module, huge_pages_come_back_to_the_block_in_which_an_id_ran_out)
+{
+	size_t len = 256 * MIB, on_hbm;
+	char *addr = map(len, MADV_HUGEPAGE), *block;
+
+	/* The HBM may happen to run out between two blocks. */
+	do {
+		ASSERT_EQ(0, madvise(addr, len, MADV_DONTNEED));
+		map_on(HBM_NODE, 64 * PAGE, MADV_NOHUGEPAGE);
+		ASSERT_EQ(0, bind_nodes(addr, len, PMBIND_BIND, PLACE, NULL, LIST(HBM_NODE, BIG_NODE)));
+		on_hbm = bytes_on(addr, len, HBM_NODE);
+	} while (!(on_hbm % HUGE_PAGE));
+
+	block = addr + on_hbm / HUGE_PAGE * HUGE_PAGE;
+	ASSERT_EQ(0, munmap(addr, block - addr));
+	EXPECT_TRUE(has_flag(block, " nh"));
+	ASSERT_EQ(0, bind_nodes(block, HUGE_PAGE, PMBIND_BIND, PLACE, NULL, LIST(BIG_NODE)));
+	EXPECT_FALSE(has_flag(block, " nh"));
+	EXPECT_TRUE(has_flag(block, " hg"));
 }
 
 TEST_F(module, the_advice_of_a_new_mapping_at_the_same_address_stays)

@@ -201,6 +201,24 @@ static char *map_mixed(enum view view)
 	return addr;
 }
 
+TEST_F(stat, pages_of_a_bound_range_that_lie_elsewhere_are_off_the_list)
+{
+	char *addr = map(LEN, MADV_NOHUGEPAGE), *unbound = map(LEN, MADV_NOHUGEPAGE);
+	const char *json;
+
+	/* As if the HBM had been full when the first quarter was touched. */
+	set_node(addr, LEN, BIG_NODE);
+	fill(addr, LEN / 4);
+	ASSERT_EQ(0, bind_nodes(addr, LEN, PMBIND_BIND, 0, NULL, LIST(HBM_NODE)));
+	fill(addr, LEN);
+	fill(unbound, LEN);
+	ASSERT_EQ(LEN / 4, bytes_on(addr, LEN, BIG_NODE));
+
+	json = describe(variant->view, "-Jm");
+	EXPECT_EQ(LEN / 4, figure_of(json, addr, "\"off_list\":"));
+	EXPECT_EQ(0, figure_of(json, unbound, "\"off_list\":"));
+}
+
 TEST_F(stat, a_mapping_has_its_bytes_on_each_id)
 {
 	char *addr = map_mixed(variant->view);

@@ -6,6 +6,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdlib.h>
@@ -55,10 +56,19 @@ static void *use_little_stack(void *unused)
 
 static int small_stack(void)
 {
+	cpu_set_t own = {}, others;
 	pthread_attr_t attributes;
 	pthread_t thread;
 
+	/* The thread makes the first call on its CPU, if there is a second one. */
+	CPU_SET(sched_getcpu(), &own);
+	if (sched_getaffinity(0, sizeof(others), &others) || sched_setaffinity(0, sizeof(own), &own))
+		return 1;
+	if (CPU_COUNT(&others) > 1)
+		CPU_XOR(&others, &others, &own);
+
 	pthread_attr_init(&attributes);
+	pthread_attr_setaffinity_np(&attributes, sizeof(others), &others);
 	pthread_attr_setstacksize(&attributes, 16 << 10);
 	return pthread_create(&thread, &attributes, use_little_stack, NULL) || pthread_join(thread, NULL);
 }
@@ -66,7 +76,9 @@ static int small_stack(void)
 static void *outlive(void *leader)
 {
 	pthread_join((pthread_t)leader, NULL);
-	usleep(10000);
+	/* The leader lets go of its memory a little later, and /proc/self shows it no more. */
+	while (!access("/proc/self/exe", F_OK))
+		usleep(1000);
 	exit(!malloc(64 * MIB));
 }
 

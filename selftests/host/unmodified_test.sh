@@ -127,7 +127,7 @@ test_the_compiler() {
 # Debian's server is this program by another name, in a package that would start it.
 test_redis_with_its_own_jemalloc() {
 	ln -s "$(command -v redis-check-rdb)" redis-server
-	unchanged sh -c './redis-server --port 0 --unixsocket socket --save "" --enable-debug-command yes >log &
+	unchanged_in_size sh -c './redis-server --port 0 --unixsocket socket --save "" --enable-debug-command yes >log &
 		until redis-cli -s socket ping 2>/dev/null; do kill -0 $! || exit; sleep 0.05; done
 		redis-cli -s socket debug populate 50000; redis-cli -s socket debug digest
 		redis-cli -s socket shutdown; wait $!'
