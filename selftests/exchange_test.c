@@ -65,6 +65,7 @@ FIXTURE_SETUP(exchange)
 FIXTURE_TEARDOWN_PARENT(exchange)
 {
 	write_text("10", WATERMARK_SCALE);
+	write_text("0", PCP_FRACTION);
 }
 
 static void fill_both_nodes(void)
@@ -238,6 +239,12 @@ TEST_F(exchange, counts_pages_that_are_being_compacted)
 	pid_t compactor;
 
 	ASSERT_EQ(0, madvise(addr, LEN, MADV_DONTFORK));
+
+	/*
+	 * Compaction by hand parks the pages that it frees on its CPU's list. On nodes this small that
+	 * list is longer than the headroom, which it could then use up between a check and a move.
+	 */
+	write_text("100000", PCP_FRACTION);
 	fill_both_nodes();
 	compactor = start_compacting();
 	EXPECT_EQ(0, bind_nodes(addr, LEN, PMBIND_BIND, PMBIND_F_MOVE, &self->outcome, nodes, 2));

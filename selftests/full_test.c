@@ -9,7 +9,6 @@
 
 #define LEN	(24 * MIB)
 #define RACERS	8
-#define PCP_FRACTION "/proc/sys/vm/percpu_pagelist_high_fraction"
 
 FIXTURE(full) {
 	uint64_t kills;

@@ -25,6 +25,7 @@ enum { SHARED_NODE, HBM_NODE, BIG_NODE, SMALL_NODE };
 
 #define NOBODY	65534
 #define THP	"/sys/kernel/mm/transparent_hugepage"
+#define PCP_FRACTION "/proc/sys/vm/percpu_pagelist_high_fraction"
 #define CGROUP	"/sys/fs/cgroup/memoryids-test"
 
 __attribute__((format(printf, 1, 2))) _Noreturn void die(const char *format, ...);
