@@ -18,11 +18,12 @@
 
 /*
  * Faults of base pages take from their CPU's own list first. Any other long list shrinks only
- * once the node is below its high watermark, so it is paid back after each request.
+ * once the node is below its high watermark, so it is paid back after each request. What a
+ * refill has taken from below that watermark is not lent.
  */
 static bool can_lend(const struct budget *budget, const struct node_memory *memory)
 {
-	if (memory->above_min < 2 * budget->wanted)
+	if (memory->above_min < 2 * budget->wanted || memory->on_cpus < memory->below_high + budget->wanted)
 		return false;
 	return (budget->faults_base_pages && memory->on_own_cpu >= budget->wanted) ||
 	       (memory->above_high && memory->parked >= 2 * budget->wanted);

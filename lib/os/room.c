@@ -18,7 +18,7 @@
 
 /* The counters of one zone. Its "min" and "high" include a boost after fragmentation. */
 struct zone {
-	int64_t free, min, low, high, protection, present;
+	int64_t free, boost, min, low, high, protection, present;
 	int64_t inactive_file, active_file, write_pending;
 	int64_t cpu, count;
 };
@@ -28,6 +28,7 @@ static const struct field {
 	size_t offset;
 } fields[] = {
 	{ "pages free ",		offsetof(struct zone, free) },
+	{ "boost ",			offsetof(struct zone, boost) },
 	{ "min ",			offsetof(struct zone, min) },
 	{ "low ",			offsetof(struct zone, low) },
 	{ "high ",			offsetof(struct zone, high) },
@@ -84,6 +85,7 @@ static void add_zone(struct node_memory *memory, const struct zone *zone)
 
 	memory->size += positive(zone->present);
 	memory->above_high += positive(free - zone->high);
+	memory->below_high += positive(zone->high - zone->boost - zone->free);
 	memory->room += positive(free - zone->high + zone->inactive_file + zone->active_file -
 				 zone->write_pending);
 	memory->above_min += positive(free - zone->min);

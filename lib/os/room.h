@@ -8,7 +8,8 @@
  * struct node_memory - the levels of a node, in pages
  * @size: all that it has
  * @above_high: free above the high watermark
- * @room: that, and the clean page cache
+ * @below_high: what is lacking to that watermark, without its boost
+ * @room: @above_high, and the clean page cache
  * @above_min: free above the min watermark, where a move fails
  * @on_cpus: free on per-CPU lists, which none of the counts above counts
  * @parked: the part of that beyond what the kernel usually keeps there
@@ -19,6 +20,7 @@
 struct node_memory {
 	uint64_t size;
 	uint64_t above_high;
+	uint64_t below_high;
 	uint64_t room;
 	uint64_t above_min;
 	uint64_t on_cpus;
