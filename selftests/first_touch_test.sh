@@ -127,6 +127,11 @@ test_a_small_block_keeps_off_the_other_hbm_when_a_neighbour_has_filled_its_own()
 	keeps_to_own_socket heap-crowded
 }
 
+# This needs free huge pages. After page cache has filled a node, KASAN's hold on its slab leaves almost none.
+test_a_child_of_fork_has_no_thread_while_its_block_fits() {
+	same '0 alone' "$(outcome timeout 60 ./touch_subject heap-child 20 20)"
+}
+
 test_it_gets_its_own_hbm_when_that_is_full_of_page_cache() {
 	keeps_to_own_socket heap-cached
 	in_own_hbm_of 0 57 "$(cat /tmp/out)"
@@ -147,10 +152,6 @@ test_a_thread_spills_to_a_next_id_that_is_nearer_to_the_other_thread() {
 
 test_a_bind_of_the_block_is_not_undone_by_the_moves_to_hbm() {
 	same '0 MiB in HBM' "$(./touch_subject heap-rebound 100 100)"
-}
-
-test_a_child_of_fork_has_no_thread_while_its_block_fits() {
-	same '0 alone' "$(outcome timeout 60 ./touch_subject heap-child 20 20)"
 }
 
 test_a_process_whose_block_is_watched_still_ends_with_its_last_thread() {
