@@ -454,14 +454,8 @@ TEST(khugepaged_leaves_alone_the_block_in_which_an_id_ran_out)
 		SKIP(return, NEEDS_FOUR_TIERS);
 	use_path(LIBRARY);
 
-	/* One page more or less moves the tier boundary into a block, should it fall between two. */
 	addr = map(len, MADV_HUGEPAGE);
-	do {
-		ASSERT_EQ(0, madvise(addr, len, MADV_DONTNEED));
-		map_on(HBM_NODE, 64 * PAGE, MADV_NOHUGEPAGE);
-		ASSERT_EQ(0, bind_nodes(addr, len, PMBIND_BIND, PLACE, NULL, LIST(HBM_NODE, BIG_NODE)));
-		on_hbm = bytes_on(addr, len, HBM_NODE);
-	} while (!(on_hbm % HUGE_PAGE));
+	on_hbm = overflow_hbm_inside_a_block(addr, len);
 
 	/* Keep just that block and the next, which shows that khugepaged was there. */
 	block = addr + on_hbm / HUGE_PAGE * HUGE_PAGE;

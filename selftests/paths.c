@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <sys/mman.h>
 #include <string.h>
 
 #include "paths.h"
@@ -56,4 +57,21 @@ int bind_nodes(void *addr, size_t len, int mode, unsigned int flags, struct outc
 	       const int *nodes, size_t count)
 {
 	return bind_list(addr, len, mode, flags, outcome, ids_on(nodes, count), count);
+}
+
+/* Populates a range on the HBM and then on DDR, and returns the bytes on the HBM. */
+size_t overflow_hbm_inside_a_block(char *addr, size_t len)
+{
+	size_t on_hbm;
+
+	/* A few pages less move the tier boundary into a block, should it fall between two. */
+	do {
+		map_on(HBM_NODE, 64 * PAGE, MADV_NOHUGEPAGE);
+		if (madvise(addr, len, MADV_DONTNEED) ||
+		    bind_nodes(addr, len, PMBIND_BIND, PMBIND_F_MOVE | PMBIND_F_POPULATE, NULL,
+			       LIST(HBM_NODE, BIG_NODE)))
+			die("cannot populate the range");
+		on_hbm = bytes_on(addr, len, HBM_NODE);
+	} while (!(on_hbm % HUGE_PAGE));
+	return on_hbm;
 }

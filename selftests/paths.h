@@ -33,4 +33,6 @@ int bind_list(void *addr, size_t len, int mode, unsigned int flags, struct outco
 int bind_nodes(void *addr, size_t len, int mode, unsigned int flags, struct outcome *outcome,
 	       const int *nodes, size_t count);
 
+size_t overflow_hbm_inside_a_block(char *addr, size_t len);
+
 #endif

@@ -246,14 +246,7 @@ TEST_F(module, huge_pages_come_back_to_the_block_in_which_an_id_ran_out)
 	size_t len = 256 * MIB, on_hbm;
 	char *addr = map(len, MADV_HUGEPAGE), *block;
 
-	/* The HBM may happen to run out between two blocks. */
-	do {
-		ASSERT_EQ(0, madvise(addr, len, MADV_DONTNEED));
-		map_on(HBM_NODE, 64 * PAGE, MADV_NOHUGEPAGE);
-		ASSERT_EQ(0, bind_nodes(addr, len, PMBIND_BIND, PLACE, NULL, LIST(HBM_NODE, BIG_NODE)));
-		on_hbm = bytes_on(addr, len, HBM_NODE);
-	} while (!(on_hbm % HUGE_PAGE));
-
+	on_hbm = overflow_hbm_inside_a_block(addr, len);
 	block = addr + on_hbm / HUGE_PAGE * HUGE_PAGE;
 	ASSERT_EQ(0, munmap(addr, block - addr));
 	EXPECT_TRUE(has_flag(block, " nh"));
