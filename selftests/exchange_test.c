@@ -68,11 +68,21 @@ FIXTURE_TEARDOWN_PARENT(exchange)
 	write_text("0", PCP_FRACTION);
 }
 
+static bool has_room_for_a_block(int node)
+{
+	return node_levels(node).spare >= (int64_t)HUGE_PAGE;
+}
+
+/* While the second fills, the kernel may drain the per-CPU lists, which gives the first new room. */
 static void fill_both_nodes(void)
 {
-	if (bind_nodes(map(480 * MIB, MADV_HUGEPAGE), 480 * MIB, PMBIND_BIND, PMBIND_F_POPULATE, NULL,
-		       LIST(HBM_NODE, SMALL_NODE)) != ENOMEM)
-		die("the nodes did not fill");
+	int rounds = 0;
+
+	do {
+		if (++rounds > 4 || bind_nodes(map(480 * MIB, MADV_HUGEPAGE), 480 * MIB, PMBIND_BIND,
+					       PMBIND_F_POPULATE, NULL, LIST(HBM_NODE, SMALL_NODE)) != ENOMEM)
+			die("the nodes did not fill");
+	} while (has_room_for_a_block(HBM_NODE) || has_room_for_a_block(SMALL_NODE));
 }
 
 static char *map_on_both(size_t boundary, int advice)
