@@ -15,6 +15,7 @@ struct run {
 	const struct program *program;
 	volatile uint64_t *data[MAX_BUFFERS];
 	pthread_barrier_t barrier;
+	int departures;
 	int turn;
 	int next_thread;
 };
@@ -52,6 +53,21 @@ static bool take_step(struct run *run, int thread, int time)
 }
 
 /*
+ * To TSan a barrier is one clock, which a thread adds to as it arrives and reads as it
+ * leaves. One that leaves late would so be ordered after what another did on its way to
+ * the next barrier. Hence none goes on until all have left.
+ */
+static void pass_barrier(struct run *run)
+{
+	int all;
+
+	pthread_barrier_wait(&run->barrier);
+	all = (__atomic_fetch_add(&run->departures, 1, __ATOMIC_RELAXED) / THREADS + 1) * THREADS;
+	while (__atomic_load_n(&run->departures, __ATOMIC_RELAXED) < all)
+		usleep(20);
+}
+
+/*
  * TSan can miss two accesses in the same instant, so the threads take turns between
  * barriers. They do so by relaxed atomics, in which TSan sees no ordering.
  */
@@ -64,7 +80,7 @@ static void *work(void *context)
 
 	for (int step = 0; step < steps;) {
 		if (run->program->barriers >> step % MAX_TIME & 1)
-			pthread_barrier_wait(&run->barrier);
+			pass_barrier(run);
 		while (__atomic_load_n(&run->turn, __ATOMIC_RELAXED) % THREADS != thread)
 			usleep(20);
 		do {
