@@ -66,7 +66,7 @@ struct eviction {
 };
 
 /* For the caller to kvfree(), or NULL. */
-static struct memid_run *memid_evict_run_new(void)
+static struct eviction *memid_eviction_new(void)
 {
 	struct eviction *eviction = kvmalloc(sizeof(*eviction), GFP_KERNEL);
 
@@ -78,7 +78,7 @@ static struct memid_run *memid_evict_run_new(void)
 		.src = eviction->src,
 		.dst = eviction->dst,
 	};
-	return &eviction->run;
+	return eviction;
 }
 
 /* Tries one run of the pool's pages at or above @addr. Returns where to go on, or 0 at the end. */
@@ -172,7 +172,7 @@ static struct mm_struct *memid_evict_next_mm(int *nr)
 void memid_evict_all(struct memid_pool *pool)
 {
 	unsigned long warn_at = jiffies + WARN_INTERVAL;
-	struct memid_run *run = NULL;
+	struct eviction *eviction = NULL;
 	unsigned int pause_ms = 0;
 	struct mm_struct *mm;
 	int nr;
@@ -188,13 +188,13 @@ void memid_evict_all(struct memid_pool *pool)
 		msleep(pause_ms);
 		pause_ms = min(2 * pause_ms + 1, MAX_PAUSE_MS);
 
-		run = run ?: memid_evict_run_new();
-		if (!run)
+		eviction = eviction ?: memid_eviction_new();
+		if (!eviction)
 			continue;
 
 		/* The early rounds skip a contended mmap_lock, so that it delays nobody else. */
 		for (nr = 0; READ_ONCE(pool->nr_used) && (mm = memid_evict_next_mm(&nr)); mmput(mm))
-			memid_evict_mm(pool, run, mm, pause_ms == MAX_PAUSE_MS);
+			memid_evict_mm(pool, &eviction->run, mm, pause_ms == MAX_PAUSE_MS);
 	}
-	kvfree(run);
+	kvfree(eviction);
 }
