@@ -8,7 +8,6 @@
 #include "paths.h"
 
 #define ARRAY	(560 * MIB)
-#define VM	"/proc/sys/vm"
 
 /*
  * How much room an id may have left when it counts as full. Faults pull up to
@@ -31,7 +30,7 @@ ALL_PATHS(order);
 /* Compacting first mends the fragmentation that earlier tests leave behind. */
 static void measure_room(FIXTURE_DATA(order) *self)
 {
-	write_text("1", VM "/compact_memory");
+	write_text("1", "/proc/sys/vm/compact_memory");
 	for (int node = HBM_NODE; node <= SMALL_NODE; node++)
 		self->room[node] = node_levels(node).spare;
 }
@@ -44,7 +43,7 @@ FIXTURE_SETUP(order)
 
 	/* Long per-CPU lists blur the watermark, so on one path hold them to their least. */
 	if (variant->path == RAW)
-		write_text("100000", VM "/percpu_pagelist_high_fraction");
+		write_text("100000", PCP_FRACTION);
 	measure_room(self);
 }
 
@@ -53,7 +52,7 @@ FIXTURE_TEARDOWN_PARENT(order)
 	set_swap(false);
 	write_text("always", THP "/enabled");
 	set_numa_balancing(false);
-	write_text("0", VM "/percpu_pagelist_high_fraction");
+	write_text("0", PCP_FRACTION);
 }
 
 /* @node took all of its room, and no more. */
