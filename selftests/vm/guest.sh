@@ -92,6 +92,13 @@ choose_accelerator() {
 	fi
 }
 
+# An emulated CPU reads the host's TSC, whose rate is half the BogoMIPS. A guest that is
+# preempted while it measures that rate gets a clock that races, and reports false stalls.
+clock_option() {
+	[[ ${ACCELERATOR[*]} != *tcg,thread=multi* ]] ||
+		awk '$1 == "bogomips" { printf "tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo
+}
+
 # Boots machine $1 for at most $2 seconds (0: no limit) and runs the shell text
 # $3 on standard input and output. The kernel's console goes to file $4.
 boot() (
@@ -132,5 +139,5 @@ boot() (
 		-drive "if=virtio,format=raw,file=$SCRATCH/swap,throttling.bps-write=8000000" \
 		-kernel "$KERNEL_IMAGE" -initrd "$SCRATCH/initramfs" \
 		-append "console=ttyS0 loglevel=5 nokaslr panic=-1 oops=panic printk.devkmsg=on \
-			init_on_alloc=0 mitigations=off $CMDLINE ${MORE_CMDLINE-}"
+			init_on_alloc=0 mitigations=off $(clock_option) $CMDLINE ${MORE_CMDLINE-}"
 )
