@@ -8,6 +8,7 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 MANDIR ?= $(PREFIX)/share/man
 UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
 
 # Everything that is built goes here.
@@ -25,7 +26,7 @@ COMPILE = $(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 objects_of = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 
 CORE_OBJECTS := $(call objects_of,$(foreach layer,base os ids query bind,lib/$(layer)/*.c))
-MAIN_OBJECTS := $(CORE_OBJECTS) $(call objects_of,lib/vm/*.c lib/alloc/*.c)
+MAIN_OBJECTS := $(CORE_OBJECTS) $(call objects_of,lib/move/*.c lib/vm/*.c lib/alloc/*.c)
 LIB_OBJECTS := $(MAIN_OBJECTS) $(call objects_of,lib/plan/*.c lib/rings/*.c)
 LIB_HEADERS := $(patsubst lib/include/%,%,$(wildcard lib/include/*.h* lib/include/*/*.h*))
 SHARED := $(O)/libmemoryids.so.$(VERSION)
@@ -149,7 +150,7 @@ $(O)/man/made: Documentation/man/from-headers $(addprefix lib/include/,$(filter 
 
 include lib/heap/build.mk lib/preload/build.mk $(wildcard tools/*/build.mk tools/bench/*/build.mk)
 
-install: user ## install the libraries, headers, tools, completions and udev rule (PREFIX=, DESTDIR=)
+install: user ## install the libraries, headers, tools, completions, udev rule and systemd unit (PREFIX=, DESTDIR=)
 	install -Dm755 -t "$(DESTDIR)$(BINDIR)" $(filter-out %/memid-run,$(TOOLS))
 	install -Dm644 -t "$(DESTDIR)$(LIBDIR)" $(SHARED) $(ADDONS_SHARED) $(STATIC)
 	cp -P $(LIBRARIES:=.so.$(SOVERSION)) $(LIBRARIES:=.so) "$(DESTDIR)$(LIBDIR)"
@@ -158,6 +159,8 @@ install: user ## install the libraries, headers, tools, completions and udev rul
 	done
 	install -Dm644 -t "$(DESTDIR)$(INCLUDEDIR)/linux" uapi/linux/memoryids.h
 	install -Dm644 -t "$(DESTDIR)$(UDEVDIR)" kmod/99-memoryids.rules
+	sed 's|@BINDIR@|$(BINDIR)|' tools/memid-move/memid-move@.service.in | \
+		install -Dm644 /dev/stdin "$(DESTDIR)$(UNITDIR)/memid-move@.service"
 	for tool in $(notdir $(TOOLS)); do \
 		install -Dm644 tools/completion.bash "$(DESTDIR)$(COMPLETIONDIR)/$$tool" || exit; \
 	done

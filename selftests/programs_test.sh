@@ -84,24 +84,51 @@ test_a_forking_threaded_program_runs_and_spills_in_order() {
 	[ "$(sed 's/^108 2:\([0-9]*\) .*/\1/' /tmp/out)" -ge "$room" ] || same "$room MiB on the HBM before any spill" ''
 }
 
-# The kernel would fall back to node 0. Debian's server is redis-check-rdb by another name.
-test_redis_with_its_own_jemalloc_follows_the_whole_list() {
-	local cli='/usr/bin/redis-cli -s /tmp/socket'
+redis() {
+	/usr/bin/redis-cli -s /tmp/socket "$@"
+}
 
-	ln -s /usr/bin/redis-check-rdb /tmp/redis-server
-	taskset 1 memid-run hbm,ddr@1 /tmp/redis-server --port 0 --unixsocket /tmp/socket --save '' \
+# Runs the server under the command $@, if any. Debian's is redis-check-rdb by another name.
+start_redis() {
+	ln -sf /usr/bin/redis-check-rdb /tmp/redis-server
+	taskset 1 "$@" /tmp/redis-server --port 0 --unixsocket /tmp/socket --save '' \
 		--enable-debug-command yes >/tmp/log &
-	until $cli ping; do
+	until redis ping; do
 		kill -0 $!
 		sleep 1
 	done
-	$cli debug populate 15000 key 20000
+}
+
+# Prints the anonymous MiB of process $1 on node 2, on node 1, and on the others.
+anonymous_mib() {
+	awk '!/file=/ { for (i = 1; i <= NF; i++) if (split($i, n, /^N|=/) == 3) on[n[2]] += n[3] }
+		END { print int(on[2] / 256), int(on[1] / 256), int((on[0] + on[3]) / 256) }' "/proc/$1/numa_maps"
+}
+
+# The kernel would fall back to node 0.
+test_redis_with_its_own_jemalloc_follows_the_whole_list() {
+	start_redis memid-run hbm,ddr@1
+	redis debug populate 15000 key 20000
 	# shellcheck disable=SC2046
-	set -- $(awk '!/file=/ { for (i = 1; i <= NF; i++) if (split($i, n, /^N|=/) == 3) on[n[2]] += n[3] }
-		END { print int(on[2] / 256), int(on[1] / 256), int((on[0] + on[3]) / 256) }' /proc/$!/numa_maps)
-	$cli shutdown
+	set -- $(anonymous_mib $!)
+	redis shutdown
 	wait
 	[ $(($1 > 180 && $2 > 50 && $3 < 8)) = 1 ] || same 'a full HBM, and then node 1' "$*"
+}
+
+test_a_running_redis_is_moved_under_a_limit_with_every_key_intact() {
+	local digest
+
+	start_redis
+	redis debug populate 2000 key 20000
+	digest=$(redis debug digest)
+	memid-move --limit 24M hbm,ddr@1 --pid $!
+	same "$digest" "$(redis debug digest)"
+	# shellcheck disable=SC2046
+	set -- $(anonymous_mib $!)
+	redis shutdown
+	wait
+	[ $(($1 >= 12 && $1 <= 24 && $2 >= 14 && $3 == 0)) = 1 ] || same 'the limit on the HBM, and the rest on node 1' "$*"
 }
 
 test_each_mpi_rank_gets_the_hbm_of_its_own_socket() {

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <numaif.h>
 #include <pthread.h>
+#include <spawn.h>
 #include <sys/uio.h>
 
 #define TEST_SECONDS (24 * 3600)
@@ -334,6 +335,34 @@ static void fork_and_check(struct turn *turn)
 		die("a child failed");
 }
 
+/* A child of its own moves this whole process, now and then under a limit, and may be killed at it. */
+static void move_from_outside(struct turn *turn)
+{
+	char policy[32], pid[32], *limit = roll(turn, 2) ? "--limit=4M" : NULL;
+	char *argv[] = { "memid-move", policy, pid, limit, NULL };
+	posix_spawn_file_actions_t quiet;
+	size_t first = roll(turn, NR_IDS - 1);
+	pid_t mover;
+	int status;
+
+	snprintf(policy, sizeof(policy), "%zu,%zu", first, roll(turn, NR_IDS - 1));
+	snprintf(pid, sizeof(pid), "--pid=%d", getpid());
+	posix_spawn_file_actions_init(&quiet);
+	posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	posix_spawn_file_actions_adddup2(&quiet, STDOUT_FILENO, STDERR_FILENO);
+	if (posix_spawnp(&mover, *argv, &quiet, NULL, argv, environ))
+		die("cannot run memid-move");
+	posix_spawn_file_actions_destroy(&quiet);
+
+	if (!roll(turn, 4)) {
+		usleep(roll(turn, 500000));
+		kill(mover, SIGKILL);
+	}
+	status = exit_status(mover);
+	if (status != 0 && status != 1 && status != -SIGKILL)
+		die("memid-move ended with %d", status);
+}
+
 static void swap_out(struct turn *turn)
 {
 	madvise(turn->addr, turn->len < 64 * PAGE ? turn->len : 64 * PAGE, MADV_PAGEOUT);
@@ -419,6 +448,7 @@ static struct operation {
 	{ "ask", ask, 3 }, { "unmap", unmap, 2 }, { "mremap", remap, 1 }, { "protect", protect, 1 },
 	{ "fork", fork_and_check, 1 }, { "swap", swap_out, 2 }, { "pin", pin_while_binding, 2 },
 	{ "advise", advise, 3 }, { "mlock", lock_while_binding, 1 }, { "mbind", move_by_kernel, 1 },
+	{ "outside", move_from_outside, 1 },
 };
 
 static void perform(struct operation *operation, struct turn *turn)

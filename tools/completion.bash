@@ -25,6 +25,15 @@ _memid_policy() {
 	[[ $COMP_WORDBREAKS != *:* ]] || COMPREPLY=("${COMPREPLY[@]#"${cur%"${cur##*:}"}"}")
 }
 
+_memid_pid() {
+	_memid_offer "$(cd /proc && compgen -G '[0-9]*')"
+}
+
+_memid_cgroup() {
+	mapfile -t COMPREPLY < <(cd /sys/fs/cgroup 2>/dev/null && compgen -d -S / -- "$cur")
+	compopt -o nospace -o filenames
+}
+
 _memid_ls() {
 	local cur prev words cword split
 
@@ -47,12 +56,29 @@ _memid_stat() {
 	local cur prev words cword split
 
 	_init_completion -s || return
-	[[ $prev != -c && $prev != --count && $split != true ]] || return 0
-	if [[ $cur = -* ]]; then
-		_memid_offer '--maps --bytes --json --watch --count= --exhaustive --help --version'
+	if [[ $prev = -g || $prev = --cgroup ]]; then
+		_memid_cgroup
+	elif [[ $prev = -c || $prev = --count || $split = true ]]; then
+		return 0
+	elif [[ $cur = -* ]]; then
+		_memid_offer '--cgroup= --all --maps --bytes --json --prometheus --watch --count= --exhaustive
+			--help --version'
 	else
-		_memid_offer "$(cd /proc && compgen -G '[0-9]*')"
+		_memid_pid
 	fi
+}
+
+_memid_move() {
+	local cur prev words cword split
+
+	_init_completion -s -n : || return
+	case $prev,$cur in
+	-p,* | --pid,*) _memid_pid ;;
+	-g,* | --cgroup,*) _memid_cgroup ;;
+	-l,* | --limit,*) ;;
+	*,-*) _memid_offer '--pid= --cgroup= --keep --limit= --dry-run --bytes --json --help --version' ;;
+	*) _memid_policy ;;
+	esac
 }
 
 _memid_plan() {
@@ -114,6 +140,7 @@ _memid_run() {
 }
 
 complete -F _memid_ls memid-ls
+complete -F _memid_move memid-move
 complete -F _memid_plan memid-plan
 complete -F _memid_run memid-run
 complete -F _memid_stat memid-stat

@@ -20,6 +20,8 @@
 #define PLACING_FLAGS	(PMBIND_F_STRICT | PMBIND_F_MOVE | PMBIND_F_MOVE_ALL | PMBIND_F_POPULATE)
 #define EXACT_FLAGS	(PMBIND_F_MOVE | PMBIND_F_POPULATE | PMBIND_F_KEEP | PMBIND_F_DEFER)
 #define KNOWN_FLAGS	(PLACING_FLAGS | EXACT_FLAGS | PMBIND_F_NO_SPLIT)
+#define MOVING_FLAGS	(PMBIND_F_MOVE | PMBIND_F_MOVE_ALL)
+#define OUTSIDE_FLAGS	(MOVING_FLAGS | PMBIND_F_STRICT | PMBIND_F_NO_SPLIT)
 
 union any_args {
 	struct pmbind_args pmbind;
@@ -48,6 +50,13 @@ static int memid_check_flags(u32 flags)
 	if ((flags & PMBIND_F_MOVE_ALL) && !capable(CAP_SYS_NICE))
 		return -EPERM;
 	return 0;
+}
+
+/* An outsider only moves pages. It charges the process for none, and leaves it no state. */
+static bool memid_is_plain_move(const struct pmbind_args *args)
+{
+	return args->mode != PMBIND_DEFAULT && (args->flags & MOVING_FLAGS) &&
+	       !(args->flags & ~OUTSIDE_FLAGS);
 }
 
 static unsigned int memid_bind_flags(const struct pmbind_args *args)
@@ -102,7 +111,7 @@ static int memid_bind_start(const struct pmbind_args *args, struct memid_request
 
 	/* Fail on a bad pointer now, before anything has changed. */
 	err = memid_bind_put_placed(args, request);
-	if (err || request->addr == request->end)
+	if (err || request->addr == request->end || args->process.tid)
 		return err;
 	return memid_binding_set(request->target, request->addr, request->end, request->policy);
 }
@@ -128,7 +137,10 @@ static int memid_bind_run(struct pmbind_args *args, struct memid_request *reques
 	if (err)
 		return err;
 
-	request->threads = min_t(u32, args->threads ?: PMBIND_USUAL_THREADS, PMBIND_MAX_THREADS);
+	/* An outsider's own threads are as fast as workers, and its cgroup is charged for them. */
+	if (!args->process.tid)
+		request->threads = min_t(u32, args->threads ?: PMBIND_USUAL_THREADS,
+					 PMBIND_MAX_THREADS);
 	if ((request->flags & PLACING_FLAGS) && request->addr < request->end)
 		err = memid_place(request);
 
@@ -152,6 +164,8 @@ static int memid_ioctl_pmbind(struct memid_target *target, union any_args *any)
 	int err;
 
 	if (args->pad || args->pad1 || args->pad2)
+		return -EINVAL;
+	if (args->process.tid && !memid_is_plain_move(args))
 		return -EINVAL;
 
 	err = memid_check_flags(args->flags) ?:
@@ -259,7 +273,7 @@ static u32 instance __ro_after_init;
 
 static int memid_ioctl_get_features(struct memid_target *target, union any_args *any)
 {
-	any->features.features =
+	any->features.features = MEMORYIDS_FEATURE_OTHER_PROCESSES |
 		(MEMID_MOVES_HUGE_PAGES ? MEMORYIDS_FEATURE_MOVES_HUGE_PAGES : 0) |
 		(MEMID_FREES_SWAP_CACHE ? MEMORYIDS_FEATURE_SWAP_CACHE_TO_DEVICE : 0) |
 		(IS_ENABLED(CONFIG_DEVICE_PRIVATE) ? MEMORYIDS_FEATURE_NONCOHERENT_POOLS : 0);
@@ -291,9 +305,34 @@ static const struct command {
 	  offsetofend(struct memoryids_features_args, features) },
 };
 
+static struct memid_process memid_process_named(unsigned int number, const union any_args *args)
+{
+	if (number == MEMORYIDS_IOC_PMBIND)
+		return args->pmbind.process;
+	return number == MEMORYIDS_IOC_WHERE ? args->where.process : (struct memid_process){};
+}
+
+static int memid_ioctl_run(const struct command *command, union any_args *args)
+{
+	struct memid_process process = memid_process_named(command->number, args);
+	struct memid_target target;
+	int err;
+
+	if (!process.tid) {
+		memid_target_of_caller(&target);
+		return process.pagemap ? -EINVAL : command->run(&target, args);
+	}
+
+	err = memid_target_get(&target, process.tid, process.pagemap);
+	if (err)
+		return err;
+	err = command->run(&target, args);
+	memid_target_put(&target);
+	return err;
+}
+
 static int memid_ioctl_dispatch(const struct command *command, void __user *user_args)
 {
-	struct memid_target target;
 	union any_args args;
 	size_t known;
 	u32 size;
@@ -315,8 +354,7 @@ static int memid_ioctl_dispatch(const struct command *command, void __user *user
 	if (copy_to_user(user_args, &args, known))
 		return -EFAULT;
 
-	memid_target_of_caller(&target);
-	err = command->run(&target, &args);
+	err = memid_ioctl_run(command, &args);
 	return copy_to_user(user_args, &args, known) ? -EFAULT : err;
 }
 

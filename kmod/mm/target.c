@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What placement needs to know about the process whose pages it places. */
 #include <linux/cred.h>
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/topology.h>
 #include <linux/user_namespace.h>
@@ -25,6 +29,79 @@ void memid_target_of_caller(struct memid_target *target)
 		.mm = current->mm,
 		.quota_uid = memid_quota_uid(current_cred()),
 	};
+}
+
+static bool memid_is_pagemap(const struct file *file)
+{
+	return (file->f_mode & FMODE_READ) && file_inode(file)->i_sb->s_magic == PROC_SUPER_MAGIC &&
+	       !strcmp(file->f_path.dentry->d_name.name, "pagemap");
+}
+
+/*
+ * No ptrace check is exported, but opening a pagemap makes one. The caller's descriptor proves
+ * nothing: someone else may have opened it, or the process may have changed its user since.
+ * So this opens the file again, with the caller's present credentials.
+ */
+static struct file *memid_reopen_pagemap(int fd)
+{
+	const struct cred *cred = current_cred();
+	struct file *file, *again;
+
+	/* That check goes by the file system ids, and the one of move_pages(2) by the real ones. */
+	if ((!uid_eq(cred->fsuid, cred->uid) || !gid_eq(cred->fsgid, cred->gid)) &&
+	    !capable(CAP_SYS_PTRACE))
+		return ERR_PTR(-EPERM);
+
+	file = fget(fd);
+	if (!file)
+		return ERR_PTR(-EBADF);
+	again = memid_is_pagemap(file) ? dentry_open(&file->f_path, O_RDONLY, cred) :
+					 ERR_PTR(-EBADF);
+	fput(file);
+	return again == ERR_PTR(-EACCES) ? ERR_PTR(-EPERM) : again;
+}
+
+/* Takes a reference to the address space of the target's task, if it is that of @pagemap. */
+static int memid_target_get_mm(struct memid_target *target, const struct file *pagemap)
+{
+	/* An exec replaces the mm before the credentials, so these are the ones of that mm. */
+	rcu_read_lock();
+	target->quota_uid = memid_quota_uid(__task_cred(target->task));
+	rcu_read_unlock();
+
+	/* An open pagemap holds the mm that was checked. The pointer is only compared. */
+	target->mm = get_task_mm(target->task);
+	if (target->mm && target->mm == pagemap->private_data)
+		return 0;
+	if (target->mm)
+		mmput(target->mm);
+	return -ESRCH;
+}
+
+/* Makes @target the process of thread @tid, as struct memid_process describes. */
+int memid_target_get(struct memid_target *target, pid_t tid, int pagemap)
+{
+	struct file *file = memid_reopen_pagemap(pagemap);
+	int err;
+
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+
+	rcu_read_lock();
+	*target = (struct memid_target){ .task = get_pid_task(find_vpid(tid), PIDTYPE_PID) };
+	rcu_read_unlock();
+
+	err = target->task ? memid_target_get_mm(target, file) : -ESRCH;
+	if (err && target->task)
+		put_task_struct(target->task);
+	fput(file);
+	return err;
+}
+
+void memid_target_put(struct memid_target *target)
+{
+	mmput(target->mm);
+	put_task_struct(target->task);
 }
 
 /*

@@ -14,7 +14,7 @@
  * @quota_uid: the user whose quota its pages of a pool count against
  * @state: its bindings, once binding.c has looked them up
  *
- * It holds no references. Whoever makes one keeps @task and @mm alive while it is in use.
+ * The caller's own holds no references. One from memid_target_get() holds @task and @mm.
  */
 struct memid_target {
 	struct task_struct *task;
@@ -24,6 +24,8 @@ struct memid_target {
 };
 
 void memid_target_of_caller(struct memid_target *target);
+int memid_target_get(struct memid_target *target, pid_t tid, int pagemap);
+void memid_target_put(struct memid_target *target);
 bool memid_target_allows(const struct memid_target *target, const struct memid *id);
 int memid_target_node(const struct memid_target *target);
 unsigned long memid_target_faults(const struct memid_target *target);

@@ -22,6 +22,29 @@
     <elf-symbol name='memid_heap_trim' version='MEMORYIDS_HEAP_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_heap_usable_size' version='MEMORYIDS_HEAP_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
+  <abi-instr address-size='64' path='lib/heap/classes.c' language='LANG_C11'>
+    <typedef-decl name='__uint32_t' type-id='f0981eeb' id='62f1140c'/>
+    <typedef-decl name='__uint8_t' type-id='002ac4a6' id='c51d6389'/>
+    <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
+    <typedef-decl name='uint8_t' type-id='c51d6389' id='b96825af'/>
+    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='1344' id='023ee951'>
+      <subrange length='42' type-id='f0981eec' id='cb7c937f'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='b96825af' size-in-bits='32776' id='e759133c'>
+      <subrange length='4097' type-id='f0981eec' id='8018c0d1'/>
+    </array-type-def>
+    <type-decl name='unsigned char' size-in-bits='8' id='002ac4a6'/>
+    <type-decl name='unsigned int' size-in-bits='32' id='f0981eeb'/>
+    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eec'/>
+    <var-decl name='class_sizes' type-id='023ee951' visibility='default'/>
+    <var-decl name='class_by_quanta' type-id='e759133c' visibility='default'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='lib/heap/fail.c' language='LANG_C11'>
+    <type-decl name='char' size-in-bits='8' id='a84c031d'/>
+    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
+    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
+    <var-decl name='heap_error' type-id='80f4b756' visibility='default'/>
+  </abi-instr>
   <abi-instr address-size='64' path='lib/heap/hbw.c' language='LANG_C11'>
     <enum-decl name='hbw_pagesize_t' naming-typedef-id='739a1df9' id='54985825'>
       <underlying-type type-id='9cac1fee'/>
@@ -41,9 +64,8 @@
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <typedef-decl name='hbw_pagesize_t' type-id='54985825' id='739a1df9'/>
     <typedef-decl name='hbw_policy_t' type-id='9b4ebbfd' id='4520da99'/>
-    <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
+    <typedef-decl name='size_t' type-id='f0981eec' id='b59d7dce'/>
     <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
-    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
     <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
     <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
     <type-decl name='void' id='48b5725f'/>
@@ -100,7 +122,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='lib/heap/heap.c' language='LANG_C11'>
-    <type-decl name='char' size-in-bits='8' id='a84c031d'/>
     <class-decl name='memid_policy' size-in-bits='4608' is-struct='yes' visibility='default' id='61486996'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='mode' type-id='8f92235e' visibility='default'/>
@@ -118,23 +139,18 @@
         <var-decl name='ids' type-id='e7cc42c0' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
-    <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
     <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='4096' id='e7cc42c0'>
-      <subrange length='128' type-id='f0981eeb' id='1eb1687a'/>
+      <subrange length='128' type-id='f0981eec' id='1eb1687a'/>
     </array-type-def>
     <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='416' id='5e65b47b'>
-      <subrange length='13' type-id='f0981eeb' id='487fded1'/>
+      <subrange length='13' type-id='f0981eec' id='487fded1'/>
     </array-type-def>
-    <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
-    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
-    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
     <qualified-type-def type-id='61486996' const='yes' id='9542413f'/>
     <pointer-type-def type-id='9542413f' size-in-bits='64' id='0c4c740f'/>
     <pointer-type-def type-id='28d5b2da' size-in-bits='64' id='8253c7b8'/>
     <function-decl name='memid_heap_get' mangled-name='memid_heap_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_heap_get@@MEMORYIDS_HEAP_0.1'>
       <parameter type-id='80f4b756' name='policy'/>
-      <parameter type-id='f0981eec' name='flags'/>
+      <parameter type-id='f0981eeb' name='flags'/>
       <return type-id='8253c7b8'/>
     </function-decl>
     <function-decl name='memid_heap_of' mangled-name='memid_heap_of' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_heap_of@@MEMORYIDS_HEAP_0.1'>
@@ -182,15 +198,6 @@
   </abi-instr>
   <abi-instr address-size='64' path='lib/heap/thread.c' language='LANG_C11'>
     <class-decl name='thread' is-struct='yes' visibility='default' is-declaration-only='yes' id='964451e9'/>
-    <var-decl name='self' type-id='964451e9' visibility='default'/>
-  </abi-instr>
-  <abi-instr address-size='64' path='lib/heap/zones.c' language='LANG_C11'>
-    <typedef-decl name='__uint16_t' type-id='f0981eed' id='253c2d2a'/>
-    <typedef-decl name='uint16_t' type-id='253c2d2a' id='149c6638'/>
-    <array-type-def dimensions='1' type-id='149c6638' size-in-bits='67108864' id='12466660'>
-      <subrange length='4194304' type-id='f0981eeb' id='c5907264'/>
-    </array-type-def>
-    <type-decl name='unsigned short int' size-in-bits='16' id='f0981eed'/>
-    <var-decl name='zone_owners' type-id='12466660' visibility='default'/>
+    <var-decl name='this_thread' type-id='964451e9' visibility='default'/>
   </abi-instr>
 </abi-corpus>

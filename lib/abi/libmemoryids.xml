@@ -36,9 +36,14 @@
     <elf-symbol name='memid_list_free' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_list_get' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_list_new' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='memid_move' version='MEMORYIDS_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_policy_format' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_policy_parse' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_set_threads' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='memid_target_close' version='MEMORYIDS_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='memid_target_open_cgroup' version='MEMORYIDS_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='memid_target_open_pid' version='MEMORYIDS_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='memid_target_usage' version='MEMORYIDS_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_version' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_where' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='pmbind' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -424,6 +429,122 @@
       <parameter type-id='b59d7dce' name='size'/>
       <return type-id='95e97e5e'/>
     </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='lib/move/handle.c' language='LANG_C11'>
+    <typedef-decl name='__pid_t' type-id='95e97e5e' id='3629bad8'/>
+    <typedef-decl name='pid_t' type-id='3629bad8' id='587f89d2'/>
+    <pointer-type-def type-id='5bda0da5' size-in-bits='64' id='7a909735'/>
+    <function-decl name='memid_target_open_pid' mangled-name='memid_target_open_pid' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_target_open_pid@@MEMORYIDS_0.2'>
+      <parameter type-id='587f89d2' name='pid'/>
+      <return type-id='7a909735'/>
+    </function-decl>
+    <function-decl name='memid_target_open_cgroup' mangled-name='memid_target_open_cgroup' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_target_open_cgroup@@MEMORYIDS_0.2'>
+      <parameter type-id='80f4b756' name='path'/>
+      <return type-id='7a909735'/>
+    </function-decl>
+    <function-decl name='memid_target_close' mangled-name='memid_target_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_target_close@@MEMORYIDS_0.2'>
+      <parameter type-id='7a909735' name='target'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <class-decl name='memid_target' is-struct='yes' visibility='default' is-declaration-only='yes' id='5bda0da5'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='lib/move/move.c' language='LANG_C11'>
+    <class-decl name='memid_move_options' size-in-bits='768' is-struct='yes' visibility='default' id='0bf2460c'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='limit' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='progress' type-id='9ffba3ea' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='context' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='memid_move_report' size-in-bits='28160' is-struct='yes' visibility='default' id='9f3208b8'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='before' type-id='332c07b3' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='12736'>
+        <var-decl name='after' type-id='332c07b3' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='25472'>
+        <var-decl name='moved' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='25536'>
+        <var-decl name='done' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='25600'>
+        <var-decl name='left' type-id='c830a673' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='27648'>
+        <var-decl name='over_limit' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='27712'>
+        <var-decl name='reserved' type-id='c5c8f07d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='memid_usage' size-in-bits='12736' is-struct='yes' visibility='default' id='332c07b3'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='processes' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='denied' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='resident' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='unknown' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='reserved' type-id='2f73c7cc' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='416'>
+        <var-decl name='nr_ids' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='ids' type-id='e7cc42c0' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='4544'>
+        <var-decl name='bytes' type-id='8c0404f5' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <array-type-def dimensions='1' type-id='8f92235e' size-in-bits='224' id='2f73c7cc'>
+      <subrange length='7' type-id='f0981eeb' id='16fc326e'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
+      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
+    </array-type-def>
+    <pointer-type-def type-id='c0f8db30' size-in-bits='64' id='9ffba3ea'/>
+    <qualified-type-def type-id='0bf2460c' const='yes' id='cc89ef69'/>
+    <pointer-type-def type-id='cc89ef69' size-in-bits='64' id='4023a679'/>
+    <qualified-type-def type-id='9f3208b8' const='yes' id='fb35b11f'/>
+    <pointer-type-def type-id='fb35b11f' size-in-bits='64' id='aa85f66f'/>
+    <pointer-type-def type-id='9f3208b8' size-in-bits='64' id='2919eede'/>
+    <pointer-type-def type-id='332c07b3' size-in-bits='64' id='e78e4aa3'/>
+    <function-decl name='memid_target_usage' mangled-name='memid_target_usage' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_target_usage@@MEMORYIDS_0.2'>
+      <parameter type-id='7a909735' name='target'/>
+      <parameter type-id='e78e4aa3' name='usage'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='memid_move' mangled-name='memid_move' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_move@@MEMORYIDS_0.2'>
+      <parameter type-id='7a909735' name='target'/>
+      <parameter type-id='80f4b756' name='text'/>
+      <parameter type-id='4023a679' name='options'/>
+      <parameter type-id='2919eede' name='report'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='c0f8db30'>
+      <parameter type-id='aa85f66f'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='c894953d'/>
+    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='lib/os/target.c' language='LANG_C11'>
     <qualified-type-def type-id='e66d89d0' const='yes' id='7c048305'/>

@@ -346,12 +346,11 @@ int policy_resolve(struct memid_policy *policy, const char *text, const struct v
 	return err;
 }
 
-/* Resolves @text for @cpu, which is on @node, within the caller's cpuset. */
-int policy_resolve_for(struct memid_policy *policy, const char *text, const struct memid_list *ids,
-		       int cpu, int node)
+/* Resolves @text for @cpu, which is on @node, within the nodes that are @allowed. NULL is all. */
+int policy_resolve_within(struct memid_policy *policy, const char *text, const struct memid_list *ids,
+			  int cpu, int node, const struct nodemask *allowed)
 {
 	int *by_node = calloc(MAX_NODES + ids->count, sizeof(*by_node)), *distances, err;
-	struct nodemask allowed = target_allowed_nodes(&own_target);
 
 	if (!by_node)
 		return fail_system("cannot parse the policy");
@@ -362,11 +361,20 @@ int policy_resolve_for(struct memid_policy *policy, const char *text, const stru
 		distances[i] = by_node[ids->entries[i].node];
 
 	err = remember_numbering(ids) ?:
-	      policy_resolve(policy, text, &(struct viewpoint){ ids, cpu, distances, &allowed });
+	      policy_resolve(policy, text, &(struct viewpoint){ ids, cpu, distances, allowed });
 	if (!err && policy->nr_ids)
 		NUMBERING_OF(policy) = ids->numbering;
 	free(by_node);
 	return err;
+}
+
+/* The same within the caller's cpuset. */
+int policy_resolve_for(struct memid_policy *policy, const char *text, const struct memid_list *ids,
+		       int cpu, int node)
+{
+	struct nodemask allowed = target_allowed_nodes(&own_target);
+
+	return policy_resolve_within(policy, text, ids, cpu, node, &allowed);
 }
 
 int memid_policy_parse(struct memid_policy *policy, const char *text)

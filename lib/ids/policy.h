@@ -29,6 +29,8 @@ struct memid_policy policy_after_rebind(const struct memid_policy *policy, unsig
 
 /* parse.c */
 int policy_resolve(struct memid_policy *policy, const char *text, const struct viewpoint *view);
+int policy_resolve_within(struct memid_policy *policy, const char *text, const struct memid_list *ids,
+			  int cpu, int node, const struct nodemask *allowed);
 int policy_resolve_for(struct memid_policy *policy, const char *text, const struct memid_list *ids,
 		       int cpu, int node);
 

@@ -307,6 +307,136 @@ int memid_get_binding(const void *addr, struct memid_policy *policy, void **star
  */
 ssize_t memid_where(const void *addr, size_t len, struct memid_extent *extents, size_t max);
 
+/* Other processes */
+
+struct memid_target;
+
+/**
+ * memid_target_open_pid() - get a handle for a running process
+ * @pid: the process
+ *
+ * The handle follows the process through exec, and never passes to another that gets its number.
+ *
+ * Return: the handle, or NULL with ESRCH, or with EINVAL for a thread that is not the first.
+ */
+struct memid_target *memid_target_open_pid(pid_t pid);
+
+/**
+ * memid_target_open_cgroup() - get a handle for the processes of a cgroup
+ * @path: its folder, or its path below /sys/fs/cgroup, as in "system.slice/redis.service"
+ *
+ * The handle stands for whichever processes the cgroup and its descendants have when it is
+ * used, apart from the caller's.
+ *
+ * Return: the handle, or NULL with ENOENT if @path is no cgroup.
+ */
+struct memid_target *memid_target_open_cgroup(const char *path);
+
+/**
+ * memid_target_close() - free a handle
+ * @target: the handle, or NULL
+ */
+void memid_target_close(struct memid_target *target);
+
+/**
+ * struct memid_usage - where the resident pages of a target lie, in bytes
+ * @processes: how many were counted
+ * @denied: how many more the caller has no rights over
+ * @resident: all pages. One that several of the processes map counts once.
+ * @unknown: those whose id cannot be told
+ * @reserved: zero
+ * @nr_ids: the ids that hold any, up to 128
+ * @ids: their numbers, lowest first
+ * @bytes: what each holds
+ */
+struct memid_usage {
+	uint32_t processes;
+	uint32_t denied;
+	uint64_t resident;
+	uint64_t unknown;
+	uint32_t reserved[7];
+	uint32_t nr_ids;
+	uint32_t ids[128];
+	uint64_t bytes[128];
+};
+
+/**
+ * memid_target_usage() - count the pages of a target on each id
+ * @target: the handle
+ * @usage: receives the counts
+ *
+ * It touches no page. Only the module tells the ids of shared nodes and of devices.
+ *
+ * Return: 0, or -1. For a process, ESRCH means that it has ended, and EPERM that the
+ * caller lacks the rights of move_pages(2).
+ */
+int memid_target_usage(struct memid_target *target, struct memid_usage *usage);
+
+/* Move nothing, and report what would move if the room were as memid_list_new() says. */
+#define MEMID_MOVE_DRY_RUN	(1U << 0)
+
+/* Go on until the target ends, and restore the order when pages or room appear. */
+#define MEMID_MOVE_KEEP		(1U << 1)
+
+/* The options have a limit. */
+#define MEMID_MOVE_LIMIT	(1U << 2)
+
+/**
+ * struct memid_move_report - what a move has done, in bytes
+ * @before: where the pages lay at first
+ * @after: where they lay after the latest pass
+ * @moved: the pages that have moved, over all passes
+ * @done: how much of @before.resident the first pass has dealt with
+ * @left: the pages that the latest pass left out of order or off the list, by PMBIND_LEFT_* reason
+ * @over_limit: how far the target was then past the limit
+ * @reserved: zero
+ */
+struct memid_move_report {
+	struct memid_usage before;
+	struct memid_usage after;
+	uint64_t moved;
+	uint64_t done;
+	uint64_t left[PMBIND_LEFT_MAX];
+	uint64_t over_limit;
+	uint64_t reserved[7];
+};
+
+/**
+ * struct memid_move_options - how to move. All zeroes is once, with no limit.
+ * @flags: MEMID_MOVE_* flags
+ * @limit: the most bytes that the whole target may hold on the first class of the list
+ * @progress: NULL, or called in the caller's thread between batches, after a signal, and about
+ *	once a second under MEMID_MOVE_KEEP. It returns true to go on.
+ * @context: for @progress
+ * @reserved: zero
+ */
+struct memid_move_options {
+	uint64_t flags;
+	uint64_t limit;
+	bool (*progress)(const struct memid_move_report *report, void *context);
+	void *context;
+	uint64_t reserved[8];
+};
+
+/**
+ * memid_move() - put the resident pages of a target in the order of a list
+ * @target: the handle
+ * @text: the policy, which is resolved for the CPUs and the cpuset of each process
+ * @options: NULL, or how to move
+ * @report: NULL, or receives the counts, also on failure
+ *
+ * Each page goes to the first listed id that has room. The contents never change, and the
+ * target's later page faults go where they did. memid-move(1) has the rules.
+ *
+ * Return: 0, or -1. After ENOMEM (a bind list is full), EDQUOT (the target is still past the
+ * limit), EPERM (the caller lacks the rights over a process), EINVAL (a process's cpuset allows
+ * no listed id) or ECANCELED (by the progress function), some pages may have moved. The others
+ * are ESRCH (the target has ended), those of memid_policy_parse(), EACCES (an id needs the
+ * module's device, or is outside the caller's own cpuset), and ESTALE (the module came or went under MEMID_MOVE_KEEP).
+ */
+int memid_move(struct memid_target *target, const char *text, const struct memid_move_options *options,
+	       struct memid_move_report *report);
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

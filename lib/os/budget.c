@@ -46,7 +46,7 @@ static int measure_room(void *context, uint64_t *pages)
 	if (drains && memory.room < budget->wanted && release_parked_pages(budget->node, &memory))
 		return -1;
 
-	*pages = memory.room;
+	*pages = memory.room - min_size(budget->kept_cache, memory.room - min_size(memory.room, memory.above_high));
 	if (drains && memory.room < budget->wanted && can_lend(budget, &memory)) {
 		*pages = budget->wanted;
 		budget->overdrawn = true;

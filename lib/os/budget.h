@@ -12,6 +12,7 @@
  * @left: how many of those have not been spent
  * @node: the node
  * @wanted: what the caller needs now
+ * @kept_cache: the pages of clean cache that are not room, because the caller wants them there
  * @may_drain: set to go after the pages on per-CPU lists too, where the module will not
  * @faults_base_pages: set while the pages are taken by faults that give base pages
  * @has_gathered: whether those of other CPUs have been fetched
@@ -24,6 +25,7 @@ struct budget {
 	size_t left;
 	int node;
 	size_t wanted;
+	uint64_t kept_cache;
 	bool may_drain;
 	bool faults_base_pages;
 	bool has_gathered;

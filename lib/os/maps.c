@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
 #include "../base/error.h"
@@ -51,15 +52,26 @@ bool faults_huge_pages(const struct target *target, const char *addr)
 	return smaps_number(target, (uintptr_t)addr, "THPeligible:");
 }
 
+/* The resident bytes of the mapping at @addr, without hugetlb pages. This is slow. */
+size_t mapping_rss(const struct target *target, const char *addr)
+{
+	return smaps_number(target, (uintptr_t)addr, "Rss:") * 1024;
+}
+
 /* Fills in all but the range from "rw-p 00000000 00:00 0". */
 static void describe(struct mapping *mapping, const char *fields)
 {
 	bool readable = fields[0] == 'r', writable = fields[1] == 'w', private = fields[3] == 'p';
+	unsigned int major;
+	char *rest;
 
-	for (int skip = 0; skip < 3 && fields; skip++)
-		fields = strchr(fields + 1, ' ');
-	mapping->file = fields && strtoull(fields, NULL, 10);
-	mapping->path = fields ? strchr(fields, '/') : NULL;
+	mapping->offset = strtoull(fields + strlen("rw-p"), &rest, 16);
+	major = (unsigned int)strtoul(rest, &rest, 16);
+	mapping->device = makedev(major, (unsigned int)strtoul(rest + 1, &rest, 16));
+	mapping->inode = strtoull(rest, &rest, 10);
+	/* The inode number of System V shared memory is its id, which starts at 0. */
+	mapping->file = mapping->inode || mapping->device;
+	mapping->path = strchr(rest, '/');
 
 	/* A write would dirty a shared file, and a read gives private memory only zeroes. */
 	if (writable && private)
@@ -81,6 +93,7 @@ static int visit_range(const struct target *target, char *addr, size_t len, bool
 {
 	struct lines lines;
 	char *line, *rest, path[PROC_PATH_SIZE];
+	struct mapping measured = {};
 	int err = 0;
 
 	if (lines_open(&lines, target_path(target, "maps", path)))
@@ -104,8 +117,14 @@ static int visit_range(const struct target *target, char *addr, size_t len, bool
 		mapping.addr = addr;
 		mapping.len = min_size(len, end - (uintptr_t)addr);
 		describe(&mapping, rest + 1);
-		if (mapping.file && !((start | end) % huge_page_size()) && strstr(rest, " 00:"))
-			mapping.hugetlb_size = read_hugetlb_size(target, (uintptr_t)addr);
+		mapping.offset += (uintptr_t)addr - start;
+
+		/* All files of a file system have the same page size. */
+		if (mapping.file && !((start | end) % huge_page_size()) && !major(mapping.device)) {
+			mapping.hugetlb_size = mapping.device == measured.device ? measured.hugetlb_size :
+					       read_hugetlb_size(target, (uintptr_t)addr);
+			measured = mapping;
+		}
 		err = visit(&mapping, context);
 		addr += mapping.len;
 		len -= mapping.len;

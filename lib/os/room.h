@@ -2,6 +2,7 @@
 #ifndef MEMID_ROOM_H
 #define MEMID_ROOM_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /**

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * The address space that a call works on, which is always the caller's. The module's device
- * is opened for each call and never kept. So the library holds no descriptor for a program
- * to close by mistake, does not pin the module, and notices when it is loaded or unloaded.
+ * The address space that a call works on. The module's device is opened for each call and
+ * never kept. So the library holds no descriptor for a program to close by mistake, does not
+ * pin the module, and notices when it is loaded or unloaded.
  */
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 
 #include "../base/error.h"
+#include "../base/lines.h"
 #include "../base/sysfs.h"
 #include "target.h"
 
@@ -72,13 +73,32 @@ const char *target_path(const struct target *target, const char *file, char path
 	return path;
 }
 
+static bool read_allowed_nodes(const struct target *target, struct nodemask *mask)
+{
+	static const char key[] = "Mems_allowed_list:\t";
+	char path[PROC_PATH_SIZE];
+	struct lines lines;
+	const char *line;
+	int node;
+
+	if (lines_open(&lines, target_path(target, "status", path)))
+		return false;
+	while ((line = lines_next(&lines)) && strncmp(line, key, strlen(key)) != 0)
+		continue;
+	*mask = (struct nodemask){};
+	numbers_for_each(node, line ? line + strlen(key) : NULL)
+		nodemask_add(mask, node);
+	lines_close(&lines);
+	return line;
+}
+
 /* The nodes of the cpuset. If that cannot be read, all: the kernel still enforces it. */
 struct nodemask target_allowed_nodes(const struct target *target)
 {
 	struct nodemask mask;
 
-	(void)target;
-	if (get_mempolicy(NULL, mask.words, MASK_BITS, NULL, MPOL_F_MEMS_ALLOWED))
+	if (target->pid ? !read_allowed_nodes(target, &mask) :
+			  get_mempolicy(NULL, mask.words, MASK_BITS, NULL, MPOL_F_MEMS_ALLOWED))
 		memset(&mask, 0xff, sizeof(mask));
 	return mask;
 }
@@ -95,7 +115,7 @@ bool target_can_move_pages(const struct target *target)
 	return !target_move_pages(target, 0, NULL, NULL, NULL, 0);
 }
 
-/* MS_ASYNC does nothing but look for holes. */
+/* This and target_advise() serve only the caller. MS_ASYNC does nothing but look for holes. */
 int target_check_mapped(const struct target *target, const void *addr, size_t len)
 {
 	(void)target;

@@ -17,7 +17,7 @@
 
 /**
  * struct target - the address space that is being placed or described
- * @pid: its process, as move_pages(2) takes it
+ * @pid: a thread of it, as move_pages(2) takes it; 0 for the caller
  * @proc: the folder of that process in /proc
  * @device: a descriptor of the module's device, or NO_DEVICE
  */

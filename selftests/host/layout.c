@@ -16,7 +16,11 @@ FIELD(pmbind_report, left, 0, 256);
 FIELD(pmbind_report, off_list, 256, 8);
 FIELD(pmbind_report, reserved, 264, 56);
 
-SIZE(pmbind_args, 416);
+SIZE(memid_process, 8);
+FIELD(memid_process, tid, 0, 4);
+FIELD(memid_process, pagemap, 4, 4);
+
+SIZE(pmbind_args, 424);
 FIELD(pmbind_args, size, 0, 4);
 FIELD(pmbind_args, mode, 4, 4);
 FIELD(pmbind_args, flags, 8, 4);
@@ -35,6 +39,7 @@ FIELD(pmbind_args, pad2, 396, 2);
 FIELD(pmbind_args, ran_out, 398, 2);
 FIELD(pmbind_args, nodes, 400, 8);
 FIELD(pmbind_args, sources, 408, 8);
+FIELD(pmbind_args, process, 416, 8);
 
 SIZE(memid_extent, 32);
 FIELD(memid_extent, addr, 0, 8);
@@ -44,7 +49,7 @@ FIELD(memid_extent, id, 20, 4);
 FIELD(memid_extent, node, 24, 4);
 FIELD(memid_extent, kind, 28, 4);
 
-SIZE(memoryids_where_args, 40);
+SIZE(memoryids_where_args, 48);
 FIELD(memoryids_where_args, size, 0, 4);
 FIELD(memoryids_where_args, flags, 4, 4);
 FIELD(memoryids_where_args, addr, 8, 8);
@@ -52,6 +57,7 @@ FIELD(memoryids_where_args, len, 16, 8);
 FIELD(memoryids_where_args, extents, 24, 8);
 FIELD(memoryids_where_args, max_extents, 32, 4);
 FIELD(memoryids_where_args, nr_extents, 36, 4);
+FIELD(memoryids_where_args, process, 40, 8);
 
 SIZE(memoryids_binding_args, 56);
 FIELD(memoryids_binding_args, size, 0, 4);
@@ -140,6 +146,7 @@ VALUE(MEMORYIDS_KEEP_F_REGISTER, 1);
 VALUE(MEMORYIDS_FEATURE_MOVES_HUGE_PAGES, 1);
 VALUE(MEMORYIDS_FEATURE_SWAP_CACHE_TO_DEVICE, 2);
 VALUE(MEMORYIDS_FEATURE_NONCOHERENT_POOLS, 4);
+VALUE(MEMORYIDS_FEATURE_OTHER_PROCESSES, 8);
 VALUE(MEMORYIDS_ADVICE_NONE, 0);
 VALUE(MEMORYIDS_ADVICE_HUGE, 1);
 VALUE(MEMORYIDS_ADVICE_NOHUGE, 2);

@@ -174,4 +174,31 @@ test_a_failed_write_ends_a_watch() {
 		"$(outcome timeout 20 sh -c 'memid-stat --watch $$ >/dev/full')"
 }
 
+test_all_lists_a_process_under_its_id_and_the_largest_first() {
+	start sparse
+	memid-stat --all --json | jq -e --argjson pid "$PID" --argjson own "$(memid-stat --json "$PID" | jq .resident)" '
+		([.holders[] | select(.pid == $pid).bytes] | add == $own) and .processes > 1 and
+		(.holders | group_by([.id, .node]) | all(map(.bytes) | . == (sort | reverse)))'
+	memid-stat --all | grep -E " $PID stat_subject$"
+}
+
+test_a_name_stays_text_in_metrics() {
+	start named $'a"\\\n\xff} 1'
+	memid-stat --prometheus "$PID" >"$WORK/one"
+	memid-stat --prometheus --all >"$WORK/all"
+	for file in "$WORK"/{one,all}; do
+		grep -F "{pid=\"$PID\","'name="a\"\\\\x0a\\xff} 1",id=' "$file"
+		same '' "$(grep -Ev '^(# (HELP|TYPE) .*|[a-z_]+(\{([a-z]+="([^"\\]|\\["\\])*",?)+\})? [0-9]+)$' "$file")"
+	done
+}
+
+test_options_that_cannot_go_together_are_refused() {
+	for options in '--all 1' '--all --cgroup x' '--all --maps' '--prometheus --json 1' '--prometheus --watch 1'; do
+		# shellcheck disable=SC2086
+		same 2 "$(outcome memid-stat $options | cut -c1)"
+	done
+	same "1 memid-stat: no cgroup '$WORK'; /proc/PID/cgroup names that of a process" \
+		"$(outcome memid-stat --cgroup "$WORK")"
+}
+
 run_tests "$0"

@@ -5,12 +5,12 @@
 # The whole matrix, on each kernel. A machine that is not named here runs ids_test.
 declare -A PROGRAMS=(
 	[host]='*_test?(.sh)'
-	[four-tiers]='!(hotplug|kmem|stress|inject|programs|first_touch)_test?(.sh)'
+	[four-tiers]='!(hotplug|kmem|stress|inject|programs|first_touch|move_sockets)_test?(.sh)'
 	[plain]='@(binding|confine|errors|ids|ioctl|rings|solver|tools|where)_test?(.sh)'
 	[one-zone]='@(ids|shared)_test'
 	[hotplug]='@(ids|hotplug)_test'
 	[busy]='@(inject|stress)_test'
-	[xeon-max]='@(ids|first_touch|programs)_test?(.sh)'
+	[xeon-max]='@(ids|first_touch|move_sockets|programs)_test?(.sh)'
 	[optane]='@(ids|kmem)_test'
 	[xeon-max-soft-reserved]='@(ids|kmem)_test'
 )
@@ -44,6 +44,12 @@ declare -A QUICK_ARGS=(
 		-T stops_in_the_middle_of_a_pass_at_an_address_that_was_reused'
 	[mapping_test]='-T numa_balancing_leaves_a_bound_range_alone'
 	[module_test]='-T loads_and_unloads_under_bound_processes'
+	[move_safety_test]='-r safety.library.a_user_moves_only_dumpable_processes_of_their_own
+		-t an_outsider_only_moves_pages -t the_descriptor_must_be_the_pagemap_of_that_process
+		-t a_descriptor_from_someone_with_more_rights_gives_none'
+	[move_test]='-t moves_base_pages_huge_pages_shared_memory_and_a_file
+		-r outside.library.the_limit_is_for_all_processes_together
+		-t pages_go_to_a_part_of_a_node_to_a_device_and_back'
 	[order_test]='-r order.raw.populate_fills_the_ids_in_order
 		-r order.library.one_order_runs_through_huge_base_and_absent_pages
 		-r order.library.clean_page_cache_is_room
@@ -69,6 +75,9 @@ ONLY_ON_DEBUG=(
 	'stat_test module.root_sees_a_noncoherent_pool_and_a_user_gets_a_note'
 )
 ONLY_ON_DEBIANS=(
+	'move_test any_id.the_first_system_v_segment_is_shared_memory'
+	'move_test outside.*.an_address_space_that_two_processes_share_counts_once'
+	'move_safety_test safety.*.a_user_namespace_gives_no_rights'
 	'programs_test.sh *'
 	'device_test driver.has_a_quota_that_is_not_multiplied_by_the_users_of_a_namespace'
 )
@@ -84,6 +93,8 @@ allowed_skips() {
 	four-tiers)
 		has_option DEVICE_PRIVATE || echo 'needs CONFIG_DEVICE_PRIVATE'
 		has_option USER_NS || echo 'needs CONFIG_USER_NS'
+		has_option SYSVIPC || echo 'needs CONFIG_SYSVIPC'
+		has_option KCMP || echo 'needs CONFIG_KCMP'
 		;;
 	busy) has_option FAULT_INJECTION_STACKTRACE_FILTER || echo 'needs fault injection' ;;
 	esac

@@ -137,7 +137,7 @@ test_on_machine() {
 			test_in_one_boot "$machine" "-$program" "$program"
 		elif [[ $program = @(exchange|order)_test ]]; then
 			ordering+=("$program")
-		elif [[ $program = @(full_test|run_test.sh) ]]; then
+		elif [[ $program = @(full_test|move_test|run_test.sh) ]]; then
 			filling+=("$program")
 		else
 			together+=("$program")

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* How every tool reads its options, and fails on bad usage or a failed write. */
+#include <ctype.h>
 #include <err.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +38,17 @@ int next_option(int argc, char **argv, const char *letters, const struct option 
 		usage_error("%s '%s'", option == ':' ? "no value after" : "unknown option",
 			    shown(optind > before && !strncmp(last, "--", 2) ? last : letter));
 	return option;
+}
+
+/* A bad @text ends the program. @what is as in "a PID". */
+int parse_positive(const char *text, const char *what)
+{
+	char *end;
+	long long number = strtoll(text, &end, 10);
+
+	if (!isdigit((unsigned char)*text) || *end || number < 1 || number > INT_MAX)
+		usage_error("'%s' is not %s", shown(text), what);
+	return (int)number;
 }
 
 void flush_output(void)

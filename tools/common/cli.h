@@ -8,6 +8,7 @@
 
 __attribute__((format(printf, 1, 2))) _Noreturn void usage_error(const char *format, ...);
 int next_option(int argc, char **argv, const char *letters, const struct option *long_options);
+int parse_positive(const char *text, const char *what);
 void flush_output(void);
 
 #endif

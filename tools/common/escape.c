@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Text that may hold any bytes, made safe for a terminal or for JSON. */
+/* Text that may hold any bytes, made safe for a terminal, for JSON or for metrics. */
 #include <langinfo.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -112,6 +112,22 @@ void print_json_string(FILE *file, const char *text)
 			fprintf(file, "%s%.*s", code == '"' || code == '\\' ? "\\" : "",
 				(int)len, text);
 		text += len ?: 1;
+	}
+	putc('"', file);
+}
+
+/* Prometheus's text format has no escape for other bytes, so those read \xNN, as on a terminal. */
+void print_label_value(FILE *file, const char *text)
+{
+	size_t len;
+
+	putc('"', file);
+	for (; *text; text += len ?: 1) {
+		len = printable_length(text);
+		if (len)
+			fprintf(file, "%s%.*s", strchr("\"\\", *text) ? "\\" : "", (int)len, text);
+		else
+			fprintf(file, "\\\\x%02x", (unsigned char)*text);
 	}
 	putc('"', file);
 }

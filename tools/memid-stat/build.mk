@@ -2,4 +2,4 @@
 $(O)/obj/tools/memid-stat/%.o: OWN_FLAGS = $(shell $(PKG_CONFIG) --cflags smartcols)
 $(O)/memid-stat: OWN_LIBS = $(shell $(PKG_CONFIG) --libs smartcols)
 $(O)/memid-stat: $(call objects_of,tools/common/*.c)
-$(O)/memid-stat: $(O)/obj/lib/base/sysfs.o
+$(O)/memid-stat: $(O)/obj/lib/base/sysfs.o $(O)/obj/lib/os/pagemap.o

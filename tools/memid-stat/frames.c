@@ -5,12 +5,11 @@
 #include <linux/kernel-page-flags.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "../../lib/os/pagemap.h"
 #include "frames.h"
-#include "pagemap.h"
 
 #define BATCH_PAGES	4096
 
@@ -166,29 +165,6 @@ static uint64_t add_batch(struct frames *frames, uint64_t addr, uint64_t end)
 	return nr * frames->page;
 }
 
-/* Moves *@addr to the next page in use, or to @end. Returns false on a kernel that cannot. */
-static bool skip_hole(const struct frames *frames, uint64_t *addr, uint64_t end)
-{
-	struct page_region region = {};
-	struct pm_scan_arg scan = {
-		.size = sizeof(scan),
-		.start = *addr,
-		.end = end,
-		.vec = (uintptr_t)&region,
-		.vec_len = 1,
-		.max_pages = 1,
-		.category_inverted = PAGE_IS_PFNZERO,
-		.category_mask = PAGE_IS_PFNZERO,
-		.category_anyof_mask = PAGE_IS_PRESENT | PAGE_IS_SWAPPED,
-		.return_mask = PAGE_IS_PRESENT | PAGE_IS_SWAPPED,
-	};
-	int nr = ioctl(fileno(frames->pagemap), PAGEMAP_SCAN, &scan);
-
-	if (nr >= 0)
-		*addr = nr ? region.start : end;
-	return nr >= 0;
-}
-
 /*
  * Before Linux 6.7 a hole has to be read like the rest, at about a second a TiB.
  * Heaps fill from below and stacks from above, so work from both ends, and stop
@@ -224,7 +200,7 @@ static bool add_mapping(struct frames *frames, const struct mapping *mapping)
 	uint64_t len;
 
 	for (uint64_t addr = mapping->start; addr < mapping->end; addr += len) {
-		if (!skip_hole(frames, &addr, mapping->end))
+		if (!pagemap_skip_hole(fileno(frames->pagemap), &addr, mapping->end))
 			return add_from_both_ends(frames, addr, mapping->end, mapping->resident);
 		if (addr == mapping->end)
 			break;

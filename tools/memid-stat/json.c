@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "../common/escape.h"
-#include "sample.h"
+#include "holders.h"
 
 static const char *const state_names[] = {
 	[PROCESS_ALIVE] = "alive",
@@ -60,9 +60,8 @@ static void print_shared_node(const struct places *places, int node, uint64_t by
 	printf("],\"bytes\":%" PRIu64 "}", bytes);
 }
 
-/* The keys that the totals and each mapping have in common. */
-static void print_counts(const struct sample *sample, const uint64_t *bytes, uint64_t huge,
-			 uint64_t off_list)
+/* The keys that any totals and each mapping have in common. */
+static void print_resident(const struct sample *sample, const uint64_t *bytes)
 {
 	const struct places *places = &sample->places;
 	size_t printed = 0;
@@ -77,7 +76,13 @@ static void print_counts(const struct sample *sample, const uint64_t *bytes, uin
 	}
 	printf("],\"unknown\":%" PRIu64 ",\"resident\":%" PRIu64, bytes[places->unknown],
 	       resident_bytes(places, bytes));
-	printf(",\"huge\":%" PRIu64 ",\"swapped\":%" PRIu64, huge, bytes[places->swap]);
+}
+
+static void print_counts(const struct sample *sample, const uint64_t *bytes, uint64_t huge,
+			 uint64_t off_list)
+{
+	print_resident(sample, bytes);
+	printf(",\"huge\":%" PRIu64 ",\"swapped\":%" PRIu64, huge, bytes[sample->places.swap]);
 	printf(",\"off_list\":%" PRIu64, off_list);
 }
 
@@ -120,15 +125,70 @@ static void print_mappings(const struct sample *sample)
 	putchar(']');
 }
 
+static void print_time_and_module(const struct sample *sample)
+{
+	printf(",\"time\":%lld.%03ld,\"module\":%s", (long long)sample->time.tv_sec,
+	       sample->time.tv_nsec / 1000000, boolean(sample->has_module));
+}
+
+static void begin_process(pid_t pid, const char *name)
+{
+	printf("{\"pid\":%d,\"name\":", pid);
+	print_json_string(stdout, name);
+}
+
+static void print_heading_of_sum(const struct sample *sample)
+{
+	printf("\"processes\":%zu,\"denied\":%zu", sample->nr_processes, sample->nr_denied);
+	print_time_and_module(sample);
+}
+
+static void print_number_or_null(const char *key, int number)
+{
+	if (number < 0)
+		printf(",\"%s\":null", key);
+	else
+		printf(",\"%s\":%d", key, number);
+}
+
+void print_holders_json(const struct holders *holders)
+{
+	size_t printed = 0;
+
+	putchar('{');
+	print_heading_of_sum(&holders->total);
+	fputs(",\"holders\":[", stdout);
+	for (const struct holding *holding = holders->all; holding < holders->all + holders->count; holding++) {
+		const struct place *place = &holders->total.places.all[holding->place];
+
+		separate(&printed);
+		begin_process(holding->pid, holding->name);
+		print_number_or_null("id", place->id ? (int)place->id->id : -1);
+		fputs(place->class_name ? ",\"class\":" : ",\"class\":null", stdout);
+		if (place->class_name)
+			print_json_string(stdout, place->class_name);
+		print_number_or_null("node", place->node);
+		printf(",\"bytes\":%" PRIu64 "}", holding->bytes);
+	}
+	putchar(']');
+	print_notes(&holders->total);
+	puts("}");
+}
+
 void print_json(const struct sample *sample)
 {
-	printf("{\"pid\":%d,\"name\":", sample->process->pid);
-	print_json_string(stdout, sample->process->name);
-	printf(",\"state\":\"%s\",\"time\":%lld.%03ld,\"module\":%s",
-	       state_names[sample->process->state], (long long)sample->time.tv_sec,
-	       sample->time.tv_nsec / 1000000, boolean(sample->has_module));
-
-	print_counts(sample, sample->bytes, sample->huge, sample->off_list);
+	if (sample->cgroup) {
+		fputs("{\"cgroup\":", stdout);
+		print_json_string(stdout, sample->cgroup);
+		putchar(',');
+		print_heading_of_sum(sample);
+		print_resident(sample, sample->bytes);
+	} else {
+		begin_process(sample->process->pid, sample->process->name);
+		printf(",\"state\":\"%s\"", state_names[sample->process->state]);
+		print_time_and_module(sample);
+		print_counts(sample, sample->bytes, sample->huge, sample->off_list);
+	}
 	print_classes(sample);
 	print_notes(sample);
 	if (sample->flags & SAMPLE_MAPPINGS)

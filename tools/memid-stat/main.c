@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* memid-stat: show on which ids the memory of a process lies. */
-#include <ctype.h>
+/* memid-stat: show on which ids the memory of a process, a cgroup or all processes lies. */
 #include <err.h>
-#include <limits.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "../common/cli.h"
 #include "../common/escape.h"
-#include "sample.h"
+#include "holders.h"
 
 #define DEFAULT_INTERVAL	1
 #define MIN_INTERVAL		0.01
@@ -19,8 +17,11 @@
 /* @interval is 0 without --watch, and @count is 0 for no limit. */
 struct options {
 	pid_t pid;
+	const char *cgroup;
+	bool all;
 	unsigned int flags;
 	bool json;
+	bool prometheus;
 	bool bytes;
 	double interval;
 	int count;
@@ -28,11 +29,16 @@ struct options {
 
 static const char help[] =
 	"Usage: memid-stat [OPTION...] PID\n"
+	"       memid-stat [OPTION...] --cgroup=PATH\n"
+	"       memid-stat [OPTION...] --all\n"
 	"Show how much of a process's memory lies on each id and in each class.\n"
 	"\n"
+	"  -g, --cgroup=PATH      sum the processes of a cgroup\n"
+	"  -a, --all              list who holds each id, largest first\n"
 	"  -m, --maps             also show each mapping\n"
 	"  -b, --bytes            print sizes in bytes\n"
 	"  -J, --json             print JSON, one line a sample\n"
+	"  -P, --prometheus       print Prometheus's text format\n"
 	"  -w, --watch[=SECONDS]  repeat every second, or SECONDS, until the process exits\n"
 	"  -c, --count=N          with --watch, stop after N samples\n"
 	"  -x, --exhaustive       before Linux 6.7, search huge sparse mappings to the end\n"
@@ -40,16 +46,6 @@ static const char help[] =
 	"  -V, --version          print the version\n"
 	"\n"
 	"Only root can tell apart the ids of a shared node, and see those of devices.";
-
-static int parse_positive(const char *text, const char *what)
-{
-	char *end;
-	long long number = strtoll(text, &end, 10);
-
-	if (!isdigit((unsigned char)*text) || *end || number < 1 || number > INT_MAX)
-		usage_error("'%s' is not %s", shown(text), what);
-	return (int)number;
-}
 
 static double parse_interval(const char *text)
 {
@@ -67,6 +63,12 @@ static double parse_interval(const char *text)
 
 static void parse_operands(struct options *options, char **operands)
 {
+	if (!!operands[0] + !!options->cgroup + options->all > 1)
+		usage_error("a PID, --cgroup and --all cannot go together");
+	if ((options->cgroup || options->all) && (options->flags & SAMPLE_MAPPINGS))
+		usage_error("--maps needs a PID");
+	if (options->cgroup || options->all)
+		return;
 	if (!operands[0])
 		usage_error("no PID");
 	if (operands[1] && options->interval)
@@ -80,9 +82,12 @@ static void parse_operands(struct options *options, char **operands)
 static bool parse_options(struct options *options, int argc, char **argv)
 {
 	static const struct option long_options[] = {
+		{ "cgroup",	required_argument,	NULL, 'g' },
+		{ "all",	no_argument,		NULL, 'a' },
 		{ "maps",	no_argument,		NULL, 'm' },
 		{ "bytes",	no_argument,		NULL, 'b' },
 		{ "json",	no_argument,		NULL, 'J' },
+		{ "prometheus",	no_argument,		NULL, 'P' },
 		{ "watch",	optional_argument,	NULL, 'w' },
 		{ "count",	required_argument,	NULL, 'c' },
 		{ "exhaustive",	no_argument,		NULL, 'x' },
@@ -93,8 +98,14 @@ static bool parse_options(struct options *options, int argc, char **argv)
 	const char *count = NULL;
 	int option;
 
-	while ((option = next_option(argc, argv, ":mbJw::c:xhV", long_options)) != -1) {
+	while ((option = next_option(argc, argv, ":g:ambJPw::c:xhV", long_options)) != -1) {
 		switch (option) {
+		case 'g':
+			options->cgroup = optarg;
+			break;
+		case 'a':
+			options->all = true;
+			break;
 		case 'm':
 			options->flags |= SAMPLE_MAPPINGS;
 			break;
@@ -103,6 +114,9 @@ static bool parse_options(struct options *options, int argc, char **argv)
 			break;
 		case 'J':
 			options->json = true;
+			break;
+		case 'P':
+			options->prometheus = true;
 			break;
 		case 'w':
 			options->interval = parse_interval(optarg);
@@ -122,6 +136,8 @@ static bool parse_options(struct options *options, int argc, char **argv)
 		}
 	}
 
+	if (options->prometheus && (options->json || options->interval || (options->flags & SAMPLE_MAPPINGS)))
+		usage_error("--prometheus cannot go with --json, --watch or --maps");
 	if (count && !options->interval)
 		usage_error("--count needs --watch");
 	if (count)
@@ -130,26 +146,60 @@ static bool parse_options(struct options *options, int argc, char **argv)
 	return true;
 }
 
-static void print_sample(const struct options *options, const struct sample *sample, bool first)
+/* Comes before the tables of each sample. */
+static void begin_tables(const struct options *options, bool first)
 {
-	if (options->json) {
-		print_json(sample);
-		return;
-	}
-
 	if (options->interval && isatty(STDOUT_FILENO))
 		fputs(CLEAR_SCREEN, stdout);
 	else if (!first)
 		putchar('\n');
-	print_tables(sample, options->bytes);
 }
 
-/* Returns whether the process has memory to look at again. */
-static bool show(const struct options *options, struct process *process, bool first)
+static void print_sample(const struct options *options, const struct sample *sample, bool first)
+{
+	if (options->json) {
+		print_json(sample);
+	} else if (options->prometheus) {
+		print_metrics(sample);
+	} else {
+		begin_tables(options, first);
+		print_tables(sample, options->bytes);
+	}
+}
+
+static void show_all(const struct options *options, const struct places *places, bool first)
+{
+	struct holders holders;
+
+	holders_take(&holders, places, options->flags);
+	if (options->json) {
+		print_holders_json(&holders);
+	} else if (options->prometheus) {
+		print_holders_metrics(&holders);
+	} else {
+		begin_tables(options, first);
+		print_holders_table(&holders, options->bytes);
+	}
+	holders_free(&holders);
+}
+
+/* This and show_process() return whether there is memory to look at again. */
+static bool show_cgroup(const struct options *options, const struct places *places, bool first)
 {
 	struct sample sample;
 
-	sample_take(&sample, process, options->flags);
+	sample_cgroup(&sample, options->cgroup, places);
+	print_sample(options, &sample, first);
+	sample_free(&sample);
+	return sample.nr_processes;
+}
+
+static bool show_process(const struct options *options, struct process *process, const struct places *places,
+			 bool first)
+{
+	struct sample sample;
+
+	sample_take(&sample, process, places, options->flags);
 	if (first && process->state == PROCESS_GONE)
 		errx(EXIT_FAILURE, "process %d has exited", process->pid);
 
@@ -158,16 +208,31 @@ static bool show(const struct options *options, struct process *process, bool fi
 		print_sample(options, &sample, first);
 	else
 		warnx("process %d has exited", process->pid);
-	flush_output();
-
 	sample_free(&sample);
 	return process->state == PROCESS_ALIVE;
+}
+
+static bool show(const struct options *options, struct process *process, bool first)
+{
+	struct places places;
+	bool goes_on = true;
+
+	places_read(&places);
+	if (options->all)
+		show_all(options, &places, first);
+	else if (options->cgroup)
+		goes_on = show_cgroup(options, &places, first);
+	else
+		goes_on = show_process(options, process, &places, first);
+	flush_output();
+	places_free(&places);
+	return goes_on;
 }
 
 int main(int argc, char **argv)
 {
 	struct options options = {};
-	struct process process;
+	struct process process = { .pidfd = -1 };
 
 	setlocale(LC_CTYPE, "");
 	if (!parse_options(&options, argc, argv)) {
@@ -175,11 +240,13 @@ int main(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 
-	process_open(&process, options.pid);
+	if (options.pid)
+		process_open(&process, options.pid);
 	for (long long taken = 1;
 	     show(&options, &process, taken == 1) && options.interval && taken != options.count;
 	     taken++)
 		process_wait(&process, options.interval);
-	process_close(&process);
+	if (options.pid)
+		process_close(&process);
 	return EXIT_SUCCESS;
 }

@@ -40,17 +40,22 @@ void add_notes(struct sample *sample)
 
 	if (!sample->has_module)
 		note(sample, "the memoryids module is not loaded, so the ids are the NUMA nodes");
-	if (sample->process->state == PROCESS_KERNEL)
+	if (sample->process && sample->process->state == PROCESS_KERNEL)
 		note(sample, "this is a kernel thread, which has no memory of its own");
-	if (sample->process->state == PROCESS_ZOMBIE)
+	if (sample->process && sample->process->state == PROCESS_ZOMBIE)
 		note(sample, "this is a zombie: it has exited, and its memory is gone");
+	if (sample->nr_denied)
+		note(sample, "no permission to look at %zu more process%s", sample->nr_denied,
+		     sample->nr_denied == 1 ? "" : "es");
 
 	for (size_t i = 0; i < places->count; i++)
 		if (places->all[i].kind == PLACE_NODE && sample->bytes[i])
 			note(sample, "the ids of node %d cannot be told apart; %s",
 			     places->all[i].node, way_out(sample));
 
-	if (may_be_on_a_pool(sample))
+	if (sample->cgroup && sample->bytes[places->unknown])
+		note(sample, "unknown memory takes the module's device to trace, or was moving");
+	else if (may_be_on_a_pool(sample))
 		note(sample, "unknown memory may be on a device's id, which cannot be seen; %s",
 		     way_out(sample));
 	else if (sample->bytes[places->unknown])

@@ -136,6 +136,14 @@ void places_free(struct places *places)
 	memid_list_free(places->list);
 }
 
+size_t place_of_id(const struct places *places, unsigned int id)
+{
+	for (size_t i = 0; places->all[i].kind == PLACE_ID; i++)
+		if (places->all[i].id->id == id)
+			return i;
+	return places->unknown;
+}
+
 size_t place_of_node(const struct places *places, int node)
 {
 	/* Backwards, to meet a shared node before its ids. */

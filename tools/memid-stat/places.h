@@ -50,6 +50,7 @@ struct places {
 
 void places_read(struct places *places);
 void places_free(struct places *places);
+size_t place_of_id(const struct places *places, unsigned int id);
 size_t place_of_node(const struct places *places, int node);
 size_t place_of_frame(const struct places *places, uint64_t frame);
 bool is_ram_of(const struct place *place, int node);

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -25,9 +24,13 @@ static bool means_gone(int code)
 	return code == ENOENT || code == ESRCH;
 }
 
-/* Exits, unless errno only says that the file or its thread is gone. */
+/* Exits, unless errno only says that the file or its thread is gone, or the caller can do without. */
 static void check_failure(const struct process *process, const char *name)
 {
+	if ((errno == EACCES || errno == EPERM) && process->is_denied) {
+		*process->is_denied = true;
+		return;
+	}
 	if (errno == EACCES || errno == EPERM)
 		errx(EXIT_FAILURE, "no permission to look at process %d; %s", process->pid,
 		     geteuid() ? "run as root, or name a process of your own" :
@@ -45,14 +48,20 @@ static int open_in(const struct process *process, int directory, const char *nam
 	return fd;
 }
 
-void process_open(struct process *process, pid_t pid)
+/* Returns false if there is no such process. */
+bool process_try_open(struct process *process, pid_t pid, bool *is_denied)
 {
 	char path[sizeof("/proc/-2147483648")];
 
 	snprintf(path, sizeof(path), "/proc/%d", pid);
-	*process = (struct process){ .pid = pid, .thread = -1 };
+	*process = (struct process){ .pid = pid, .pidfd = -1, .thread = -1, .is_denied = is_denied };
 	process->directory = open_in(process, AT_FDCWD, path, OPEN_DIRECTORY);
-	if (process->directory < 0 && access("/proc/self", F_OK))
+	return process->directory >= 0;
+}
+
+void process_open(struct process *process, pid_t pid)
+{
+	if (!process_try_open(process, pid, NULL) && access("/proc/self", F_OK))
 		errx(EXIT_FAILURE, "cannot look at process %d; mount /proc", pid);
 	if (process->directory < 0)
 		errx(EXIT_FAILURE, "no process %d; ps lists them", pid);

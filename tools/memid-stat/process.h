@@ -2,6 +2,7 @@
 #ifndef MEMID_STAT_PROCESS_H
 #define MEMID_STAT_PROCESS_H
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -18,6 +19,7 @@ enum process_state { PROCESS_ALIVE, PROCESS_KERNEL, PROCESS_ZOMBIE, PROCESS_GONE
  * @thread: the directory of a thread that has its memory, if PROCESS_ALIVE
  * @state: as of process_refresh()
  * @name: likewise
+ * @is_denied: NULL, or a flag that a lack of permission sets instead of ending the program
  */
 struct process {
 	pid_t pid;
@@ -26,8 +28,10 @@ struct process {
 	int thread;
 	enum process_state state;
 	char name[PROCESS_NAME_SIZE];
+	bool *is_denied;
 };
 
+bool process_try_open(struct process *process, pid_t pid, bool *is_denied);
 void process_open(struct process *process, pid_t pid);
 void process_close(struct process *process);
 void process_refresh(struct process *process);

@@ -32,6 +32,8 @@ bool is_exact(const struct sample *sample, const struct place *id)
 {
 	size_t place = place_of_node(&sample->places, id->node);
 
+	if (sample->cgroup)
+		return !sample->bytes[sample->places.unknown];
 	if (id->is_pool)
 		return !sample->bytes[sample->places.unknown] ||
 		       (sample->has_frames && !sample->too_sparse);
@@ -112,25 +114,34 @@ static void add_classes(struct sample *sample)
 	}
 }
 
-/* Returns as maps_close(). */
-static int take_pass(struct sample *sample, struct process *process, unsigned int flags)
+/* An empty one. */
+void sample_init(struct sample *sample, const struct places *places, unsigned int flags)
 {
-	*sample = (struct sample){ process, flags, .has_module = memid_has_module() };
-	places_read(&sample->places);
-	sample->bytes = check(calloc(sample->places.count, sizeof(*sample->bytes)));
-
+	*sample = (struct sample){ .flags = flags, .places = *places, .has_module = memid_has_module() };
+	sample->bytes = check(calloc(places->count, sizeof(*sample->bytes)));
 	clock_gettime(CLOCK_REALTIME, &sample->time);
+}
+
+/* Returns as maps_close(). */
+static int take_pass(struct sample *sample, struct process *process, const struct places *places, unsigned int flags)
+{
+	sample_init(sample, places, flags);
+	sample->process = process;
 	process_refresh(process);
 	return process->state == PROCESS_ALIVE ? add_mappings(sample) : 0;
 }
 
 /* Also refreshes @process. Unless that is alive, all counts are 0. */
-void sample_take(struct sample *sample, struct process *process, unsigned int flags)
+void sample_take(struct sample *sample, struct process *process, const struct places *places, unsigned int flags)
 {
 	int code;
 
 	/* After an exit or an exec the counts are partial, and must not be shown as complete. */
-	for (int pass = 1; (code = take_pass(sample, process, flags)); pass++) {
+	for (int pass = 1; (code = take_pass(sample, process, places, flags)); pass++) {
+		if (process->is_denied && (*process->is_denied || pass == MAX_PASSES)) {
+			*process->is_denied = true;
+			return;
+		}
 		errno = code;
 		if (code != ESRCH)
 			err(EXIT_FAILURE, "cannot read /proc/%d/smaps or numa_maps", process->pid);
@@ -143,6 +154,36 @@ void sample_take(struct sample *sample, struct process *process, unsigned int fl
 	add_notes(sample);
 }
 
+/* The library counts it, because a page that several of the processes map must count once. */
+void sample_cgroup(struct sample *sample, const char *path, const struct places *places)
+{
+	struct memid_target *target = memid_target_open_cgroup(path);
+	struct memid_usage usage;
+
+	if (!target || memid_target_usage(target, &usage))
+		errx(EXIT_FAILURE, "%s", memid_last_error());
+	memid_target_close(target);
+
+	sample_init(sample, places, 0);
+	sample->cgroup = path;
+	sample->nr_processes = usage.processes;
+	sample->nr_denied = usage.denied;
+	sample->bytes[places->unknown] = usage.unknown;
+	for (uint32_t i = 0; i < usage.nr_ids; i++)
+		sample->bytes[place_of_id(places, usage.ids[i])] += usage.bytes[i];
+	add_classes(sample);
+	add_notes(sample);
+}
+
+void sample_add(struct sample *sum, const struct sample *sample)
+{
+	for (size_t i = 0; i < sum->places.count; i++)
+		sum->bytes[i] += sample->bytes[i];
+	sum->nr_processes++;
+	sum->has_frames |= sample->has_frames;
+	sum->too_sparse |= sample->too_sparse;
+}
+
 void sample_free(struct sample *sample)
 {
 	for (size_t i = 0; i < sample->nr_notes; i++)
@@ -153,5 +194,4 @@ void sample_free(struct sample *sample)
 	free(sample->mappings);
 	free(sample->classes);
 	free(sample->bytes);
-	places_free(&sample->places);
 }

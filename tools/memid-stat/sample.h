@@ -16,11 +16,14 @@ struct class_total {
 };
 
 /**
- * struct sample - where the memory of a process lay at one time
- * @process: the process
+ * struct sample - where the memory of a process, or of several, lay at one time
+ * @process: the process, or NULL
+ * @cgroup: the path of the cgroup, or NULL
+ * @nr_processes: how many a sum covers
+ * @nr_denied: how many more it leaves out for lack of permission
  * @flags: SAMPLE_* flags
  * @time: when
- * @places: what was counted on
+ * @places: what was counted on; a shallow copy of the caller's
  * @bytes: the bytes on each place
  * @huge: how many of them are mapped as huge pages
  * @off_list: how many lie on memory that the process was not told to use
@@ -36,6 +39,9 @@ struct class_total {
  */
 struct sample {
 	const struct process *process;
+	const char *cgroup;
+	size_t nr_processes;
+	size_t nr_denied;
 	unsigned int flags;
 	struct timespec time;
 	struct places places;
@@ -54,7 +60,10 @@ struct sample {
 };
 
 /* sample.c */
-void sample_take(struct sample *sample, struct process *process, unsigned int flags);
+void sample_init(struct sample *sample, const struct places *places, unsigned int flags);
+void sample_take(struct sample *sample, struct process *process, const struct places *places, unsigned int flags);
+void sample_cgroup(struct sample *sample, const char *path, const struct places *places);
+void sample_add(struct sample *sum, const struct sample *sample);
 void sample_free(struct sample *sample);
 uint64_t resident_bytes(const struct places *places, const uint64_t *bytes);
 bool is_exact(const struct sample *sample, const struct place *id);
@@ -67,5 +76,8 @@ void print_tables(const struct sample *sample, bool in_bytes);
 
 /* json.c */
 void print_json(const struct sample *sample);
+
+/* prometheus.c */
+void print_metrics(const struct sample *sample);
 
 #endif

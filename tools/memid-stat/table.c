@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Prints a sample for people: tables by mapping, by id and by class. */
+/* Prints a sample for people: tables by mapping, by id and by class, and of holders. */
 #include <err.h>
 #include <inttypes.h>
 #include <libsmartcols.h>
@@ -8,7 +8,7 @@
 
 #include "../common/escape.h"
 #include "../common/format.h"
-#include "sample.h"
+#include "holders.h"
 
 struct column {
 	const char *heading;
@@ -28,6 +28,11 @@ static const struct column id_columns[] = {
 
 static const struct column class_columns[] = {
 	{ "CLASS", 0 }, { "SIZE", SCOLS_FL_RIGHT }, { "SHARE", 0 }, {}
+};
+
+static const struct column holder_columns[] = {
+	{ "ID", SCOLS_FL_RIGHT }, { "CLASS", 0 }, { "NODE", SCOLS_FL_RIGHT },
+	{ "SIZE", SCOLS_FL_RIGHT }, { "PID", SCOLS_FL_RIGHT }, { "NAME", 0 }, {}
 };
 
 /* A table that is filled cell by cell, from left to right. */
@@ -113,8 +118,8 @@ static void add_class(struct table *table, const struct place *place)
 		add_cell(table, place->kind == PLACE_SWAP ? "swap" : "unknown");
 }
 
-/* The cells from ID to SHARE. */
-static void add_place(struct table *table, size_t index, const uint64_t *bytes)
+/* The cells from ID to NODE. */
+static void name_place(struct table *table, size_t index)
 {
 	const struct place *place = &table->sample->places.all[index];
 	char buffer[FORMAT_SIZE];
@@ -125,6 +130,12 @@ static void add_place(struct table *table, size_t index, const uint64_t *bytes)
 		add_cell(table, place->id ? format_number(buffer, place->id->id) : "-");
 	add_class(table, place);
 	add_cell(table, place->node < 0 ? "-" : format_number(buffer, (uint64_t)place->node));
+}
+
+/* The cells from ID to SHARE. */
+static void add_place(struct table *table, size_t index, const uint64_t *bytes)
+{
+	name_place(table, index);
 	add_size_and_share(table, bytes[index], bytes);
 }
 
@@ -187,16 +198,48 @@ static void print_classes(struct table *table)
 	end_table(table);
 }
 
+static void print_notes(const struct sample *sample)
+{
+	for (size_t i = 0; i < sample->nr_notes; i++)
+		printf("%sNote: %s\n", i ? "" : "\n", sample->notes[i]);
+}
+
+static const char *plural_ending(size_t nr_processes)
+{
+	return nr_processes == 1 ? "" : "es";
+}
+
+void print_holders_table(const struct holders *holders, bool in_bytes)
+{
+	struct table table = { &holders->total, .format_bytes = in_bytes ? format_number : format_size };
+	char buffer[FORMAT_SIZE];
+
+	printf("%zu process%s\n", holders->total.nr_processes, plural_ending(holders->total.nr_processes));
+	begin_table(&table, holder_columns);
+	for (const struct holding *holding = holders->all; holding < holders->all + holders->count; holding++) {
+		name_place(&table, holding->place);
+		add_cell(&table, table.format_bytes(buffer, holding->bytes));
+		add_cell(&table, format_number(buffer, (uint64_t)holding->pid));
+		add_cell(&table, holding->name);
+	}
+	end_table(&table);
+	print_notes(&holders->total);
+}
+
 void print_tables(const struct sample *sample, bool in_bytes)
 {
 	struct table table = { sample, .format_bytes = in_bytes ? format_number : format_size };
 	char resident[FORMAT_SIZE], huge[FORMAT_SIZE];
-	char *name = escaped(sample->process->name);
+	char *name = escaped(sample->cgroup ?: sample->process->name);
 
 	check(name);
-	printf("Process %d (%s): %s resident, %s of it in huge pages\n", sample->process->pid, name,
-	       table.format_bytes(resident, resident_bytes(&sample->places, sample->bytes)),
-	       table.format_bytes(huge, sample->huge));
+	table.format_bytes(resident, resident_bytes(&sample->places, sample->bytes));
+	if (sample->cgroup)
+		printf("Cgroup %s, %zu process%s: %s resident\n", name, sample->nr_processes,
+		       plural_ending(sample->nr_processes), resident);
+	else
+		printf("Process %d (%s): %s resident, %s of it in huge pages\n", sample->process->pid, name,
+		       resident, table.format_bytes(huge, sample->huge));
 	free(name);
 	if (sample->off_list)
 		printf("%s of it lies off the list of its policy\n",
@@ -206,6 +249,5 @@ void print_tables(const struct sample *sample, bool in_bytes)
 	print_mappings(&table);
 	print_ids(&table);
 	print_classes(&table);
-	for (size_t i = 0; i < sample->nr_notes; i++)
-		printf("%sNote: %s\n", i ? "" : "\n", sample->notes[i]);
+	print_notes(sample);
 }

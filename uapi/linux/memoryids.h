@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
  * The ioctls of /dev/memoryids. Each acts on the address space of its caller,
- * whoever opened the file.
+ * whoever opened the file, unless a struct memid_process names another.
  *
  * Every argument starts with its own size, so that it can grow at the end. The
  * module takes the fields that an older program lacks as zero, and fails with
@@ -63,6 +63,20 @@
 #define PMBIND_LEFT_MAX		32
 
 /**
+ * struct memid_process - the process that a call acts on. All zeroes is the caller.
+ * @tid: one of its threads, whose cpuset applies
+ * @pagemap: a descriptor of that thread's pagemap in /proc, open for reading
+ *
+ * Each call checks anew that the caller may open that file, by the ptrace rule that
+ * move_pages(2) applies, and fails with EPERM if not. ESRCH means that @tid has
+ * ended or is not of that process, and EBADF that @pagemap is some other file.
+ */
+struct memid_process {
+	__s32 tid;
+	__s32 pagemap;
+};
+
+/**
  * struct pmbind_report - the pages that did not reach their place
  * @left: base pages left behind, by PMBIND_LEFT_* reason
  * @off_list: how many of those are resident on memory that is not listed
@@ -106,6 +120,9 @@ struct pmbind_report {
  * @sources: 0, or a pointer to __u32[@nr_ids] that receives the MEMID_SOURCE_* of
  *	each. An offline id counts as a whole node. Like @nodes it is filled
  *	before anything changes, by a call that does not resume.
+ * @process: whose range it is. For another process the call needs a list and
+ *	PMBIND_F_MOVE or PMBIND_F_MOVE_ALL, and may add only PMBIND_F_STRICT and
+ *	PMBIND_F_NO_SPLIT. It records no binding, and starts no threads.
  *
  * A signal stops the call early, with EINTR or a restart under SA_RESTART.
  *
@@ -136,6 +153,7 @@ struct pmbind_args {
 	__u16 ran_out;
 	__aligned_u64 nodes;
 	__aligned_u64 sources;
+	struct memid_process process;
 };
 
 /* What lies behind an extent. */
@@ -188,6 +206,7 @@ struct memid_extent {
  * @max_extents: at least 1
  * @nr_extents: out: the entries filled. If they end before the range does, ask
  *	again from there.
+ * @process: whose range it is
  *
  * The query faults nothing in.
  *
@@ -204,6 +223,7 @@ struct memoryids_where_args {
 	__aligned_u64 extents;
 	__u32 max_extents;
 	__u32 nr_extents;
+	struct memid_process process;
 };
 
 /**
@@ -306,6 +326,7 @@ struct memoryids_room_args {
 #define MEMORYIDS_FEATURE_MOVES_HUGE_PAGES	0x1ULL	/* without splitting them */
 #define MEMORYIDS_FEATURE_SWAP_CACHE_TO_DEVICE	0x2ULL	/* no PMBIND_LEFT_SWAP_CACHE */
 #define MEMORYIDS_FEATURE_NONCOHERENT_POOLS	0x4ULL	/* CONFIG_DEVICE_PRIVATE */
+#define MEMORYIDS_FEATURE_OTHER_PROCESSES	0x8ULL	/* struct memid_process */
 
 /**
  * struct memoryids_features_args - the argument of MEMORYIDS_IOC_GET_FEATURES

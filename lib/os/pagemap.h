@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT */
 /* The interface of /proc/PID/pagemap, as far as the system's headers lack it. */
-#ifndef MEMID_STAT_PAGEMAP_H
-#define MEMID_STAT_PAGEMAP_H
+#ifndef MEMID_PAGEMAP_H
+#define MEMID_PAGEMAP_H
 
 #include <linux/fs.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 #define PM_PRESENT	(1ULL << 63)
 #define PM_SWAP		(1ULL << 62)
+#define PM_FILE		(1ULL << 61)
 #define PM_EXCLUSIVE	(1ULL << 56)
 #define PM_FRAME	((1ULL << 55) - 1)
 
@@ -39,5 +42,7 @@ struct pm_scan_arg {
 	__u64 category_inverted, category_mask, category_anyof_mask, return_mask;
 };
 #endif
+
+bool pagemap_skip_hole(int pagemap, uint64_t *addr, uint64_t end);
 
 #endif

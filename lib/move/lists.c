@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+/* Resolves policy text for the CPUs and the cpuset of another process. */
+#include "../base/sysfs.h"
+#include "../ids/distances.h"
+#include "../ids/policy.h"
+#include "array.h"
+#include "lists.h"
+
+/* Where pages past a limit go once a preferred list has no room for them. */
+#define ANY_MEMORY "ddr,latency"
+
+/* What is the same for every list of a process. */
+struct resolver {
+	const struct machine *machine;
+	const char *text;
+	const char *limited_class;
+	pid_t pid;
+	struct nodemask allowed;
+	struct nodemask allowed_to_caller;
+};
+
+/*
+ * The class of the first item, or NULL if the machine has none of it. The list's first id would
+ * not do: where there is no HBM, "hbm,ddr" would limit the DDR.
+ */
+int find_limited_class(const struct machine *machine, const char *text, const char **class_name)
+{
+	char *first = strndup(text, strcspn(text, ","));
+	struct memid_policy policy = {};
+
+	if (!first)
+		return fail_out_of_memory();
+	policy_resolve_within(&policy, first, machine->ids, 0, 0, NULL);
+	free(first);
+	*class_name = policy.nr_ids ? memid_list_find(machine->ids, policy.ids[0])->class_name : NULL;
+	return 0;
+}
+
+int fail_outside_cpuset_of(pid_t pid)
+{
+	return fail(EINVAL, "the cpuset of process %d allows none of the listed ids; see cpuset.mems", pid);
+}
+
+/* A cpuset cannot name a node without RAM, so the module decides about a device. */
+static bool is_allowed(const struct machine *machine, const struct nodemask *allowed, int place)
+{
+	return machine->ids->sources[place] == SOURCE_DEVICE || nodemask_has(allowed, node_at(machine, place));
+}
+
+static bool can_reach(const struct machine *machine, int place)
+{
+	return is_whole_node(machine, place) || target_has_device(&machine->own);
+}
+
+static int add_lower_ids(const struct resolver *resolver, struct list *list, int cpu, int node)
+{
+	const struct machine *machine = resolver->machine;
+	struct memid_policy any;
+
+	if (policy_resolve_within(&any, ANY_MEMORY, machine->ids, cpu, node, &resolver->allowed))
+		return -1;
+	for (unsigned int i = 0; i < any.nr_ids; i++)
+		if (can_reach(machine, place_of_id(machine, any.ids[i])))
+			list->places[list->count + list->nr_lower++] = place_of_id(machine, any.ids[i]);
+	return 0;
+}
+
+static int resolve(const struct resolver *resolver, struct list *list, int cpu, int node)
+{
+	const struct machine *machine = resolver->machine;
+	struct memid_policy policy;
+
+	if (policy_resolve_within(&policy, resolver->text, machine->ids, cpu, node, &resolver->allowed))
+		return -1;
+
+	*list = (struct list){ .mode = policy.mode };
+	read_distances(node, list->distances);
+	for (unsigned int i = 0; i < policy.nr_ids; i++) {
+		int place = place_of_id(machine, policy.ids[i]);
+
+		if (!is_allowed(machine, &resolver->allowed, place))
+			continue;
+		if (!is_allowed(machine, &resolver->allowed_to_caller, place))
+			return fail(EACCES, "the kernel allocates in the mover's own cpuset, which lacks node %d; %s",
+				    node_at(machine, place), "run it from another");
+		if (!can_reach(machine, place))
+			return fail(EACCES, "id %u is not a whole node, and that " DEVICE_ADVICE, policy.ids[i]);
+		list->places[list->count++] = place;
+	}
+	if (policy.nr_ids && !list->count)
+		return fail_outside_cpuset_of(resolver->pid);
+	return resolver->limited_class && list->mode != PMBIND_BIND ? add_lower_ids(resolver, list, cpu, node) : 0;
+}
+
+/* Two interleaves over the same ids would each undo the other's stripes. */
+static bool repeats_an_interleave(const struct lists *lists, const struct list *list)
+{
+	for (size_t i = 0; list->mode == PMBIND_INTERLEAVE && i < lists->count; i++)
+		for (unsigned int entry = 0; entry < lists->all[i].count; entry++)
+			if (lists->all[i].places[entry] == list->places[0])
+				return true;
+	return false;
+}
+
+/* The lowest of @cpus that is on @node, or -1. */
+static int first_cpu_on(int node, const struct cpus *cpus)
+{
+	char *own = sysfs_line(SYSFS_NODES "/node%d/cpulist", node);
+	int cpu;
+
+	numbers_for_each(cpu, own)
+		if (CPU_ISSET_S((size_t)cpu, sizeof(*cpus), cpus->sets))
+			break;
+	free(own);
+	return cpu;
+}
+
+static int add_list(const struct resolver *resolver, struct lists *lists, int cpu, int node)
+{
+	struct list list;
+
+	if (resolve(resolver, &list, cpu, node))
+		return -1;
+	return repeats_an_interleave(lists, &list) ? 0 : array_append(lists->all, lists->count, list);
+}
+
+/* The caller frees @lists->all, also after a failure. A process that has just ended gets no list. */
+int resolve_lists(struct lists *lists, const struct machine *machine, const struct process *process, const char *text,
+		  const char *limited_class)
+{
+	struct resolver resolver = { machine, text, limited_class, process->pid, target_allowed_nodes(&process->target),
+				     target_allowed_nodes(&own_target) };
+	char *nodes = sysfs_line(SYSFS_NODES "/has_cpu");
+	struct cpus cpus;
+	int node, err = 0;
+
+	*lists = (struct lists){};
+	if (!nodes)
+		return fail_system("cannot read " SYSFS_NODES "/has_cpu");
+
+	process_cpus(process, &cpus);
+	numbers_for_each(node, nodes) {
+		int cpu = first_cpu_on(node, &cpus);
+
+		if (cpu >= 0 && !err)
+			err = add_list(&resolver, lists, cpu, node);
+	}
+	free(nodes);
+	return err;
+}
+
+/* A page was most likely first touched from the CPUs that are nearest to it, so it takes their list. */
+const struct list *list_for_node(const struct lists *lists, int node)
+{
+	const struct list *nearest = lists->all;
+
+	for (size_t i = 1; node >= 0 && i < lists->count; i++)
+		if (lists->all[i].distances[node] < nearest->distances[node])
+			nearest = &lists->all[i];
+	return nearest;
+}

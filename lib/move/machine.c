@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: MIT
+/* The ids for one pass. The open device keeps the module loaded, so they are not renumbered meanwhile. */
+#include <sys/ioctl.h>
+
+#include "../base/error.h"
+#include "../os/room.h"
+#include "machine.h"
+
+int machine_open(struct machine *machine)
+{
+	machine->ids = NULL;
+	if (target_open(&machine->own))
+		return -1;
+
+	if (target_has_device(&machine->own) &&
+	    !(target_features(&machine->own).features & MEMORYIDS_FEATURE_OTHER_PROCESSES))
+		set_error(EOPNOTSUPP, "the loaded module is older than the library; reload memoryids");
+	else
+		machine->ids = memid_list_new();
+	if (machine->ids)
+		return 0;
+
+	target_close(&machine->own);
+	return -1;
+}
+
+/* Keeps errno. */
+void machine_close(struct machine *machine)
+{
+	target_close(&machine->own);
+	memid_list_free(machine->ids);
+}
+
+/* An id may be newer than the list. */
+int place_of_id(const struct machine *machine, unsigned int id)
+{
+	for (size_t i = 0; i < machine->ids->count; i++)
+		if (machine->ids->entries[i].id == id)
+			return (int)i;
+	return PLACE_HIDDEN;
+}
+
+int place_of_node(const struct machine *machine, int node)
+{
+	const struct memid_info *info = list_sole_id_of(machine->ids, node);
+
+	return info ? (int)(info - machine->ids->entries) : (int)machine->ids->count + node;
+}
+
+/* In bytes. An id that cannot be asked has none. */
+uint64_t room_of_id(const struct target *own, unsigned int id, int node)
+{
+	struct memoryids_room_args args = { .size = sizeof(args), .id = id };
+	struct node_memory memory;
+
+	if (target_has_device(own))
+		return ioctl(own->device, MEMORYIDS_IOC_GET_ROOM, &args) ? 0 : args.room;
+	return read_node_memory(node, &memory) ? 0 : (memory.room + memory.parked) * page_size();
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_MOVE_PROCESS_H
+#define MEMID_MOVE_PROCESS_H
+
+#include <stdint.h>
+
+#include "../base/threads.h"
+#include "../os/target.h"
+
+/**
+ * struct process - one process of a target, which may exit or call exec at any moment
+ * @pid: its number
+ * @anchor: -1, or a borrowed descriptor of its folder in /proc, which no other process can inherit
+ * @start_time: tells it from a later process with that number; 0 until it is first read
+ * @parent: its parent
+ * @faults: the page faults of all its threads, as of the latest look
+ * @first_run: the index of its first run in the survey
+ * @end_run: the index past its last
+ * @target: a thread that has its memory. This and the rest are valid while it is open.
+ * @folder: that thread's folder in /proc
+ * @pagemap: its pagemap
+ * @proc: a path to @folder
+ *
+ * A cgroup may have more processes than the caller has descriptors, so one is open at a time.
+ */
+struct process {
+	pid_t pid;
+	int anchor;
+	uint64_t start_time;
+	pid_t parent;
+	uint64_t faults;
+	size_t first_run;
+	size_t end_run;
+	struct target target;
+	int folder;
+	int pagemap;
+	char proc[sizeof("/proc/thread-self/fd/-2147483648")];
+};
+
+/* The first two return 0, or -1 with only errno set: ESRCH if it has ended, EPERM for lack of rights. */
+int process_look(struct process *process);
+int process_open(struct process *process, int device);
+void process_close(struct process *process);
+bool process_is_unchanged(const struct process *process);
+void process_cpus(const struct process *process, struct cpus *cpus);
+int process_where(const struct process *process, const char *addr, size_t len, struct memid_extent *extents, size_t max);
+
+static inline struct memid_process process_for_module(const struct process *process)
+{
+	return (struct memid_process){ process->target.pid, process->pagemap };
+}
+
+#endif

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: MIT
+/* Takes room for the runs that go to each id, moves them in batches, and books what has arrived. */
+#include <sys/ioctl.h>
+
+#include "../base/debug.h"
+#include "../os/room.h"
+#include "array.h"
+#include "queue.h"
+
+/* The caller hears of progress, and may cancel, after this many bytes at most. */
+#define MAX_BATCH	((size_t)64 << 20)
+
+int tell_progress(const struct move *move)
+{
+	if (!move->options.progress || move->options.progress(move->report, move->options.context))
+		return 0;
+	return fail(ECANCELED, "the move was stopped");
+}
+
+static bool bars_only_devices(uint8_t reason)
+{
+	return reason == PMBIND_LEFT_LOCKED || reason == PMBIND_LEFT_SWAP_CACHE;
+}
+
+/* Whether the id has turned down this kind of page, which a later one may take. */
+static bool is_refused(const struct pass *pass, const struct run *run, int place)
+{
+	return run->stuck && !is_whole_node(pass->machine, place) && run->reason != run->refusal &&
+	       (bars_only_devices(run->reason) ? !run->refusal : run->reason == PMBIND_LEFT_KSM ||
+								 run->reason == PMBIND_LEFT_HUGE);
+}
+
+static void settle_transfer(struct pass *pass, struct queue *queue, const struct transfer *transfer)
+{
+	struct run *run = transfer->run;
+	uint32_t freed = run->nr - transfer->arrived - run->stuck;
+	int place = queue->batch.place;
+
+	pass->held -= (uint64_t)(charge_for(pass, run, place) * (run->nr - transfer->arrived));
+	if (is_refused(pass, run, place) && run->stuck == run->nr) {
+		run->refusal = run->reason;
+		run->is_settled = false;
+		pass->has_refusals = true;
+		return;
+	}
+	pass->needs_round |= is_refused(pass, run, place);
+
+	pass->held -= is_limited(pass, run->place) ? freed : 0;
+	pass->outcome->moved += transfer->arrived;
+	pass->move->report->moved += transfer->arrived * page_size();
+
+	survey_count(&pass->survey, pass->machine, run, -(int64_t)(run->nr - run->stuck));
+	run->place = place;
+	survey_count(&pass->survey, pass->machine, run, transfer->arrived);
+
+	if (run->stuck && (run->reason == PMBIND_LEFT_NO_ROOM || run->reason == PMBIND_LEFT_QUOTA) &&
+	    !(run->kind & RUN_HUGETLB)) {
+		queue->is_full = true;
+		pass->needs_round = true;
+	}
+}
+
+/* Moves what waits for one id. It is no failure if the process has ended or changed meanwhile. */
+static int flush_queue(struct pass *pass, struct queue *queue)
+{
+	struct batch *batch = &queue->batch;
+
+	if (!batch->count)
+		return 0;
+
+	debug("process %d: %zu pages in %zu runs go to id %u", pass->process->pid, batch->pages, batch->count,
+	      id_at(pass->machine, batch->place)->id);
+	batch->process = pass->process;
+	batch->error = 0;
+	if (!is_dry_run(pass))
+		batch_move(batch);
+	for (size_t i = 0; i < batch->count; i++)
+		settle_transfer(pass, queue, &batch->transfers[i]);
+	batch->count = 0;
+	batch->pages = 0;
+
+	errno = batch->error;
+	if (errno && errno != ESRCH && errno != EPERM)
+		return fail_system("cannot move the pages of process %d", pass->process->pid);
+	pass->needs_round |= errno;
+	return tell_progress(pass->move);
+}
+
+int flush_queues(struct pass *pass)
+{
+	for (size_t i = 0; i < pass->machine->ids->count; i++)
+		if (flush_queue(pass, &pass->queues[i]))
+			return -1;
+	return 0;
+}
+
+/* System calls cannot have all pages of the per-CPU lists, but the module can drain those. */
+static bool drain_by_module(const struct pass *pass, int place)
+{
+	struct memoryids_room_args args = {
+		.size = sizeof(args),
+		.flags = MEMORYIDS_ROOM_F_DRAIN,
+		.id = id_at(pass->machine, place)->id,
+	};
+
+	return target_has_device(&pass->machine->own) && !ioctl(pass->machine->own.device, MEMORYIDS_IOC_GET_ROOM, &args);
+}
+
+/* The target's own cache is no room, or a file that is larger than the node would push itself out. */
+static int spend_budget(struct pass *pass, struct queue *queue, uint32_t nr)
+{
+	int place = queue->batch.place, node = node_at(pass->machine, place), fits;
+
+	queue->budget.may_drain = true;
+	queue->budget.kept_cache = pass->survey.cache[place];
+	fits = budget_spend(&queue->budget, node, nr);
+	return fits || !drain_by_module(pass, place) ? fits : budget_spend(&queue->budget, node, nr);
+}
+
+/*
+ * Returns 1 if there is room for @run, which is then taken, 0 if not, or -1. Room is measured
+ * only while the queue is empty. The module guards the ids that are not whole nodes.
+ */
+static int take_room(struct pass *pass, struct queue *queue, const struct run *run)
+{
+	int place = queue->batch.place, fits = 1;
+	bool has_budget = is_whole_node(pass->machine, place) && !is_dry_run(pass);
+
+	if (((run->kind & RUN_HUGETLB) || (queue->batch.pages + run->nr) * page_size() > MAX_BATCH ||
+	     (has_budget && queue->budget.left < run->nr)) && flush_queue(pass, queue))
+		return -1;
+	if (run->kind & RUN_HUGETLB) {
+		queue->assumed_hugetlb += is_dry_run(pass) ? run->nr : 0;
+		return hugetlb_room(node_at(pass->machine, place), run->nr * page_size()) >=
+		       max_size(run->nr, queue->assumed_hugetlb);
+	}
+	if (queue->is_full)
+		return 0;
+
+	if (has_budget) {
+		fits = spend_budget(pass, queue, run->nr);
+	} else if (is_dry_run(pass)) {
+		fits = queue->assumed_room >= run->nr;
+		queue->assumed_room -= fits ? run->nr : 0;
+	}
+	queue->is_full = !fits;
+	return fits;
+}
+
+/* Why @run cannot go to @place, whatever room that has; or NO_REASON. */
+static uint8_t skip_reason(const struct pass *pass, const struct run *run, int place)
+{
+	if (run->place == PLACE_HIDDEN)
+		return PMBIND_LEFT_BUSY;
+	if ((run->kind & (RUN_SHARED | RUN_INTERNAL)) == RUN_SHARED)
+		return PMBIND_LEFT_SHARED;
+	if (!(run->kind & RUN_ANONYMOUS) && !is_whole_node(pass->machine, place))
+		return run->kind & RUN_HUGETLB ? PMBIND_LEFT_HUGETLB : PMBIND_LEFT_FILE;
+	if (run->refusal && (bars_only_devices(run->refusal) ? pass->machine->ids->sources[place] == SOURCE_DEVICE :
+							      !is_whole_node(pass->machine, place)))
+		return run->refusal;
+	return NO_REASON;
+}
+
+/* Returns 1 if @run has been queued for @place, 0 if it is left behind for now, or -1. */
+int offer_run(struct pass *pass, struct run *run, int place)
+{
+	struct queue *queue = &pass->queues[place];
+	struct transfer transfer = { run, is_dry_run(pass) ? run->nr : 0, false };
+	uint8_t reason = skip_reason(pass, run, place);
+	int fits = reason == NO_REASON ? take_room(pass, queue, run) : 0;
+
+	leave_run(run, fits || reason != NO_REASON ? reason : PMBIND_LEFT_NO_ROOM);
+	if (fits <= 0)
+		return fits;
+	if (array_append(queue->batch.transfers, queue->batch.count, transfer))
+		return -1;
+
+	queue->batch.pages += run->nr;
+	pass->held += (uint64_t)(charge_for(pass, run, place) * run->nr);
+	run->is_settled = true;
+	return 1;
+}

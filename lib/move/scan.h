@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_MOVE_SCAN_H
+#define MEMID_MOVE_SCAN_H
+
+#include "../os/maps.h"
+#include "machine.h"
+#include "process.h"
+
+/**
+ * struct scan - finds the pages of another process, a block at a time
+ * @machine: the ids
+ * @reveals: whether it may read from a page to learn where that is
+ * @process: the process, which is open
+ * @mapping: the mapping that is being scanned
+ * @addr: the start of the block
+ * @nr: its pages. A hugetlb page is one, and is all of its block.
+ * @unit: the bytes of each
+ * @found: the bytes that were resident in the mapping's earlier blocks
+ * @hole: those that were not, since the last block that had a page
+ * @rss: the mapping's resident bytes, or SIZE_MAX until they are needed
+ * @places: where each page of the block is
+ * @entries: their pagemap entries
+ * @pages: scratch for move_pages(2)
+ * @extents: scratch for the module's query
+ */
+struct scan {
+	const struct machine *machine;
+	bool reveals;
+	const struct process *process;
+	const struct mapping *mapping;
+	char *addr;
+	size_t nr;
+	size_t unit;
+	size_t found;
+	size_t hole;
+	size_t rss;
+	int *places;
+	uint64_t *entries;
+	void **pages;
+	struct memid_extent *extents;
+};
+
+int scan_init(struct scan *scan, const struct machine *machine, bool reveals);
+void scan_destroy(struct scan *scan);
+void scan_begin(struct scan *scan, const struct process *process, const struct mapping *mapping);
+int scan_next(struct scan *scan);
+
+#endif

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: MIT
+/* Lists the resident pages of all processes of a target as runs, and adds them up. */
+#include <fcntl.h>
+
+#include "../os/mounts.h"
+#include "../os/pagemap.h"
+#include "array.h"
+#include "scan.h"
+#include "sharing.h"
+#include "survey.h"
+
+/* All but the last 16 MiB, where x86 has a page that no call can look at. */
+#define ADDRESS_SPACE	(SIZE_MAX - ((size_t)16 << 20) + 1)
+
+/**
+ * struct surveyor - the state of one survey
+ * @survey: the result
+ * @scan: the current block
+ * @sharing: the shared pages so far, in the order of their runs
+ * @lacks_frames: whether the key of any of those is not its frame
+ * @device: the file system that was looked up last
+ * @device_has_cache: whether the kernel can drop its pages
+ */
+struct surveyor {
+	struct survey *survey;
+	struct scan scan;
+	struct sharing sharing;
+	bool lacks_frames;
+	dev_t device;
+	bool device_has_cache;
+};
+
+/* Without frame numbers, a file's page goes by its offset, and one from before a fork by its address. */
+static uint64_t key_of(struct surveyor *surveyor, const char *addr, uint64_t entry)
+{
+	const struct mapping *mapping = surveyor->scan.mapping;
+
+	if (entry & PM_FRAME)
+		return entry & PM_FRAME;
+	surveyor->lacks_frames = true;
+	if (!(entry & PM_FILE))
+		return (uintptr_t)addr;
+	return mix_bits(mix_bits(mapping->device) + mapping->inode) + mapping->offset + (size_t)(addr - mapping->addr);
+}
+
+static uint8_t kind_of(const struct surveyor *surveyor, uint64_t entry)
+{
+	const struct mapping *mapping = surveyor->scan.mapping;
+	uint8_t shared = (entry & (PM_PRESENT | PM_EXCLUSIVE)) == PM_PRESENT ? RUN_SHARED : 0;
+
+	if (mapping->hugetlb_size)
+		return shared | RUN_HUGETLB;
+	if (!mapping->file)
+		return shared | RUN_ANONYMOUS;
+	return shared | ((entry & PM_FILE) && surveyor->device_has_cache ? RUN_CACHE : 0);
+}
+
+static int add_block(struct surveyor *surveyor)
+{
+	const struct scan *scan = &surveyor->scan;
+	struct survey *survey = surveyor->survey;
+	uint32_t pages = (uint32_t)(scan->unit / page_size());
+	struct run *open = NULL;
+
+	for (size_t i = 0; i < scan->nr; i++) {
+		char *addr = scan->addr + i * scan->unit;
+		uint8_t kind = kind_of(surveyor, scan->entries[i]);
+		int is_new = scan->places[i] != PLACE_ABSENT;
+
+		if (is_new && (kind & RUN_SHARED))
+			is_new = sharing_add(&surveyor->sharing, key_of(surveyor, addr, scan->entries[i]));
+		if (is_new < 0)
+			return -1;
+
+		if (!is_new) {
+			open = NULL;
+		} else if (open && open->place == scan->places[i] && open->kind == kind) {
+			open->nr += pages;
+		} else {
+			struct run run = { .addr = addr, .nr = pages, .place = scan->places[i], .kind = kind };
+
+			if (array_append(survey->runs, survey->nr_runs, run))
+				return -1;
+			open = &survey->runs[survey->nr_runs - 1];
+		}
+	}
+	return 0;
+}
+
+static int add_mapping(const struct mapping *mapping, void *context)
+{
+	struct surveyor *surveyor = context;
+	const struct process *process = surveyor->scan.process;
+	int more;
+
+	if (mapping->file && mapping->device != surveyor->device) {
+		surveyor->device = mapping->device;
+		surveyor->device_has_cache = has_page_cache(&process->target, mapping->device);
+	}
+
+	scan_begin(&surveyor->scan, process, mapping);
+	while ((more = scan_next(&surveyor->scan)) > 0)
+		if (add_block(surveyor))
+			return -1;
+	return more;
+}
+
+/* Returns 0, or -1 with errno as for process_open(). */
+static int add_pages(struct surveyor *surveyor, struct process *process)
+{
+	int err;
+
+	if (process_open(process, surveyor->scan.machine->own.device))
+		return -1;
+
+	surveyor->scan.process = process;
+	err = borrows_memory(&surveyor->survey->members, process) ? 0 :
+	      visit_mapped_parts(&process->target, NULL, ADDRESS_SPACE, add_mapping, surveyor);
+	if ((!err || errno != ENOMEM) && !process_is_unchanged(process)) {
+		surveyor->survey->is_disturbed = true;
+		errno = ESRCH;
+		err = -1;
+	}
+	process_close(process);
+	return err;
+}
+
+/* A process that was not seen whole gets no runs. They stay in the array, which is in step with the shared pages. */
+static int add_process(struct surveyor *surveyor, struct process *process)
+{
+	struct survey *survey = surveyor->survey;
+	size_t first = survey->nr_runs;
+
+	if (!add_pages(surveyor, process)) {
+		process->first_run = first;
+		process->end_run = survey->nr_runs;
+		survey->nr_processes++;
+		return 0;
+	}
+
+	if (errno == EPERM || errno == EACCES) {
+		survey->denied = process->pid;
+		survey->nr_denied++;
+	} else if (errno != ESRCH) {
+		return fail_system("cannot look at process %d", process->pid);
+	}
+	return 0;
+}
+
+/* Telling who else maps a page takes CAP_SYS_ADMIN, and moving it CAP_SYS_NICE. */
+static void mark_internal_runs(const struct surveyor *surveyor)
+{
+	const struct survey *survey = surveyor->survey;
+	size_t first = 0, nr;
+	int kpagecount;
+
+	if (surveyor->lacks_frames || target_move_pages(&own_target, 0, NULL, NULL, NULL, MPOL_MF_MOVE_ALL))
+		return;
+	kpagecount = open("/proc/kpagecount", O_RDONLY | O_CLOEXEC);
+	if (kpagecount < 0)
+		return;
+
+	for (struct run *run = survey->runs; run < survey->runs + survey->nr_runs; run++) {
+		if (!(run->kind & RUN_SHARED))
+			continue;
+		nr = run->kind & RUN_HUGETLB ? 1 : run->nr;
+		if (sharing_is_internal(&surveyor->sharing, kpagecount, first, nr))
+			run->kind |= RUN_INTERNAL;
+		first += nr;
+	}
+	close(kpagecount);
+}
+
+/* Adds @pages of the kind of @run, which may be negative, to the counts for its place. */
+void survey_count(struct survey *survey, const struct machine *machine, const struct run *run, int64_t pages)
+{
+	size_t index = min_size((size_t)run->place, machine->ids->count);
+
+	survey->pages[index] += (uint64_t)pages;
+	if (run->kind & RUN_CACHE)
+		survey->cache[index] += (uint64_t)pages;
+}
+
+static int add_members(struct surveyor *surveyor)
+{
+	struct survey *survey = surveyor->survey;
+
+	survey->nr_denied = survey->members.unseen;
+	for (size_t i = 0; i < survey->members.count; i++) {
+		struct process *process = &survey->members.all[i];
+
+		if (add_process(surveyor, process))
+			return -1;
+		for (size_t run = process->first_run; run < process->end_run; run++)
+			survey_count(survey, surveyor->scan.machine, &survey->runs[run], survey->runs[run].nr);
+	}
+	if (survey->nr_runs)
+		mark_internal_runs(surveyor);
+	return 0;
+}
+
+/* The caller frees @survey, also after a failure. With @reveals it may read from pages; see struct scan. */
+int survey_take(struct survey *survey, const struct memid_target *handle, const struct machine *machine, bool reveals)
+{
+	struct surveyor surveyor = { .survey = survey };
+	int err;
+
+	*survey = (struct survey){
+		.pages = calloc(machine->ids->count + 1, sizeof(*survey->pages)),
+		.cache = calloc(machine->ids->count + 1, sizeof(*survey->cache)),
+	};
+	if (!survey->pages || !survey->cache)
+		return fail_out_of_memory();
+
+	err = scan_init(&surveyor.scan, machine, reveals) ?: list_members(handle, &survey->members) ?:
+	      add_members(&surveyor);
+	sharing_free(&surveyor.sharing);
+	scan_destroy(&surveyor.scan);
+	return err;
+}
+
+void survey_usage(const struct survey *survey, const struct machine *machine, struct memid_usage *usage)
+{
+	*usage = (struct memid_usage){ .processes = (uint32_t)survey->nr_processes, .denied = (uint32_t)survey->nr_denied };
+	for (size_t i = 0; i <= machine->ids->count; i++) {
+		uint64_t bytes = survey->pages[i] * page_size();
+
+		usage->resident += bytes;
+		if (i == machine->ids->count || usage->nr_ids == ARRAY_SIZE(usage->ids)) {
+			usage->unknown += bytes;
+		} else if (bytes) {
+			usage->ids[usage->nr_ids] = machine->ids->entries[i].id;
+			usage->bytes[usage->nr_ids++] = bytes;
+		}
+	}
+}
+
+/* Fails unless every process of the target was there to be seen. */
+int survey_check(const struct survey *survey, const struct memid_target *handle)
+{
+	if (survey->nr_denied && !survey->denied)
+		return fail(EPERM, "the cgroup has processes outside this pid namespace");
+	if (survey->nr_denied)
+		return fail(EPERM, "no permission for process %d%s; %s", survey->denied,
+			    survey->nr_denied > 1 ? " and others" : "",
+			    geteuid() ? "run as root, or name a dumpable process of your own" :
+					"that takes CAP_SYS_PTRACE and move_pages(2)");
+	if (survey->nr_processes)
+		return 0;
+	if (survey->is_disturbed)
+		return fail(EAGAIN, "the target keeps calling exec; try again");
+	return handle->pid ? fail(ESRCH, "process %d has exited, or has no memory of its own", handle->pid) :
+			     fail(ESRCH, "the cgroup has no processes");
+}
+
+/* Keeps errno. */
+void survey_free(struct survey *survey)
+{
+	free(survey->members.all);
+	free(survey->runs);
+	free(survey->pages);
+	free(survey->cache);
+	*survey = (struct survey){};
+}

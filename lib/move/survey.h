@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_MOVE_SURVEY_H
+#define MEMID_MOVE_SURVEY_H
+
+#include "handle.h"
+#include "machine.h"
+
+/* What kind of page a run holds. */
+#define RUN_ANONYMOUS	(1U << 0)	/* in a private anonymous mapping, so the module can move it */
+#define RUN_HUGETLB	(1U << 1)	/* one hugetlb page */
+#define RUN_CACHE	(1U << 2)	/* page cache, which the kernel can drop */
+#define RUN_SHARED	(1U << 3)	/* mapped more than once */
+#define RUN_INTERNAL	(1U << 4)	/* but only by the target, and the caller may move it */
+
+#define NO_REASON	UINT8_MAX
+
+/**
+ * struct run - consecutive resident pages of one kind, in one place and one block
+ * @addr: where they start
+ * @nr: how many base pages
+ * @stuck: how many of them are to be reported as left behind
+ * @place: where they are
+ * @kind: RUN_* flags
+ * @reason: the PMBIND_LEFT_* for @stuck
+ * @refusal: 0, or the PMBIND_LEFT_* for which an id that is not a whole node has turned them down
+ * @is_settled: whether this round is done with them. @place may be out of date then.
+ */
+struct run {
+	char *addr;
+	uint32_t nr;
+	uint32_t stuck;
+	int place;
+	uint8_t kind;
+	uint8_t reason;
+	uint8_t refusal;
+	bool is_settled;
+};
+
+/**
+ * struct survey - the resident pages of a target
+ * @members: its processes
+ * @runs: the pages, in order of process and address. A shared page is in the first run that has it.
+ * @nr_runs: how many
+ * @pages: for each id, how many it holds; and after those, how many are on no known id
+ * @cache: the part of each that is RUN_CACHE
+ * @nr_processes: how many were surveyed
+ * @nr_denied: how many the caller has no rights over
+ * @denied: one of those, or 0 if it has no number here
+ * @is_disturbed: whether a process called exec or lost a thread on the way, and was left out
+ */
+struct survey {
+	struct members members;
+	struct run *runs;
+	size_t nr_runs;
+	uint64_t *pages;
+	uint64_t *cache;
+	size_t nr_processes;
+	size_t nr_denied;
+	pid_t denied;
+	bool is_disturbed;
+};
+
+int survey_take(struct survey *survey, const struct memid_target *handle, const struct machine *machine, bool reveals);
+void survey_count(struct survey *survey, const struct machine *machine, const struct run *run, int64_t pages);
+void survey_usage(const struct survey *survey, const struct machine *machine, struct memid_usage *usage);
+int survey_check(const struct survey *survey, const struct memid_target *handle);
+void survey_free(struct survey *survey);
+
+#endif

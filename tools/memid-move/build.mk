@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+$(O)/memid-move: $(call objects_of,tools/common/*.c)
