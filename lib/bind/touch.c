@@ -195,7 +195,7 @@ int memid_bind_first_touch(void *addr, size_t len, const char *text)
 	if (len > SIZE_MAX / 2)
 		return fail(EINVAL, "%zu bytes at %p run past the end of memory", len, addr);
 
-	ids = memid_list_new();
+	ids = list_new_unmeasured();
 	result = !ids ? -1 : choose(&choice, text, ids) ?:
 		 bind_chosen((void *)((uintptr_t)addr - head), len ? round_up(len + head, page_size()) : 0,
 			     &choice, ids);

@@ -73,7 +73,7 @@ enum source source_of_id(unsigned long id)
 	return source;
 }
 
-static int list_add_id(struct memid_list *list, unsigned int id)
+static int list_add_id(struct memid_list *list, unsigned int id, bool measures)
 {
 	struct memid_info *info = list_append(list);
 	char dir[sizeof(SYSFS_IDS "/memoryid4294967295")];
@@ -85,7 +85,7 @@ static int list_add_id(struct memid_list *list, unsigned int id)
 	info->id = id;
 	list->sources[list->count - 1] = source_of_id(id);
 	info->size = sysfs_number("%s/size", dir);
-	info->free = sysfs_number("%s/free", dir);
+	info->free = measures ? sysfs_number("%s/free", dir) : 0;
 	info->coherent = sysfs_number("%s/coherent", dir);
 	read_performance(info, dir);
 	info->device = sysfs_link("%s/device", dir);
@@ -105,7 +105,7 @@ static int list_add_id(struct memid_list *list, unsigned int id)
 	return 0;
 }
 
-static int list_add_ids(struct memid_list *list)
+static int list_add_ids(struct memid_list *list, bool measures)
 {
 	struct dirent **entries;
 	int count = scandir(SYSFS_IDS, &entries, NULL, versionsort);
@@ -118,14 +118,14 @@ static int list_add_ids(struct memid_list *list)
 		int id = number_after("memoryid", entries[i]->d_name);
 
 		if (id >= 0 && !err)
-			err = list_add_id(list, (unsigned int)id);
+			err = list_add_id(list, (unsigned int)id, measures);
 		free(entries[i]);
 	}
 	free(entries);
 	return err;
 }
 
-static struct memid_list *read_list(uint32_t numbering)
+static struct memid_list *read_list(uint32_t numbering, bool measures)
 {
 	struct memid_list *list = calloc(1, sizeof(*list));
 
@@ -135,7 +135,7 @@ static struct memid_list *read_list(uint32_t numbering)
 	}
 
 	list->numbering = numbering;
-	if (memid_has_module() ? list_add_ids(list) : list_add_nodes(list)) {
+	if (memid_has_module() ? list_add_ids(list, measures) : list_add_nodes(list)) {
 		memid_list_free(list);
 		return NULL;
 	}
@@ -143,11 +143,11 @@ static struct memid_list *read_list(uint32_t numbering)
 }
 
 /* The module may be loaded or unloaded on the way. */
-struct memid_list *memid_list_new(void)
+static struct memid_list *read_steady_list(bool measures)
 {
 	for (;;) {
 		uint32_t numbering = current_numbering();
-		struct memid_list *list = read_list(numbering);
+		struct memid_list *list = read_list(numbering, measures);
 		int code = errno;
 
 		if (numbering == current_numbering()) {
@@ -156,6 +156,17 @@ struct memid_list *memid_list_new(void)
 		}
 		memid_list_free(list);
 	}
+}
+
+struct memid_list *memid_list_new(void)
+{
+	return read_steady_list(true);
+}
+
+/* For callers that do not use @free. The module looks at every frame of a shared node to tell that. */
+struct memid_list *list_new_unmeasured(void)
+{
+	return read_steady_list(false);
 }
 
 size_t memid_list_count(const struct memid_list *list)

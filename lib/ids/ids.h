@@ -20,6 +20,7 @@ struct memid_list {
 };
 
 /* ids.c */
+struct memid_list *list_new_unmeasured(void);
 struct memid_info *list_append(struct memid_list *list);
 void read_performance(struct memid_info *info, const char *directory);
 int node_of_id(unsigned long id);

@@ -95,7 +95,7 @@ int stamp_policy(struct memid_policy *policy)
 	if (known)
 		return 0;
 
-	ids = memid_list_new();
+	ids = list_new_unmeasured();
 	err = ids ? remember_numbering(ids) : -1;
 	memid_list_free(ids);
 	return err;
@@ -154,7 +154,7 @@ int renumber_policy(const struct target *target, const struct memid_policy *poli
 	if (!NUMBERING_OF(policy) || !policy->nr_ids || NUMBERING_OF(policy) == numbering_for(target))
 		return 0;
 
-	ids = memid_list_new();
+	ids = list_new_unmeasured();
 	err = ids ? translate(policy, ids, now, origins) : -1;
 	memid_list_free(ids);
 	return err ?: 1;

@@ -386,7 +386,7 @@ int memid_policy_parse(struct memid_policy *policy, const char *text)
 	if (!policy || !text)
 		return fail(EINVAL, "memid_policy_parse() needs a policy and a text");
 
-	ids = memid_list_new();
+	ids = list_new_unmeasured();
 	getcpu(&cpu, &node);
 	err = ids ? policy_resolve_for(policy, text, ids, (int)cpu, (int)node) : -1;
 	memid_list_free(ids);

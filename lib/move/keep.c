@@ -161,7 +161,7 @@ static int keep_once(struct keeper *keeper, bool promotes)
 	struct machine machine;
 	int err;
 
-	if (machine_open(&machine))
+	if (machine_open(&machine, false))
 		return -1;
 	if (machine.ids->numbering == keeper->numbering)
 		err = keep_on(keeper, &machine, promotes);

@@ -6,7 +6,8 @@
 #include "../os/room.h"
 #include "machine.h"
 
-int machine_open(struct machine *machine)
+/* The ids have their @free only with @measures. */
+int machine_open(struct machine *machine, bool measures)
 {
 	machine->ids = NULL;
 	if (target_open(&machine->own))
@@ -16,7 +17,7 @@ int machine_open(struct machine *machine)
 	    !(target_features(&machine->own).features & MEMORYIDS_FEATURE_OTHER_PROCESSES))
 		set_error(EOPNOTSUPP, "the loaded module is older than the library; reload memoryids");
 	else
-		machine->ids = memid_list_new();
+		machine->ids = measures ? memid_list_new() : list_new_unmeasured();
 	if (machine->ids)
 		return 0;
 

@@ -22,7 +22,7 @@ struct machine {
 	struct memid_list *ids;
 };
 
-int machine_open(struct machine *machine);
+int machine_open(struct machine *machine, bool measures);
 void machine_close(struct machine *machine);
 int place_of_id(const struct machine *machine, unsigned int id);
 int place_of_node(const struct machine *machine, int node);

@@ -41,7 +41,7 @@ int memid_target_usage(struct memid_target *target, struct memid_usage *usage)
 		return fail(EINVAL, "memid_target_usage() needs a target and a usage to fill");
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	err = machine_open(&machine);
+	err = machine_open(&machine, false);
 	if (!err) {
 		err = count_usage(target, &machine, usage);
 		machine_close(&machine);
@@ -102,7 +102,7 @@ static int run_move(struct move *move)
 	struct machine machine;
 	int err;
 
-	if (machine_open(&machine))
+	if (machine_open(&machine, move->options.flags & MEMID_MOVE_DRY_RUN))
 		return -1;
 	err = policy_resolve_within(&policy, move->text, machine.ids, 0, 0, NULL);
 	if (!err && (move->options.flags & MEMID_MOVE_LIMIT))

@@ -182,7 +182,7 @@ int lists_resolve(struct lists *lists, const char *text, bool limited, bool oom_
 	lists->oom_kill = oom_kill;
 	lists->all = calloc(count_numbers(nodes ?: "0", &end) + 1, sizeof(*lists->all));
 	lists->of_cpu = calloc(lists->nr_cpus + 1, sizeof(*lists->of_cpu));
-	lists->ids = memid_list_new();
+	lists->ids = list_new_unmeasured();
 	if (!lists->ids)
 		err = -1;
 	else if (!lists->all || !lists->of_cpu)

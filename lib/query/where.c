@@ -92,7 +92,7 @@ static int add_blocks(struct query *query, const struct memid_list *ids, struct 
 
 static int add_by_syscalls(struct query *query, char *addr, size_t len)
 {
-	struct memid_list *ids = memid_list_new();
+	struct memid_list *ids = list_new_unmeasured();
 	struct locator locator;
 	int err = ids ? locator_init(&locator, &query->target) : -1;
 
