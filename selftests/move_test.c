@@ -333,9 +333,11 @@ TEST_F(outside, a_process_that_cannot_use_the_list_holds_up_no_other)
 	struct subject confined = start_subject(BIG_NODE, LEN, MADV_NORMAL), other = start_subject(BIG_NODE, LEN, MADV_NORMAL);
 
 	/* A cgroup that hands cpusets down is threaded from then on, if it has processes itself. */
-	ASSERT_EQ(0, shell("cd " CGROUP " && mkdir inner && echo threaded >inner/cgroup.type && "
-			   "echo +cpuset >cgroup.subtree_control && echo 0,2 >inner/cpuset.mems && "
-			   "echo %d >inner/cgroup.threads", confined.pid));
+	ASSERT_EQ(0, mkdir(CGROUP "/inner", 0755));
+	write_text("threaded", CGROUP "/inner/cgroup.type");
+	write_text("+cpuset", CGROUP "/cgroup.subtree_control");
+	write_text("0,2", CGROUP "/inner/cpuset.mems");
+	ASSERT_EQ(0, shell("echo %d >" CGROUP "/inner/cgroup.threads", confined.pid));
 	EXPECT_EQ(EINVAL, move_cgroup("bind:hbm", NULL, NULL));
 	EXPECT_EQ(0, bytes_of(&confined, HBM_NODE));
 	EXPECT_EQ(LEN, bytes_of(&other, HBM_NODE));
