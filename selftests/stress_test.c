@@ -338,8 +338,8 @@ static void fork_and_check(struct turn *turn)
 /* A child of its own moves this whole process, now and then under a limit, and may be killed at it. */
 static void move_from_outside(struct turn *turn)
 {
-	char policy[32], pid[32], *limit = roll(turn, 2) ? "--limit=4M" : NULL;
-	char *argv[] = { "memid-move", policy, pid, limit, NULL };
+	char name[] = "memid-move", policy[32], pid[32], *limit = roll(turn, 2) ? "--limit=4M" : NULL;
+	char *const argv[] = { name, policy, pid, limit, NULL };
 	posix_spawn_file_actions_t quiet;
 	size_t first = roll(turn, NR_IDS - 1);
 	pid_t mover;

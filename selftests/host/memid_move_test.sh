@@ -71,7 +71,10 @@ test_keep_ends_with_its_target_and_at_a_signal() {
 	for victim in mover PID; do
 		memid-move --keep --json unbound --pid $PID >"$WORK/out" &
 		mover=$!
-		until [[ $(<"/proc/$mover/wchan") = *poll* ]]; do sleep 0.05; done
+		until [[ $(<"/proc/$mover/wchan") = *poll* ]]; do
+			kill -0 $mover
+			sleep 0.05
+		done
 		kill "${!victim}"
 		wait $mover
 		jq -e '.processes == 1 and .error == null' "$WORK/out"
