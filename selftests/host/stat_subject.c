@@ -2,6 +2,7 @@
 /* A process for memid_stat_test.sh to look at. It prints a line when it is ready. */
 #include <err.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,12 +15,17 @@
 #define MIB		((size_t)1 << 20)
 #define RESERVATION	(32 * MIB * MIB)
 
+/* Tests count pages as soon as they have the line, so no code may be faulted in after that. */
 static _Noreturn void ready(pid_t pid, const void *addr)
 {
-	printf("%d %p\n", pid, addr);
-	fflush(stdout);
+	char line[64];
+	int len = snprintf(line, sizeof(line), "%d %p\n", pid, addr);
+
+	poll(NULL, 0, 0);
+	if (write(STDOUT_FILENO, line, len) != len)
+		err(1, "write");
 	for (;;)
-		pause();
+		poll(NULL, 0, -1);
 }
 
 /* Between two pages without access, so that it merges with no neighbour. */
