@@ -137,7 +137,7 @@ static int memid_bind_run(struct pmbind_args *args, struct memid_request *reques
 	if (err)
 		return err;
 
-	/* An outsider's own threads are as fast as workers, and its cgroup is charged for them. */
+	/* An outsider brings its own threads, so that its cgroup is charged for the work. */
 	if (!args->process.tid)
 		request->threads = min_t(u32, args->threads ?: PMBIND_USUAL_THREADS,
 					 PMBIND_MAX_THREADS);
