@@ -107,6 +107,19 @@ static void start_parts(struct part *parts, unsigned int count, const struct cpu
 	pthread_attr_destroy(&attributes);
 }
 
+/* The lowest of @cpus that is on @node, or -1. */
+int first_cpu_in(const struct cpus *cpus, int node)
+{
+	char *own = sysfs_line(SYSFS_NODES "/node%d/cpulist", node);
+	int cpu;
+
+	numbers_for_each(cpu, own)
+		if (CPU_ISSET_S((size_t)cpu, sizeof(*cpus), cpus->sets))
+			break;
+	free(own);
+	return cpu;
+}
+
 /* Spreads a job on @bytes of memory. The caller does each part that gets no thread. */
 void run_in_parts(part_function function, void *job, size_t bytes)
 {

@@ -16,6 +16,7 @@ struct cpus {
 /* Does part @part of @nr_parts of a job. */
 typedef void (*part_function)(void *job, unsigned int part, unsigned int nr_parts);
 
+int first_cpu_in(const struct cpus *cpus, int node);
 unsigned int thread_limit(void);
 void run_in_parts(part_function function, void *job, size_t bytes);
 void stay_loaded(void);

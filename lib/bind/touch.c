@@ -80,18 +80,6 @@ static void add_openmp_places(struct cpus *cpus)
 	}
 }
 
-static int first_cpu_in(const struct cpus *cpus, int node)
-{
-	char *own = sysfs_line(SYSFS_NODES "/node%d/cpulist", node);
-	int cpu;
-
-	numbers_for_each(cpu, own)
-		if (CPU_ISSET_S((size_t)cpu, sizeof(*cpus), cpus->sets))
-			break;
-	free(own);
-	return cpu;
-}
-
 static void add_to_route(struct route *route, int node, const struct nodemask *allowed)
 {
 	for (unsigned int i = 0; i < route->count; i++)

@@ -102,19 +102,6 @@ static bool repeats_an_interleave(const struct lists *lists, const struct list *
 	return false;
 }
 
-/* The lowest of @cpus that is on @node, or -1. */
-static int first_cpu_on(int node, const struct cpus *cpus)
-{
-	char *own = sysfs_line(SYSFS_NODES "/node%d/cpulist", node);
-	int cpu;
-
-	numbers_for_each(cpu, own)
-		if (CPU_ISSET_S((size_t)cpu, sizeof(*cpus), cpus->sets))
-			break;
-	free(own);
-	return cpu;
-}
-
 static int add_list(const struct resolver *resolver, struct lists *lists, int cpu, int node)
 {
 	struct list list;
@@ -140,7 +127,7 @@ int resolve_lists(struct lists *lists, const struct machine *machine, const stru
 
 	process_cpus(process, &cpus);
 	numbers_for_each(node, nodes) {
-		int cpu = first_cpu_on(node, &cpus);
+		int cpu = first_cpu_in(&cpus, node);
 
 		if (cpu >= 0 && !err)
 			err = add_list(&resolver, lists, cpu, node);
