@@ -203,19 +203,6 @@ TEST_F(full, what_a_preempted_call_has_claimed_is_left_to_it)
 	check_reserve();
 }
 
-/* While a CPU's list is over its limit, each page that it frees takes a batch off. */
-static void drain_hbm(void)
-{
-	write_text("100000", PCP_FRACTION);
-	for (int cpu = 0; cpu < 2; cpu++) {
-		run_on(cpu);
-		munmap(map_on(HBM_NODE, MIB, MADV_NOHUGEPAGE), MIB);
-	}
-	write_text("0", PCP_FRACTION);
-	if (node_levels(HBM_NODE).with_cpus > (int64_t)(3 * MIB))
-		die("the per-CPU lists do not drain");
-}
-
 static void expect_room_in_turns(struct __test_metadata *_metadata, enum path path, int mode, int turns)
 {
 	static const int advice[] = { MADV_NOHUGEPAGE, MADV_HUGEPAGE };
@@ -226,7 +213,7 @@ static void expect_room_in_turns(struct __test_metadata *_metadata, enum path pa
 
 		/* System calls alone cannot have all that was freed as pages of the other size. */
 		if (path == NO_MODULE && turn % 3 == 0)
-			drain_hbm();
+			drain_cpu_lists(HBM_NODE);
 
 		/* Linux 6.1 does not tell where a page is that NUMA balancing has marked. */
 		set_node(addr, len, BIG_NODE);

@@ -78,6 +78,7 @@ struct levels {
 
 struct levels node_levels(int node);
 int64_t above_high_watermark(int node);
+void drain_cpu_lists(int node);
 int fill_with_cache(int node);
 void add_cache(int fd, int node, int64_t len);
 int fill_with_moved_cache(int node);

@@ -134,6 +134,14 @@ TEST_F(outside, moves_all_of_a_block_that_has_pages_of_both_sizes)
 	EXPECT_EQ(LEN, bytes_of(&subject, HBM_NODE));
 }
 
+/* System calls alone cannot have all that earlier tests have freed as pages of another size. */
+static int64_t room_on_hbm(enum path path)
+{
+	if (path == NO_MODULE)
+		drain_cpu_lists(HBM_NODE);
+	return above_high_watermark(HBM_NODE);
+}
+
 static bool lies_on_hbm_and_then_small(struct subject *self)
 {
 	return lies_in_order(self->addr, self->len, LIST(HBM_NODE, SMALL_NODE));
@@ -142,12 +150,12 @@ static bool lies_on_hbm_and_then_small(struct subject *self)
 TEST_F(outside, a_full_id_spills_to_the_next_and_a_full_bind_list_is_enomem)
 {
 	struct subject subject = start_subject(BIG_NODE, 264 * MIB, MADV_NORMAL);
-	int64_t room = above_high_watermark(HBM_NODE);
+	int64_t room = room_on_hbm(variant->path);
 	size_t on_hbm;
 
 	EXPECT_EQ(ENOMEM, move_pid(subject.pid, "bind:hbm", NULL, &self->report));
 	on_hbm = bytes_of(&subject, HBM_NODE);
-	EXPECT_GT((int64_t)on_hbm, room - (int64_t)(12 * MIB));
+	EXPECT_GT((int64_t)on_hbm, room - (int64_t)(8 * MIB));
 	EXPECT_GE(above_high_watermark(HBM_NODE), 0);
 	EXPECT_GE(self->report.left[PMBIND_LEFT_NO_ROOM], subject.len - on_hbm);
 
@@ -160,11 +168,11 @@ TEST_F(outside, a_full_id_spills_to_the_next_and_a_full_bind_list_is_enomem)
 TEST_F(outside, a_file_that_is_larger_than_the_id_does_not_push_itself_out)
 {
 	struct subject subject = start_subject(BIG_NODE, LEN, MADV_NORMAL);
-	int64_t room = above_high_watermark(HBM_NODE);
+	int64_t room = room_on_hbm(variant->path);
 
 	ASSERT_TRUE(tell(&subject, use_big_file));
 	EXPECT_EQ(0, move_pid(subject.pid, "hbm,ddr@2", NULL, &self->report));
-	EXPECT_GT((int64_t)bytes_of(&subject, HBM_NODE), room - (int64_t)(24 * MIB));
+	EXPECT_GT((int64_t)bytes_of(&subject, HBM_NODE), room - (int64_t)(8 * MIB));
 	EXPECT_TRUE(tell(&subject, is_all_present));
 }
 

@@ -8,6 +8,7 @@
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <numaif.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -181,6 +182,23 @@ int64_t above_high_watermark(int node)
 	struct levels levels = node_levels(node);
 
 	return levels.spare + levels.boost + levels.with_cpus;
+}
+
+/* While a CPU's list is over its limit, each page that it frees takes a batch off. */
+void drain_cpu_lists(int node)
+{
+	cpu_set_t before;
+
+	sched_getaffinity(0, sizeof(before), &before);
+	write_text("100000", PCP_FRACTION);
+	for (int cpu = 0; cpu < 2; cpu++) {
+		run_on(cpu);
+		munmap(map_on(node, MIB, MADV_NOHUGEPAGE), MIB);
+	}
+	write_text("0", PCP_FRACTION);
+	sched_setaffinity(0, sizeof(before), &before);
+	if (node_levels(node).with_cpus > (int64_t)(3 * MIB))
+		die("the per-CPU lists do not drain");
 }
 
 /* Reads @len more bytes of @fd into the page cache of @node. */
