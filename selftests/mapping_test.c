@@ -4,6 +4,7 @@
 #include <linux/kernel-page-flags.h>
 #include <numaif.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "harness.h"
 #include "paths.h"
@@ -106,6 +107,9 @@ TEST_F(pages, of_a_stack_move_under_their_thread)
  */
 #define BOUNCED 64
 
+/* How often the kernel has said that a page reached SMALL_NODE. Looking from outside can fall in step with the turns. */
+static atomic_uint arrivals;
+
 /* Not by mbind(2), which on 6.1 holds mmap_lock for writing, so that nobody sees a page on its way. */
 static _Noreturn void *bounce(void *addr)
 {
@@ -116,9 +120,12 @@ static _Noreturn void *bounce(void *addr)
 		for (size_t i = 0; i < BOUNCED; i++) {
 			pages[i] = (char *)addr + i * PAGE;
 			nodes[i] = turn % 2 ? BIG_NODE : SMALL_NODE;
+			status[i] = -1;
 		}
 		if (move_pages(0, BOUNCED, pages, nodes, status, MPOL_MF_MOVE) < 0)
 			die("move_pages");
+		for (size_t i = 0; i < BOUNCED; i++)
+			arrivals += status[i] == SMALL_NODE;
 	}
 }
 
@@ -130,7 +137,8 @@ TEST_F(pages, that_the_kernel_is_migrating_are_not_taken_for_absent)
 
 	ASSERT_EQ(0, pthread_create(&thread, NULL, bounce, addr));
 	for (int i = 0; i < 40; i++) {
-		ASSERT_TRUE(within(10, bytes_on(addr, len, SMALL_NODE)));
+		arrivals = 0;
+		ASSERT_TRUE(within(10, arrivals));
 		ASSERT_EQ(0, bind_nodes(addr, len, PMBIND_PREFERRED, PMBIND_F_MOVE, &self->outcome,
 					LIST(BIG_NODE)));
 		ASSERT_EQ(0, LEFT(ABSENT));
