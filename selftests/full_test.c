@@ -203,6 +203,22 @@ TEST_F(full, what_a_preempted_call_has_claimed_is_left_to_it)
 	check_reserve();
 }
 
+/* A neighbour's faults have cut into the claim, so that less than a block of it is left. */
+TEST_F(full, and_so_is_the_last_part_of_that)
+{
+	struct flock lock = { .l_type = F_RDLCK, .l_start = 1, .l_len = PAGES(CLAIMED) };
+	char *last, *addr = map(CLAIMED, MADV_HUGEPAGE);
+
+	run_on(0);
+	last = map_on(HBM_NODE, MIB, MADV_NOHUGEPAGE);
+	fill_hbm();
+	munmap(last, MIB);
+	claim = open_or_die("/sys/devices/system/node/node1/meminfo", O_RDONLY);
+	ASSERT_EQ(0, fcntl(claim, F_OFD_SETLK, &lock));
+	EXPECT_EQ(ENOMEM, populate_hbm(addr, CLAIMED));
+	EXPECT_EQ(0, bytes_on(addr, CLAIMED, HBM_NODE));
+}
+
 static void expect_room_in_turns(struct __test_metadata *_metadata, enum path path, int mode, int turns)
 {
 	static const int advice[] = { MADV_NOHUGEPAGE, MADV_HUGEPAGE };

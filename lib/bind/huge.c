@@ -117,24 +117,29 @@ static void work_on_blocks(struct request *request, char *addr, size_t len, part
 			run_in_parts(work, &blocks, shares[blocks.entry]);
 }
 
+/* The module takes what there is, however little. So that too has to be claimed, as if all blocks would fit. */
 static int measure_room(void *job, uint64_t *pages)
 {
 	const struct blocks *blocks = job;
+	size_t room = module_room(blocks->request, blocks->entry).room;
 
-	*pages = module_room(blocks->request, blocks->entry).room / page_size();
+	*pages = room ? max_size(room, blocks->count * huge_page_size()) / page_size() : 0;
 	return 0;
 }
 
 /* The module takes over near the end of the room, but cannot see what other callers' fast paths have claimed. */
 int place_run_of_last_holes(struct request *request, char *addr, size_t len)
 {
-	struct blocks blocks = { .request = request, .entry = entry_for(request, addr) };
+	struct blocks blocks = { request, addr, round_up(len, huge_page_size()) / huge_page_size(), entry_for(request, addr) };
 	struct budget budget = { .measure = measure_room, .context = &blocks };
 	int err;
 
 	if (blocks.entry < request->nr_ids && request->nodes[blocks.entry] >= 0 &&
-	    request->sources[blocks.entry] == SOURCE_WHOLE_NODE)
+	    request->sources[blocks.entry] == SOURCE_WHOLE_NODE) {
+		if (module_room(request, blocks.entry).room < len)
+			module_drain(request, blocks.entry);
 		budget_spend(&budget, request->nodes[blocks.entry], len / page_size());
+	}
 	err = place_run_by_module(request, addr, len);
 	budget_close(&budget);
 	return err;
