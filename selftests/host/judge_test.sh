@@ -76,6 +76,14 @@ test_a_warning_fails_even_while_an_oom_kill_is_expected() {
 	same '1: 2 1 0' "$(verdict "$GOOD" "$CLEAN${window/Killed/BUG: Bad page state in}")"
 }
 
+test_a_failed_allocation_of_memid_move_passes_only_under_the_stress() {
+	local console=${CLEAN/memoryids: loading*kernel./memid-move: page allocation failure: order:0, mode:__GFP_THISNODE
+[    2.000000] 100 pages reserved}
+
+	same '1: 2 1 0' "$(verdict "$GOOD" "$console")"
+	../vm/judge "$FOLDER/tally" "$FOLDER/console" '' stress_test <<<"${GOOD//a_test/stress_test}"
+}
+
 test_a_hang_fails() {
 	same '1: 2 1 0' "$(verdict "$GOOD" "${CLEAN%$'\n'*}")"
 }
