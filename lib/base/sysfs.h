@@ -8,6 +8,7 @@
 #define SYSFS_IDS	"/sys/devices/system/memoryids"
 #define SYSFS_NODES	"/sys/devices/system/node"
 #define SYSFS_CPUS	"/sys/devices/system/cpu"
+#define SYSFS_CGROUPS	"/sys/fs/cgroup"
 
 /* Each of these takes the path as a format, and sets only errno. */
 

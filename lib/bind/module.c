@@ -132,22 +132,12 @@ ssize_t module_query_runs(const struct request *request, char *addr, struct memi
 	return explain_errno(request);
 }
 
-/* The room of the list's @entry. One that cannot be told has none. */
 struct memoryids_room_args module_room(const struct request *request, unsigned int entry)
 {
-	struct memoryids_room_args args = { .size = sizeof(args), .id = request->ids[entry] };
-
-	call(request, MEMORYIDS_IOC_GET_ROOM, &args);
-	return args;
+	return target_room(&request->target, request->ids[entry]);
 }
 
 void module_drain(const struct request *request, unsigned int entry)
 {
-	struct memoryids_room_args args = {
-		.size = sizeof(args),
-		.flags = MEMORYIDS_ROOM_F_DRAIN,
-		.id = request->ids[entry],
-	};
-
-	call(request, MEMORYIDS_IOC_GET_ROOM, &args);
+	target_drain(&request->target, request->ids[entry]);
 }

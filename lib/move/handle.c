@@ -14,9 +14,6 @@
 #include "array.h"
 #include "handle.h"
 
-#define CGROUPS		"/sys/fs/cgroup"
-#define OPEN_FOLDER	(O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-
 /* A number from /proc is passed to system calls, so both must mean the same process. */
 static int check_proc(void)
 {
@@ -92,7 +89,7 @@ static int open_cgroup(const char *path)
 	if (folder >= 0)
 		return folder;
 
-	if (asprintf(&below, CGROUPS "/%s", path) < 0)
+	if (asprintf(&below, SYSFS_CGROUPS "/%s", path) < 0)
 		return fail_out_of_memory();
 	folder = try_cgroup(below);
 	free(below);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The ids for one pass. The open device keeps the module loaded, so they are not renumbered meanwhile. */
-#include <sys/ioctl.h>
-
 #include "../base/error.h"
 #include "../os/room.h"
 #include "machine.h"
@@ -51,10 +49,9 @@ int place_of_node(const struct machine *machine, int node)
 /* In bytes. An id that cannot be asked has none. */
 uint64_t room_of_id(const struct target *own, unsigned int id, int node)
 {
-	struct memoryids_room_args args = { .size = sizeof(args), .id = id };
 	struct node_memory memory;
 
 	if (target_has_device(own))
-		return ioctl(own->device, MEMORYIDS_IOC_GET_ROOM, &args) ? 0 : args.room;
+		return target_room(own, id).room;
 	return read_node_memory(node, &memory) ? 0 : (memory.room + memory.parked) * page_size();
 }

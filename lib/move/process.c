@@ -10,8 +10,7 @@
 #include "../base/sysfs.h"
 #include "process.h"
 
-#define OPEN_FOLDER	(O_RDONLY | O_DIRECTORY | O_CLOEXEC)
-#define STAT_SIZE	1024
+#define STAT_SIZE 1024
 
 /* Fields of the file stat, as proc(5) numbers them. */
 enum { STAT_STATE = 3, STAT_PPID, STAT_MINFLT = 10, STAT_MAJFLT = 12, STAT_STARTTIME = 22, STAT_VSIZE = 23, STAT_FIELDS };

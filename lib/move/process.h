@@ -2,10 +2,13 @@
 #ifndef MEMID_MOVE_PROCESS_H
 #define MEMID_MOVE_PROCESS_H
 
+#include <fcntl.h>
 #include <stdint.h>
 
 #include "../base/threads.h"
 #include "../os/target.h"
+
+#define OPEN_FOLDER (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
 
 /**
  * struct process - one process of a target, which may exit or call exec at any moment

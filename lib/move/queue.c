@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Takes room for the runs that go to each id, moves them in batches, and books what has arrived. */
-#include <sys/ioctl.h>
-
 #include "../base/debug.h"
 #include "../os/room.h"
 #include "array.h"
@@ -94,18 +92,6 @@ int flush_queues(struct pass *pass)
 	return 0;
 }
 
-/* System calls cannot have all pages of the per-CPU lists, but the module can drain those. */
-static bool drain_by_module(const struct pass *pass, int place)
-{
-	struct memoryids_room_args args = {
-		.size = sizeof(args),
-		.flags = MEMORYIDS_ROOM_F_DRAIN,
-		.id = id_at(pass->machine, place)->id,
-	};
-
-	return target_has_device(&pass->machine->own) && !ioctl(pass->machine->own.device, MEMORYIDS_IOC_GET_ROOM, &args);
-}
-
 /* The target's own cache is no room, or a file that is larger than the node would push itself out. */
 static int spend_budget(struct pass *pass, struct queue *queue, uint32_t nr)
 {
@@ -114,7 +100,9 @@ static int spend_budget(struct pass *pass, struct queue *queue, uint32_t nr)
 	queue->budget.may_drain = true;
 	queue->budget.kept_cache = pass->survey.cache[place];
 	fits = budget_spend(&queue->budget, node, nr);
-	return fits || !drain_by_module(pass, place) ? fits : budget_spend(&queue->budget, node, nr);
+	if (fits || !target_drain(&pass->machine->own, id_at(pass->machine, place)->id))
+		return fits;
+	return budget_spend(&queue->budget, node, nr);
 }
 
 /*

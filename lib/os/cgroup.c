@@ -6,13 +6,13 @@
 #include <time.h>
 
 #include "../base/lines.h"
+#include "../base/sysfs.h"
 #include "../base/util.h"
 #include "cgroup.h"
 #include "maps.h"
 #include "resident.h"
 
-#define CGROUPS		"/sys/fs/cgroup"
-#define PATH_SIZE	512
+#define PATH_SIZE 512
 
 /* What stays free, so that the caller can go on after a populate. */
 #define RESERVE		((uint64_t)2 << 20)
@@ -67,13 +67,13 @@ static bool find_cgroup(const struct target *target, char folder[PATH_SIZE / 2])
 	while ((line = lines_next(&lines)) && strncmp(line, "0::", 3) != 0)
 		continue;
 	if (line)
-		snprintf(folder, PATH_SIZE / 2, CGROUPS "%s", strcmp(line, "0::/") ? line + 3 : "");
+		snprintf(folder, PATH_SIZE / 2, SYSFS_CGROUPS "%s", strcmp(line, "0::/") ? line + 3 : "");
 	lines_close(&lines);
 	return line;
 }
 
 #define for_each_ancestor(folder) \
-	for (; strlen(folder) >= strlen(CGROUPS); *strrchr(folder, '/') = '\0')
+	for (; strlen(folder) >= strlen(SYSFS_CGROUPS); *strrchr(folder, '/') = '\0')
 
 static uint64_t swap_headroom(const char *cgroup)
 {

@@ -8,12 +8,10 @@
 #include "../base/error.h"
 #include "../base/util.h"
 #include "locate.h"
+#include "pagemap.h"
 
 /* A page can be migrated again before it has been found. */
 #define SETTLE_ATTEMPTS	4
-
-#define PAGEMAP_PRESENT	(1ULL << 63)
-#define PAGEMAP_SWAPPED	(1ULL << 62)
 
 int locator_init(struct locator *locator, const struct target *target)
 {
@@ -56,13 +54,13 @@ static void read_entries(struct locator *locator, char *addr, size_t nr)
 	if (blind)
 		memset(locator->entries, 0, size);
 	for (size_t i = 0; i < nr && locator->settles; i++)
-		swapped |= !!(locator->entries[i] & PAGEMAP_SWAPPED);
+		swapped |= !!(locator->entries[i] & PM_SWAP);
 	if ((!blind && !swapped) || mincore(addr, nr * page_size(), locator->in_core))
 		return;
 
 	for (size_t i = 0; i < nr; i++)
-		if ((locator->in_core[i] & 1) && (blind || (locator->entries[i] & PAGEMAP_SWAPPED)))
-			locator->entries[i] = PAGEMAP_PRESENT;
+		if ((locator->in_core[i] & 1) && (blind || (locator->entries[i] & PM_SWAP)))
+			locator->entries[i] = PM_PRESENT;
 }
 
 static int query(struct locator *locator, size_t first, size_t nr)
@@ -74,7 +72,7 @@ static int query(struct locator *locator, size_t first, size_t nr)
 
 static bool is_hidden(const struct locator *locator, size_t i)
 {
-	return locator->where[i] < 0 && (locator->entries[i] & PAGEMAP_PRESENT);
+	return locator->where[i] < 0 && (locator->entries[i] & PM_PRESENT);
 }
 
 /*
@@ -124,7 +122,7 @@ int locate(struct locator *locator, char *addr, size_t nr)
 		if (run && reveal(locator, i, run))
 			return -1;
 		if (!run && locator->where[i] < 0)
-			locator->where[i] = locator->entries[i] & PAGEMAP_SWAPPED ? PAGE_SWAPPED :
+			locator->where[i] = locator->entries[i] & PM_SWAP ? PAGE_SWAPPED :
 									    PAGE_ABSENT;
 	}
 	return 0;

@@ -4,10 +4,10 @@
 #include <sys/mman.h>
 
 #include "../base/util.h"
+#include "pagemap.h"
 #include "resident.h"
 
-#define STEP_BYTES		4096
-#define PAGEMAP_EXCLUSIVE	(1ULL << 56)
+#define STEP_BYTES 4096
 
 /* Holes do not count, nor does what shares a step with one. */
 size_t absent_bytes(char *addr, size_t len)
@@ -43,7 +43,7 @@ size_t unwritten_bytes(const struct target *target, char *addr, size_t len)
 		    (ssize_t)(nr * sizeof(*entries)))
 			break;
 		for (size_t i = 0; i < nr; i++)
-			count += !(entries[i] & PAGEMAP_EXCLUSIVE);
+			count += !(entries[i] & PM_EXCLUSIVE);
 	}
 	close(pagemap);
 	return (count + end - page) * page_size();

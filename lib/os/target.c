@@ -66,6 +66,23 @@ struct memoryids_features_args target_features(const struct target *target)
 	return args;
 }
 
+/* The module's figures for @id. They are zero if it cannot be asked. */
+struct memoryids_room_args target_room(const struct target *target, unsigned int id)
+{
+	struct memoryids_room_args args = { .size = sizeof(args), .id = id };
+
+	ioctl(target->device, MEMORYIDS_IOC_GET_ROOM, &args);
+	return args;
+}
+
+/* System calls cannot have all pages of the per-CPU lists, but the module can drain those. Returns whether it did. */
+bool target_drain(const struct target *target, unsigned int id)
+{
+	struct memoryids_room_args args = { .size = sizeof(args), .flags = MEMORYIDS_ROOM_F_DRAIN, .id = id };
+
+	return target_has_device(target) && !ioctl(target->device, MEMORYIDS_IOC_GET_ROOM, &args);
+}
+
 /* Stores the path of the process's @file in @path, and returns that. */
 const char *target_path(const struct target *target, const char *file, char path[PROC_PATH_SIZE])
 {

@@ -33,6 +33,8 @@ extern const struct target own_target;
 int target_open(struct target *target);
 void target_close(struct target *target);
 struct memoryids_features_args target_features(const struct target *target);
+struct memoryids_room_args target_room(const struct target *target, unsigned int id);
+bool target_drain(const struct target *target, unsigned int id);
 const char *target_path(const struct target *target, const char *file, char path[PROC_PATH_SIZE]);
 struct nodemask target_allowed_nodes(const struct target *target);
 long target_move_pages(const struct target *target, size_t count, void **pages, const int *nodes,
