@@ -540,11 +540,17 @@ TEST_F(driver, refuses_pools_that_do_not_fit)
 	EXPECT_FALSE(try_afresh("noncoherent=66"));
 }
 
+static uint64_t times_slept(pid_t pid)
+{
+	return field(read_text("/proc/%d/status", pid), "voluntary_ctxt_switches:");
+}
+
 TEST_F(driver, waits_for_a_pinned_page_when_it_is_unbound)
 {
 	char *addr = map_on(BIG_NODE, LEN, MADV_NORMAL), *copy = map(PAGE, MADV_NORMAL);
 	char *orphan = map_on(BIG_NODE, PAGE, MADV_NORMAL);
 	struct iovec pages[] = { { addr, PAGE }, { orphan, PAGE } };
+	uint64_t slept;
 	pid_t child;
 	int fds[2];
 
@@ -559,9 +565,10 @@ TEST_F(driver, waits_for_a_pinned_page_when_it_is_unbound)
 	child = fork();
 	if (!child)
 		_exit(try_write(pci_name(), DRIVER_DIR "/unbind"));
-	while (bytes_in(addr + PAGE, LEN - PAGE, frames_named(DRIVER "\n")))
-		usleep(10000);
-	usleep(200000);
+	ASSERT_TRUE(within(60, !bytes_in(addr + PAGE, LEN - PAGE, frames_named(DRIVER "\n"))));
+	/* The unbind sleeps between its tries. One that gave up would have ended before this many. */
+	slept = times_slept(child);
+	ASSERT_TRUE(within(60, times_slept(child) >= slept + 8));
 	EXPECT_TRUE(exists(ID_DIR, POOL));
 	EXPECT_EQ(0, number_in(POOL, "free"));
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The memory of scoped rings: which ring serves, when it is reclaimed, and a full ring. */
 #include <pthread.h>
+#include <sched.h>
 #include <stdalign.h>
 
 #include "../harness.h"
@@ -224,12 +225,14 @@ struct slow_tasks {
 	int64_t tasks[2];
 };
 
+/* Completes each task once the main thread waits for it. */
 static void *complete_slowly(void *arg)
 {
 	struct slow_tasks *slow = arg;
 
 	for (int i = 1; i >= 0; i--) {
-		usleep(10000);
+		while (!strstr(read_text("/proc/self/status"), "State:\tS"))
+			sched_yield();
 		complete(slow->rings, slow->tasks[i]);
 	}
 	return NULL;
