@@ -78,6 +78,9 @@ static void fill_both_nodes(void)
 {
 	int rounds = 0;
 
+	/* What earlier tests have left on those lists would be room for the bind under test. */
+	drain_cpu_lists(HBM_NODE);
+	drain_cpu_lists(SMALL_NODE);
 	do {
 		if (++rounds > 4 || bind_nodes(map(480 * MIB, MADV_HUGEPAGE), 480 * MIB, PMBIND_BIND,
 					       PMBIND_F_POPULATE, NULL, LIST(HBM_NODE, SMALL_NODE)) != ENOMEM)
@@ -226,6 +229,23 @@ TEST_F(exchange, sorts_an_interleave_and_passes_over_a_pinned_block)
 	EXPECT_LE(astray[0], HUGE_PAGE);
 	EXPECT_EQ(0, astray[1]);
 	EXPECT_EQ(PAGES(bytes_on(addr, LEN, SMALL_NODE)), self->outcome.placed[1]);
+	EXPECT_TRUE(intact(addr, LEN));
+}
+
+TEST_F(exchange, an_interleave_uses_the_room_that_its_own_moves_have_freed)
+{
+	static const int nodes[] = { HBM_NODE, SMALL_NODE };
+	char *addr = map_on_both(LEN / 3, MADV_HUGEPAGE), *ballast = map_on(HBM_NODE, LEN, MADV_HUGEPAGE);
+
+	/* The first stripes find the small node full. Twice as many leave it later. */
+	fill_both_nodes();
+	munmap(ballast, LEN);
+
+	ASSERT_EQ(0, bind_nodes(addr, LEN, PMBIND_INTERLEAVE, PMBIND_F_MOVE, &self->outcome, nodes, 2));
+	for (char *at = addr; at < addr + LEN; at += HUGE_PAGE)
+		EXPECT_EQ(HUGE_PAGE, bytes_on(at, HUGE_PAGE, nodes[(uintptr_t)at / HUGE_PAGE % 2]));
+	EXPECT_EQ(PAGES(LEN / 2), self->outcome.placed[0]);
+	EXPECT_EQ(PAGES(LEN / 2), self->outcome.placed[1]);
 	EXPECT_TRUE(intact(addr, LEN));
 }
 

@@ -11,6 +11,7 @@
 
 #include "../base/debug.h"
 #include "../base/util.h"
+#include "../os/budget.h"
 #include "../os/drain.h"
 #include "../os/locate.h"
 #include "../os/split.h"
@@ -373,6 +374,42 @@ static bool exchange_block(struct exchange *x, size_t index)
 	return true;
 }
 
+/* Moves the stripes that want @entry and have no partner, while it has room. Returns whether any went. */
+static bool fill_room(struct exchange *x, uint8_t entry)
+{
+	size_t nr = huge_page_size() / page_size();
+	struct budget budget = { .may_drain = true };
+	bool moved = false;
+
+	for (size_t i = 0; i < x->count; i++) {
+		if (x->blocks[i].wants != entry || x->blocks[i].has == entry)
+			continue;
+		if (budget_spend(&budget, x->request->nodes[entry], nr) <= 0)
+			break;
+		x->limits[entry] += nr;
+		if (!move_step(x, i, 0, entry))
+			continue;
+		for (size_t offset = x->step; offset < huge_page_size(); offset += x->step)
+			move_step(x, i, offset, entry);
+		x->blocks[i] = (struct block){ .has = entry, .wants = entry };
+		moved = true;
+	}
+	budget_close(&budget);
+	return moved;
+}
+
+/* An id that was full for the first stripes of an interleave gains room as later ones leave it. */
+static void fill_freed_room(struct exchange *x)
+{
+	bool moved;
+
+	do {
+		moved = false;
+		for (unsigned int entry = 0; entry < x->request->nr_ids; entry++)
+			moved |= fill_room(x, (uint8_t)entry);
+	} while (moved);
+}
+
 /* Lets each node that holds pages lend half of its headroom. */
 static int read_headroom(struct exchange *x)
 {
@@ -430,6 +467,8 @@ static void exchange_all(struct exchange *x)
 	x->locator.settles = true;
 	for (size_t i = 0; i < x->count; i++)
 		exchanged |= exchange_block(x, i);
+	if (x->request->mode == PMBIND_INTERLEAVE)
+		fill_freed_room(x);
 
 	/* A tier boundary that stayed where it was now has its halves the wrong way round. */
 	for (size_t i = 0; exchanged && i < x->count; i++) {
@@ -493,7 +532,6 @@ void exchange_blocks(struct request *request)
 {
 	size_t skipped = (uintptr_t)request->addr % huge_page_size();
 
-	if (is_spread(request) &&
-	    (request->mode == PMBIND_INTERLEAVE ? request->ran_out : !lies_in_order(request)))
+	if (request->mode == PMBIND_INTERLEAVE ? request->ran_out : is_spread(request) && !lies_in_order(request))
 		exchange(request, round_up(skipped + request->len, huge_page_size()) / huge_page_size());
 }
