@@ -345,6 +345,19 @@ TEST_F(mappings, hugetlb_passes_over_an_id_whose_pool_is_empty)
 	EXPECT_STREQ("0", read_text(POOL_OF(1)));
 }
 
+/* move_pages(2) would take the pages there all the same, and the pool with them. */
+TEST_F(mappings, an_interleave_of_hugetlb_passes_over_an_empty_pool_too)
+{
+	char *addr;
+
+	write_text("4", POOL_OF(2));
+	addr = mmap(NULL, LEN, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+
+	EXPECT_EQ(0, bind_nodes(addr, LEN, PMBIND_INTERLEAVE, PLACE, NULL, LIST(HBM_NODE, BIG_NODE)));
+	EXPECT_EQ(LEN, bytes_on(addr, LEN, BIG_NODE));
+	EXPECT_STREQ("0", read_text(POOL_OF(1)));
+}
+
 TEST_F(mappings, numa_balancing_leaves_a_bound_range_alone)
 {
 	char *bound = map(LEN, MADV_NOHUGEPAGE), *unbound = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);

@@ -14,6 +14,7 @@
 #include "../os/budget.h"
 #include "../os/drain.h"
 #include "../os/locate.h"
+#include "../os/maps.h"
 #include "../os/split.h"
 #include "request.h"
 
@@ -398,11 +399,24 @@ static bool fill_room(struct exchange *x, uint8_t entry)
 	return moved;
 }
 
+/* The room for a hugetlb page is in a node's pool, and a move past that would take the pool along. */
+static int leave_hugetlb(const struct mapping *mapping, void *context)
+{
+	struct exchange *x = context;
+	size_t first = (uintptr_t)mapping->addr / huge_page_size() - (uintptr_t)x->request->addr / huge_page_size();
+
+	for (size_t i = 0; mapping->hugetlb_size && i * huge_page_size() < mapping->len; i++)
+		x->blocks[first + i].wants = x->blocks[first + i].has;
+	return 0;
+}
+
 /* An id that was full for the first stripes of an interleave gains room as later ones leave it. */
 static void fill_freed_room(struct exchange *x)
 {
 	bool moved;
 
+	if (visit_mappings(&x->request->target, x->request->addr, x->request->len, leave_hugetlb, x))
+		return;
 	do {
 		moved = false;
 		for (unsigned int entry = 0; entry < x->request->nr_ids; entry++)
