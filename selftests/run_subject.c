@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 
 #include "kernel.h"
@@ -299,6 +300,37 @@ static void bound_by_itself(size_t len)
 	printf("%zu ", bytes_on(addr, len, BIG_NODE) / MIB);
 }
 
+/* Four children fill @len each, all at once. Prints the MiB of that which they have on node 1 together. */
+static void children(size_t len)
+{
+	int results[2], hold[2];
+	size_t sum = 0, part;
+
+	if (pipe(results) || pipe(hold))
+		die("cannot make a pipe");
+	for (int i = 0; i < 4; i++) {
+		char *block;
+
+		if (fork())
+			continue;
+		block = malloc(len);
+		touch(block, len);
+		part = bytes_on(page_of(block), len, HBM_NODE);
+		close(hold[1]);
+		/* As a daemon does, it closes what it does not know. */
+		close_range((unsigned int)hold[1], ~0U, 0);
+		_exit(write(results[1], &part, sizeof(part)) < 0 || read(hold[0], &part, 1));
+	}
+
+	close(results[1]);
+	for (int i = 0; i < 4 && read(results[0], &part, sizeof(part)) > 0; i++)
+		sum += part;
+	close(hold[1]);
+	while (wait(NULL) > 0)
+		continue;
+	printf("%zu ", sum / MIB);
+}
+
 /* Each argument is a step: a letter, a size in MiB or a CPU, and for some a colon and a word. */
 int main(int argc, char **argv)
 {
@@ -329,6 +361,9 @@ int main(int argc, char **argv)
 			break;
 		case 'L':
 			parse(len, *rest);
+			break;
+		case 'k':
+			children(len);
 			break;
 		case 'm':
 			bound_by_itself(len);

@@ -124,6 +124,17 @@ test_the_limit_holds_and_a_free_gives_its_share_back() {
 	matches '(1:20 2:20 ){2}' "$(under --limit 20M hbm,ddr@2 ./run_subject r40 d r40)"
 }
 
+test_the_limit_is_for_all_processes_together_and_their_exit_gives_it_back() {
+	matches '(6[2-4] ){2}' "$(under --limit 64M hbm,ddr ./run_subject k54 k54)"
+	matches '6[2-4] ' "$(under --limit 64M --lazy hbm,ddr ./run_subject k54)"
+}
+
+test_programs_that_a_job_starts_share_its_limit_and_another_job_has_its_own() {
+	matches '1:40 1:2[2-4] 2:1[6-8] ' "$(under --limit 64M hbm,ddr@2 ./run_subject r40 'x0:./run_subject r40 #')"
+	same '1:40 1:40 ' "$(under --limit 64M hbm,ddr@2 ./run_subject r40 d 'x0:./run_subject r40 #')"
+	same '1:40 1:40 ' "$(under --limit 64M hbm,ddr@2 ./run_subject r40 'x0:memid-run -l 64M hbm,ddr@2 ./run_subject r40 #')"
+}
+
 test_what_may_never_be_touched_is_not_populated() {
 	same '0 ' "$(under hbm,ddr ./run_subject s1500)"
 }

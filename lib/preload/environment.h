@@ -10,6 +10,9 @@
 #define ENV_OOM_KILL	"MEMID_RUN_OOM_KILL"
 #define ENV_REPORT	"MEMID_RUN_REPORT"
 
+/* A random number, which all processes of one job have and no other job has. */
+#define ENV_JOB		"MEMID_RUN_JOB"
+
 /* How many seccomp filters memid-run itself has worked under, and where the kernel tells that. */
 #define ENV_FILTERS	"MEMID_RUN_FILTERS"
 #define FILTERS_KEY	"Seccomp_filters:"

@@ -59,21 +59,20 @@ static struct header *header_of(void *ptr)
  * A program may unmap a range and count on finding it empty, which is where the kernel would
  * put our next mapping. So ask for addresses far below the libraries, unless a sanitizer has those.
  */
-static uintptr_t far_address(size_t len)
+void *map_far(size_t len, int prot, int flags, int fd)
 {
 	static atomic_uintptr_t offset;
 	uintptr_t base = round_up((uintptr_t)&offset / 2, huge_page_size());
 
-	return settings.sanitized ? 0 : base + atomic_fetch_add(&offset, len) % FAR_SIZE;
+	return (void *)next.syscall(SYS_mmap, settings.sanitized ? 0 : base + atomic_fetch_add(&offset, len) % FAR_SIZE,
+				    len, (long)prot, (long)flags, (long)fd, 0L);
 }
 
 static void *map_private(size_t size)
 {
 	size_t len = round_up(size + sizeof(struct header), page_size());
-	struct header *header;
+	struct header *header = len > size ? map_far(len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1) : MAP_FAILED;
 
-	header = (void *)next.syscall(SYS_mmap, far_address(len), len > size ? len : SIZE_MAX,
-				      (long)(PROT_READ | PROT_WRITE), (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L);
 	if (header == MAP_FAILED)
 		return NULL;
 	*header = (struct header){ (uintptr_t)header ^ MAGIC, len };

@@ -94,6 +94,7 @@ static __attribute__((noinline)) void free_slow(void *ptr)
 		next.free(ptr);
 	if (was_charged)
 		keep_if_resident(span);
+	limit_settle();
 }
 
 EXPORT void free(void *ptr)
@@ -137,6 +138,7 @@ static __attribute__((noinline)) void *realloc_slow(void *ptr, size_t size)
 			memcpy(resized, ptr, old);
 			free(ptr);
 		}
+		limit_settle();
 		return resized;
 	}
 
@@ -146,6 +148,7 @@ static __attribute__((noinline)) void *realloc_slow(void *ptr, size_t size)
 	resized = NEXT(realloc)(ptr, size);
 	if (resized || size)
 		place(resized ?: ptr, resized ? size : old);
+	limit_settle();
 	return resized;
 }
 

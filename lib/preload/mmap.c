@@ -88,14 +88,19 @@ static void *map_plain(void *hint, size_t len, int flags, int fd)
 
 EXPORT void *mmap(void *hint, size_t len, int prot, int flags, int fd, off_t offset)
 {
+	void *addr;
+
 	if (!is_watching())
 		return NEXT(mmap)(hint, len, prot, flags, fd, offset);
 
 	if ((flags & MAP_FIXED) && !(flags & MAP_FIXED_NOREPLACE))
 		forget(hint, len);
 	if (is_plain(prot, flags) && !offset)
-		return map_plain(hint, len, flags, fd);
-	return next.mmap(hint, len, prot, flags, fd, offset);
+		addr = map_plain(hint, len, flags, fd);
+	else
+		addr = next.mmap(hint, len, prot, flags, fd, offset);
+	limit_settle();
+	return addr;
 }
 
 EXPORT void *mmap64(void *hint, size_t len, int prot, int flags, int fd, off64_t offset)
@@ -105,9 +110,13 @@ EXPORT void *mmap64(void *hint, size_t len, int prot, int flags, int fd, off64_t
 
 EXPORT int munmap(void *addr, size_t len)
 {
+	int err;
+
 	if (is_watching())
 		forget(addr, len);
-	return NEXT(munmap)(addr, len);
+	err = NEXT(munmap)(addr, len);
+	limit_settle();
+	return err;
 }
 
 /* Like realloc(), this cannot be undone, so check for room first. */
@@ -128,6 +137,7 @@ static void *remap(void *old, size_t len, size_t new_len, int flags, void *targe
 		set_plain(span_of(old, len), true);
 	if (was_plain && addr != MAP_FAILED)
 		adopt(addr, new_len);
+	limit_settle();
 	return addr;
 }
 

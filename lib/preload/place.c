@@ -16,8 +16,8 @@
 /* Small allocations may exceed a full bind list by this much, so that a program can start. */
 #define GRACE		MIB
 
-/* What counts against --limit. */
-static struct ranges charged = RANGES_INIT;
+/* What lies within --limit by a node policy of its own, because it could not be populated. */
+static struct ranges unpopulated = RANGES_INIT;
 
 static const struct list *own_list(void)
 {
@@ -27,14 +27,6 @@ static const struct list *own_list(void)
 static struct span part_from(struct span span, size_t offset)
 {
 	return (struct span){ span.addr + offset, span.len - offset };
-}
-
-/* Returns how much of the start of @span may be offered the first id. */
-static size_t charge(struct span span)
-{
-	if (settings.limit == NO_LIMIT)
-		return 0;
-	return ranges_add(&charged, span.addr, span.len, settings.limit & ~(page_size() - 1));
 }
 
 static bool faults_can_place(const struct list *list)
@@ -119,13 +111,14 @@ static bool place_within_limit(const struct list *list, struct span span)
 	if (!settings.lazy && (settings.mode == PMBIND_BIND || can_prefault(span.len)))
 		return populate_large(&list->whole, span);
 	set_range_policy(span, memid_list_find(settings.lists.ids, list->whole.ids[0])->node, true);
+	ranges_add(&unpopulated, span.addr, span.len, SIZE_MAX);
 	return true;
 }
 
 static bool place_large(struct span span)
 {
 	const struct list *list = own_list();
-	size_t within = list->whole.nr_ids ? charge(span) : 0;
+	size_t within = list->whole.nr_ids ? limit_charge(span) : 0;
 	enum admission result = BY_FAULTS;
 
 	if (within && !place_within_limit(list, (struct span){ span.addr, within }))
@@ -166,11 +159,11 @@ static bool populate_small(struct span span, size_t needed)
 {
 	static atomic_size_t overcommitted;
 	const struct list *list = own_list();
-	size_t within = charge(span);
+	size_t within = limit_charge(span);
 	size_t done = populate(&list->whole, (struct span){ span.addr, within });
 
 	if (done < within)
-		ranges_remove(&charged, span.addr + done, within - done);
+		limit_uncharge((struct span){ span.addr + done, within - done });
 	else if (settings.min_size || !faults_can_place(list))
 		done += populate(&list->policy, part_from(span, within));
 	else if (list->policy.nr_ids)
@@ -288,6 +281,7 @@ bool place_allocation(void *ptr, size_t size, bool is_mapping)
 			self.budget = 0;
 	}
 	self.in_library = false;
+	limit_settle();
 	errno = code;
 	return placed;
 }
@@ -299,17 +293,16 @@ bool may_grow_by(size_t size)
 
 	if (settings.mode != PMBIND_BIND || settings.lazy || size > SIZE_MAX / 2)
 		return true;
-	if (settings.limit != NO_LIMIT)
-		size -= min_size(size, settings.limit - min_size(settings.limit, charged.bytes));
 
 	self.in_library = true;
+	size -= limit_reserve(size);
 	may = !size || room_may_hold(size);
 	self.in_library = false;
 	errno = code;
 	return may;
 }
 
-/* Comes just before the pages may go. Returns whether they counted against --limit. Keeps errno. */
+/* Comes just before the pages may go, and limit_settle() after. Returns whether they counted against --limit. Keeps errno. */
 bool release_allocation(struct span span, bool was_placed)
 {
 	bool has_policy = was_placed && span.len >= LARGE_ALLOC &&
@@ -322,7 +315,8 @@ bool release_allocation(struct span span, bool was_placed)
 	room_release(span);
 	unwatch_allocation(span);
 	set_placed(span, false);
-	was_charged = ranges_remove(&charged, span.addr, span.len);
+	was_charged = limit_uncharge(span);
+	ranges_remove(&unpopulated, span.addr, span.len);
 
 	/* The allocator may use the pages for small allocations next, or call mremap(). */
 	if (has_policy && !get_mempolicy(&mode, NULL, 0, span.addr, MPOL_F_ADDR) &&
@@ -341,12 +335,23 @@ void keep_if_resident(struct span span)
 
 	self.in_library = true;
 	if (!mincore(span_of(span.addr + span.len / 2, 1).addr, page_size(), &in_core) && (in_core & 1))
-		charge(span);
+		limit_charge(span);
 	self.in_library = false;
 	errno = code;
 }
 
+/* The limit has paid for one copy of each page, so the child's own must not go to the first id. */
 void place_after_fork(void)
 {
-	ranges_after_fork(&charged);
+	bool was_in_library = self.in_library;
+	char *addr = NULL;
+	size_t len;
+
+	self.in_library = true;
+	ranges_after_fork(&unpopulated);
+	ranges_for_each(&unpopulated, addr, len, RANGES_END) {
+		mbind(addr, len, MPOL_DEFAULT, NULL, 0, 0);
+		ranges_remove(&unpopulated, addr, len);
+	}
+	self.in_library = was_in_library;
 }

@@ -35,7 +35,8 @@
  * @lists: the policy
  * @mode: its mode
  * @min_size: smaller requests are left alone
- * @limit: the most bytes for the first id, or NO_LIMIT
+ * @limit: the most bytes that the job may have on the first id, or NO_LIMIT
+ * @job: the key of the job
  * @lazy: whether to populate nothing and refuse nothing
  * @report: whether to report at exit
  * @sanitized: whether the program has a sanitizer, which rules out switching stacks
@@ -48,6 +49,7 @@ struct settings {
 	unsigned int mode;
 	size_t min_size;
 	size_t limit;
+	size_t job;
 	bool lazy;
 	bool report;
 	bool sanitized;
@@ -153,6 +155,7 @@ static inline struct span span_of(const void *ptr, size_t size)
 }
 
 /* isolate.c */
+void *map_far(size_t len, int prot, int flags, int fd);
 void fill_asynchronous_signals(sigset_t *set);
 void isolate(void (*work)(void *context), void *context);
 void isolate_after_fork(void);
@@ -204,6 +207,13 @@ bool may_grow_by(size_t size);
 bool release_allocation(struct span span, bool was_placed);
 void keep_if_resident(struct span span);
 void place_after_fork(void);
+
+/* limit.c */
+size_t limit_charge(struct span span);
+size_t limit_reserve(size_t len);
+bool limit_uncharge(struct span span);
+void limit_settle(void);
+void limit_after_fork(void);
 
 /* populate.c */
 size_t populate(const struct memid_policy *policy, struct span span);

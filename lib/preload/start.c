@@ -48,6 +48,7 @@ static void after_fork(void)
 	promote_after_fork();
 	mmap_after_fork();
 	place_after_fork();
+	limit_after_fork();
 	room_after_fork();
 	report_after_fork();
 }
@@ -80,6 +81,7 @@ static void start_with(const char *policy)
 
 	settings.min_size = size_from(ENV_MIN_SIZE, 0);
 	settings.limit = size_from(ENV_LIMIT, NO_LIMIT);
+	settings.job = size_from(ENV_JOB, 0);
 	settings.lazy = getenv(ENV_LAZY);
 	settings.report = getenv(ENV_REPORT);
 

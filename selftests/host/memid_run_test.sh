@@ -54,6 +54,11 @@ test_past_the_limit_a_bind_list_of_one_id_is_enomem() {
 	same 'ENOMEM ENOMEM ' "$("$RUN" --limit '8 MiB' bind:0 "$BUILD/selftests/run_subject" t9)"
 }
 
+test_the_share_of_a_process_that_is_killed_goes_back_to_the_job() {
+	same 'granted granted ENOMEM ENOMEM granted granted ' "$("$RUN" --limit 32M bind:0 sh -c \
+		'"$0" t12 "x0:$0 t12; kill -KILL"; "$0" t12' "$BUILD/selftests/run_subject" 2>/dev/null)"
+}
+
 test_sort_is_unchanged_under_every_option() {
 	for options in '' --lazy --min-size=4K --limit=3M; do
 		same "$(seq 200000 | md5sum)" \

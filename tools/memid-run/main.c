@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #include "../../lib/base/lines.h"
@@ -42,7 +43,7 @@ static void print_help(void)
 	     "hbm,ddr or bind:pmem. memid-ls lists the ids.\n"
 	     "\n"
 	     "  -m, --min-size=SIZE  place only allocations of at least SIZE\n"
-	     "  -l, --limit=SIZE     give each process at most SIZE of the first id\n"
+	     "  -l, --limit=SIZE     give all processes together at most SIZE of the first id\n"
 	     "  -z, --lazy           never populate, and never refuse an allocation\n"
 	     "  -k, --oom-kill       under bind, kill rather than let a fault leave the list\n"
 	     "  -r, --report         at exit, print the peak on each id and what spilled\n"
@@ -180,6 +181,15 @@ static void set_size(const char *name, size_t size)
 	set_variable(name, size == NO_SIZE ? NULL : text);
 }
 
+static size_t new_job_key(void)
+{
+	uint32_t key;
+
+	if (getrandom(&key, sizeof(key), GRND_INSECURE) != sizeof(key))
+		err(EXIT_OURS, "cannot choose a key for the job");
+	return key / 2;
+}
+
 /* `make install` keeps the two together, and puts a link to this program in BINDIR. */
 static void find_preload(char path[PATH_MAX])
 {
@@ -234,6 +244,7 @@ int main(int argc, char **argv)
 	set_variable(ENV_POLICY, options.policy);
 	set_size(ENV_MIN_SIZE, options.min_size);
 	set_size(ENV_LIMIT, options.limit);
+	set_size(ENV_JOB, new_job_key());
 	set_size(ENV_FILTERS, lines_number("/proc/self/status", FILTERS_KEY, 0));
 	set_variable(ENV_LAZY, options.lazy ? "1" : NULL);
 	set_variable(ENV_OOM_KILL, options.oom_kill ? "1" : NULL);
