@@ -41,7 +41,7 @@ check_batch() {
 	done
 	quietly "${command[0]}" "$files" "${command[@]:1}" || return
 	# After an edit, the hashes may not be of what has been checked.
-	[ -n "$(find kmod uapi lib tools selftests Documentation -type f -newermt "$STARTED" -print -quit)" ] ||
+	[ -n "$(find common kmod uapi lib tools selftests Documentation -type f -newermt "$STARTED" -print -quit)" ] ||
 		touch "${records[@]}"
 }
 

@@ -8,7 +8,7 @@ RAW_TESTS := ioctl_test binding_test guard_test module_test protection_test
 LIBRARY_TESTS := $(filter-out $(RAW_TESTS),$(basename $(wildcard *_test.c)))
 
 TEST_GEN_PROGS := $(RAW_TESTS) $(LIBRARY_TESTS)
-TEST_GEN_FILES := readme_example caller32 keep_plugin.so run_subject touch_subject mpi_rank
+TEST_GEN_FILES := readme_example caller32 keep_plugin.so run_subject static_subject touch_subject mpi_rank
 TEST_PROGS := $(wildcard *_test.sh)
 TEST_FILES := tap.sh room.sh
 EXTRA_CLEAN = $(OUTPUT)/kernel.o
@@ -52,6 +52,9 @@ $(OUTPUT)/heap_test $(OUTPUT)/touch_subject: $(BUILD)/libmemoryids-heap.so
 $(OUTPUT)/touch_subject: $(BUILD)/libmemoryids.so
 $(OUTPUT)/heap_test $(OUTPUT)/touch_subject: LDLIBS += -Wl,-rpath,$(abspath $(BUILD))
 $(OUTPUT)/run_subject $(OUTPUT)/touch_subject: $(OUTPUT)/kernel.o
+
+$(OUTPUT)/static_subject: run_subject.c $(OUTPUT)/kernel.o
+	$(LINK.c) -static $^ $(LDLIBS) -o $@
 
 # It loads MPI when it runs, so that the library stays out of the guest's initramfs.
 $(OUTPUT)/mpi_rank: CFLAGS += $(shell pkg-config --cflags mpich)

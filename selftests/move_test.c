@@ -261,6 +261,25 @@ TEST_F(outside, pages_that_an_outsider_maps_are_left_and_those_of_the_group_move
 	EXPECT_TRUE(tell(&subject, is_intact));
 }
 
+/* Of the three processes that share the mapping afterwards, the last has only one page of it. */
+static bool fork_two_sharers(struct subject *self)
+{
+	return start_sharer() > 0 && !madvise(self->addr, MIB, MADV_DONTFORK) &&
+	       !madvise(self->addr + MIB + PAGE, self->len - MIB - PAGE, MADV_DONTFORK) &&
+	       !shell("echo %d >/sys/fs/cgroup/cgroup.procs", start_sharer());
+}
+
+TEST_F(outside, a_page_that_an_outsider_maps_holds_back_only_its_own_folio)
+{
+	for (int huge = 0; huge < 2; huge++) {
+		struct subject subject = start_subject(BIG_NODE, LEN, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+
+		ASSERT_TRUE(tell(&subject, fork_two_sharers));
+		EXPECT_EQ(0, move_cgroup("hbm", NULL, NULL));
+		EXPECT_EQ(huge ? HUGE_PAGE : PAGE, bytes_of(&subject, BIG_NODE));
+	}
+}
+
 /* The anonymous memory of the cgroup on the HBM, as the memory controller has it. */
 static size_t charged_on_hbm(void)
 {

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -291,13 +292,34 @@ static void run_thread_with_own_policy(void)
 }
 
 /* As numa_alloc_onnode() does. Prints the MiB that lie on node 2. */
-static void bound_by_itself(size_t len)
+static void *bound_by_itself(size_t len)
 {
 	char *addr = page_of(mmap(NULL, len, RW, PLAIN, -1, 0));
 
 	set_node(addr, len, BIG_NODE);
 	touch(addr, len);
 	printf("%zu ", bytes_on(addr, len, BIG_NODE) / MIB);
+	return addr;
+}
+
+static bool is_in_order(char *addr, size_t len, size_t least_on_hbm)
+{
+	size_t on_hbm = bytes_on(addr, len, HBM_NODE);
+
+	return on_hbm >= least_on_hbm && on_hbm + bytes_on(addr, len, SMALL_NODE) == len;
+}
+
+/* Fills an array, and waits until all of it lies on nodes 1 and 3. Prints the MiB on each. */
+static void wait_for_order(size_t len, size_t least_on_hbm)
+{
+	char *addr = page_of(mmap(NULL, len, RW, PLAIN, -1, 0));
+
+	fill(addr, len);
+	if (!within(60, is_in_order(addr, len, least_on_hbm)))
+		printf("never ");
+	printf("1:%zu 3:%zu ", bytes_on(addr, len, HBM_NODE) / MIB, bytes_on(addr, len, SMALL_NODE) / MIB);
+	if (!intact(addr, len))
+		die("the contents have changed");
 }
 
 /* Four children fill @len each, all at once. Prints the MiB of that which they have on node 1 together. */
@@ -366,7 +388,16 @@ int main(int argc, char **argv)
 			children(len);
 			break;
 		case 'm':
-			bound_by_itself(len);
+			last = bound_by_itself(len);
+			break;
+		case 'M':
+			printf("%zu ", bytes_on(last, len, BIG_NODE) / MIB);
+			break;
+		case 'n':
+			printf("%s ", waitpid(-1, NULL, WNOHANG) < 0 ? "childless" : "parent");
+			break;
+		case 'w':
+			wait_for_order(len, strtoul(rest + 1, NULL, 10) * MIB);
 			break;
 		case 'o':
 			run_thread_with_own_policy();
@@ -389,7 +420,11 @@ int main(int argc, char **argv)
 			free(last);
 			break;
 		case 'e':
-			deny(SYS_mbind);
+		case 'R':
+			if (*argv[i] == 'e')
+				deny(SYS_mbind);
+			else
+				prctl(PR_SET_CHILD_SUBREAPER, 1L);
 			execvp(argv[i + 1], argv + i + 1);
 			die("cannot run %s", argv[i + 1]);
 		case 'f':

@@ -135,6 +135,41 @@ test_programs_that_a_job_starts_share_its_limit_and_another_job_has_its_own() {
 	same '1:40 1:40 ' "$(under --limit 64M hbm,ddr@2 ./run_subject r40 'x0:memid-run -l 64M hbm,ddr@2 ./run_subject r40 #')"
 }
 
+# Runs the command $@ without the warning of memid-run, and then waits for the rebalancer to end.
+rebalanced() {
+	local tries=0
+
+	"$@" 2>&1 | grep -v 'is linked statically, so its pages are moved into order'
+	while pidof memid-run >/dev/null; do
+		[ $((tries += 1)) -le 300 ] || { echo 'the rebalancer stays'; break; }
+		usleep 100000
+	done
+}
+
+test_a_static_program_gets_its_overflow_on_the_next_id_but_keeps_what_it_binds() {
+	local room
+
+	modprobe memoryids
+	room=$(room_on 1)
+	matches "8 1:$(about "$room") 3:$(about $((280 - room))) 8 " \
+		"$(rebalanced memid-run hbm,ddr@3,ddr@2 ./static_subject m8 w280:0 M8)"
+}
+
+test_a_static_program_gets_the_first_id_up_to_the_limit_without_the_module_too() {
+	[ ! -e /sys/module/memoryids ] || rmmod memoryids
+	matches '1:(1[6-9]|20) 3:2[0-4] ' "$(rebalanced memid-run --limit 20M bind:hbm,ddr@3 ./static_subject w40:16)"
+}
+
+test_a_child_with_no_environment_and_an_orphan_are_part_of_its_job() {
+	same '1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 ./static_subject 'x0:env -i ./static_subject w8:8 #')"
+	same '1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 ./static_subject 'x0:./static_subject w8:8 & #')"
+}
+
+test_the_rebalancer_is_no_child_of_the_program_even_if_that_adopts_orphans() {
+	same 'childless 1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 ./static_subject n w8:8)"
+	same 'childless 1:8 3:0 ' "$(rebalanced ./run_subject R memid-run -l 20M hbm,ddr@3 ./static_subject n w8:8)"
+}
+
 test_what_may_never_be_touched_is_not_populated() {
 	same '0 ' "$(under hbm,ddr ./run_subject s1500)"
 }

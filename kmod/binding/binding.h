@@ -4,34 +4,19 @@
 
 #include <linux/memoryids.h>
 
+#include "../../common/rebalancer.h"
 #include "policy.h"
 
 /**
  * struct memid_scan_state - what the rebalancer's last pass over a binding found, or zeroes
- * @time: when it ended, in jiffies
- * @pause: the delay from then until the next pass
- * @min_pause: the shortest such delay, from the cost of a scan
- * @backoff: grows while passes move pages and gain nothing
- * @changes: the binding's count of changes when the pass began
- * @faults: the process's count of page faults at that time
+ * @rebalancer: when the next pass is due
  * @has_holes: whether any page was absent
- * @has_skipped: whether any was pinned, shared or locked
  * @full: the entries of the list that had no room
- * @room: the lowest total room that those entries have had since
- * @score: the best since the last pass that moved nothing; see struct memid_request
  */
 struct memid_scan_state {
-	unsigned long time;
-	unsigned long pause;
-	unsigned long min_pause;
-	unsigned long backoff;
-	unsigned long changes;
-	unsigned long faults;
+	struct memid_rebalancer rebalancer;
 	bool has_holes;
-	bool has_skipped;
 	DECLARE_BITMAP(full, PMBIND_MAX_IDS);
-	unsigned long room;
-	u64 score;
 };
 
 /**

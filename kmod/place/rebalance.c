@@ -1,22 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * One round of the rebalancer, which restores the order of a target's PMBIND_F_KEEP bindings.
- *
- * Scanning every page is the main cost, so a binding is skipped unless its pages may be out of
- * order: the kernel has changed its page tables, a fault may have filled a hole, or an id that
- * was full has gained room.
+ * Runs the rebalancer once on each PMBIND_F_KEEP binding of a target. Its signs of change are
+ * that the kernel has changed the page tables, that a fault may have filled a hole, and that an
+ * id which was full has gained room.
  */
 #include <linux/sched/signal.h>
+#include <linux/timekeeping.h>
 
 #include "../binding/binding.h"
 #include "../mm/scan.h"
 #include "../source/source.h"
-#include "backoff.h"
 #include "place.h"
 #include "rebalance.h"
-
-/* No event says that another process has filled a hole, as process_vm_writev(2) does. */
-#define HOLE_PAUSE	(64 * HZ)
 
 #define CACHED_ROOMS	16
 
@@ -64,57 +59,33 @@ static unsigned long memid_rebalance_full_room(struct round *round,
 	return room;
 }
 
-static bool memid_rebalance_has_changed(const struct round *round,
-					const struct memid_binding *binding)
+/* A fault matters only to a binding that has holes. */
+static u64 memid_rebalance_activity(const struct round *round, const struct memid_binding *binding)
 {
-	const struct memid_scan_state *state = &binding->scan_state;
-
-	return binding->changes != state->changes || state->has_skipped ||
-	       (state->has_holes &&
-		(round->faults != state->faults || jiffies - state->time >= HOLE_PAUSE));
+	return (u64)binding->changes << 32 ^ (binding->scan_state.has_holes ? round->faults : 0);
 }
 
-/*
- * Room is an estimate, so compare it with its earlier value and not with zero. It is read
- * before a pass, because a reading after it would hide what was freed during the pass.
- */
-static bool memid_rebalance_gained_room(struct round *round, struct memid_binding *binding)
-{
-	unsigned long room = memid_rebalance_full_room(round, binding);
-	struct memid_scan_state *state = &binding->scan_state;
-	bool gained = room >= state->room + min_t(unsigned long, MEMID_BATCH_PAGES,
-						   PHYS_PFN(binding->end - binding->start));
-
-	state->room = gained ? room : min(state->room, room);
-	return gained;
-}
-
-static void memid_rebalance_record(struct memid_binding *binding,
-				   const struct memid_request *request,
-				   unsigned long faults, u64 nanoseconds)
+/* No event says that another process has filled a hole, as process_vm_writev(2) does. */
+static void memid_rebalance_record(const struct round *round, struct memid_binding *binding,
+				   const struct memid_request *request, u64 cpu_time)
 {
 	struct memid_scan_state *state = &binding->scan_state;
 	const u64 *left = request->report.left;
-	const struct memid_pass pass = {
+	struct memid_pass pass = {
 		.nr_pages = PHYS_PFN(binding->end - binding->start),
 		.moved = request->moved,
 		.score = request->score,
-		.cpu_ns = nanoseconds,
+		.cpu_time = cpu_time,
+		.has_skipped = left[PMBIND_LEFT_BUSY] || left[PMBIND_LEFT_SHARED] ||
+			       left[PMBIND_LEFT_LOCKED],
+		.misses_changes = left[PMBIND_LEFT_ABSENT],
+		.has_new_full_ids = !bitmap_equal(state->full, request->full, PMBIND_MAX_IDS),
 	};
 
-	state->changes = binding->changes;
-	state->faults = faults;
 	state->has_holes = left[PMBIND_LEFT_ABSENT];
-	state->has_skipped = left[PMBIND_LEFT_BUSY] || left[PMBIND_LEFT_SHARED] ||
-			     left[PMBIND_LEFT_LOCKED];
-
-	/* The room that was read before has been used, or is that of other ids. */
-	if (request->moved || !bitmap_equal(state->full, request->full, PMBIND_MAX_IDS))
-		state->room = 0;
 	bitmap_copy(state->full, request->full, PMBIND_MAX_IDS);
-
-	memid_choose_pause(state, &pass);
-	state->time = jiffies;
+	pass.activity = memid_rebalance_activity(round, binding);
+	memid_rebalancer_note_pass(&state->rebalancer, ktime_get_ns(), &pass);
 }
 
 static int memid_rebalance_pass(const struct round *round, struct memid_binding *binding,
@@ -132,10 +103,10 @@ static int memid_rebalance_pass(const struct round *round, struct memid_binding 
 
 	err = memid_place(request);
 	if (!err)
-		memid_rebalance_record(binding, request, round->faults,
+		memid_rebalance_record(round, binding, request,
 				       current->se.sum_exec_runtime - before);
 	else
-		binding->scan_state.room = 0;
+		binding->scan_state.rebalancer.room = 0;
 	*moved += request->moved;
 	kfree(request);
 
@@ -145,12 +116,16 @@ static int memid_rebalance_pass(const struct round *round, struct memid_binding 
 
 static int memid_rebalance_binding(struct round *round, struct memid_binding *binding, u64 *moved)
 {
+	unsigned long step = min_t(unsigned long, MEMID_BATCH_PAGES,
+				   PHYS_PFN(binding->end - binding->start));
+	struct memid_rebalancer *state = &binding->scan_state.rebalancer;
+	u64 now = ktime_get_ns();
 	int err = 0;
 
-	if (jiffies - binding->scan_state.time < binding->scan_state.pause)
+	if (memid_rebalancer_is_paused(state, now))
 		return 0;
-	if (memid_rebalance_gained_room(round, binding) ||
-	    memid_rebalance_has_changed(round, binding))
+	if (memid_rebalancer_is_due(state, now, memid_rebalance_activity(round, binding),
+				    memid_rebalance_full_room(round, binding), step))
 		err = memid_rebalance_pass(round, binding, moved);
 	memid_binding_save_scan(round->target, binding);
 	return err;

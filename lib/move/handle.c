@@ -12,7 +12,7 @@
 #include "../base/lines.h"
 #include "../base/sysfs.h"
 #include "array.h"
-#include "handle.h"
+#include "job.h"
 
 /* A number from /proc is passed to system calls, so both must mean the same process. */
 static int check_proc(void)
@@ -25,8 +25,9 @@ static int check_proc(void)
 }
 
 /* Takes over @folder. */
-static struct memid_target *new_handle(pid_t pid, int folder)
+static struct memid_target *new_handle(pid_t pid, int folder, const struct job *job)
 {
+	pid_t first = job ? job->first.pid : pid;
 	struct memid_target *handle = malloc(sizeof(*handle));
 
 	if (!handle) {
@@ -34,7 +35,7 @@ static struct memid_target *new_handle(pid_t pid, int folder)
 		fail_out_of_memory();
 		return NULL;
 	}
-	*handle = (struct memid_target){ pid, folder, pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1 };
+	*handle = (struct memid_target){ pid, folder, first ? (int)syscall(SYS_pidfd_open, first, 0) : -1, job };
 	return handle;
 }
 
@@ -60,7 +61,7 @@ struct memid_target *memid_target_open_pid(pid_t pid)
 {
 	int folder = check_proc() ?: open_process(pid);
 
-	return folder < 0 ? NULL : new_handle(pid, folder);
+	return folder < 0 ? NULL : new_handle(pid, folder, NULL);
 }
 
 /* Returns -1, with only errno set, if @path is not a cgroup. */
@@ -102,7 +103,12 @@ struct memid_target *memid_target_open_cgroup(const char *path)
 {
 	int folder = check_proc() ?: open_cgroup(path);
 
-	return folder < 0 ? NULL : new_handle(0, folder);
+	return folder < 0 ? NULL : new_handle(0, folder, NULL);
+}
+
+struct memid_target *target_open_job(const struct job *job)
+{
+	return check_proc() ? NULL : new_handle(0, -1, job);
 }
 
 void memid_target_close(struct memid_target *target)
@@ -190,6 +196,8 @@ int list_members(const struct memid_target *handle, struct members *members)
 	*members = (struct members){};
 	if (handle->pid)
 		return array_append(members->all, members->count, only);
+	if (handle->job)
+		return list_job(handle->job, members);
 	if (add_cgroup(members, handle->folder, "."))
 		return -1;
 	if (members->count)
@@ -197,11 +205,15 @@ int list_members(const struct memid_target *handle, struct members *members)
 	return 0;
 }
 
+const struct process *find_member(const struct members *members, pid_t pid)
+{
+	struct process wanted = { .pid = pid };
+
+	return bsearch(&wanted, members->all, members->count, sizeof(wanted), compare_pids);
+}
+
 /* Whether the open @process runs in the address space of another member, as a child of vfork() does. */
 bool borrows_memory(const struct members *members, const struct process *process)
 {
-	struct process parent = { .pid = process->parent };
-
-	return bsearch(&parent, members->all, members->count, sizeof(parent), compare_pids) &&
-	       !syscall(SYS_kcmp, process->pid, parent.pid, KCMP_VM, 0L, 0L);
+	return find_member(members, process->parent) && !syscall(SYS_kcmp, process->pid, process->parent, KCMP_VM, 0L, 0L);
 }

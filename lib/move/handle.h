@@ -4,16 +4,20 @@
 
 #include "process.h"
 
+struct job;
+
 /**
- * struct memid_target - a process or a cgroup
- * @pid: the process, or 0 for a cgroup
- * @folder: its folder in /proc, or the cgroup's
- * @pidfd: readable once the process has ended, or -1
+ * struct memid_target - a process, or a group: a cgroup or a job
+ * @pid: the process, or 0 for a group
+ * @folder: its folder in /proc, or the cgroup's, or -1
+ * @pidfd: readable once the process or the first of the job has ended, or -1
+ * @job: the job, which is borrowed; or NULL
  */
 struct memid_target {
 	pid_t pid;
 	int folder;
 	int pidfd;
+	const struct job *job;
 };
 
 /* @unseen counts the processes of a cgroup that are outside the caller's pid namespace. */
@@ -23,7 +27,9 @@ struct members {
 	size_t unseen;
 };
 
+struct memid_target *target_open_job(const struct job *job);
 int list_members(const struct memid_target *handle, struct members *members);
+const struct process *find_member(const struct members *members, pid_t pid);
 bool borrows_memory(const struct members *members, const struct process *process);
 
 #endif

@@ -1,64 +1,45 @@
 // SPDX-License-Identifier: MIT
 /*
- * Keeps a target in order until it ends. A survey is the main cost, so each second it only looks
- * for a sign of change: a new process, a page fault, or more room on an id that was full.
+ * Runs the rebalancer on a target until that ends. Its signs of change are a new process, a
+ * page fault, and more room on an id that was full.
  */
 #include <poll.h>
 
+#include "../../common/rebalancer.h"
 #include "../base/clock.h"
 #include "../ids/numbering.h"
 #include "array.h"
 #include "pass.h"
 #include "sharing.h"
 
-/* Pauses, in multiples of the CPU time of what they follow. */
-#define LOOK_FACTOR	400
-#define BUSY_FACTOR	20
-#define IDLE_FACTOR	400
-
-/* Nothing signals that khugepaged has moved a page, or that one is no longer pinned or shared. */
-#define IDLE_PAUSE	(64 * SECOND)
-
-/* A pass that moves pages and gains nothing has only undone someone else's moves. Then the pause doubles. */
-#define MIN_BACKOFF	(2 * SECOND)
-#define MAX_BACKOFF	(64 * SECOND)
-
-/* An id that ran out of room. @room is the least that it has had since, in bytes. */
 struct full_id {
 	unsigned int id;
 	int node;
-	uint64_t room;
 };
 
 /**
- * struct keeper - what the rebalancer remembers between passes
+ * struct keeper - what is remembered of a target between passes
  * @move: what was asked, and the counts
  * @numbering: that of the ids when it began
- * @activity: a hash of the processes and their faults, from just before the latest pass
- * @has_changed: whether there has been a sign of change since the latest pass that promoted
- * @full: the ids that ran out of room in that
+ * @ended: the descriptor that tells when its first process ends, until that has
+ * @rebalancer: times the passes that promote
+ * @full: the ids that ran out of room in the latest of those
  * @nr_full: how many
- * @score: the best since the last pass that moved nothing
- * @backoff: the pause that passes without gain have run up
- * @next_survey: the time before which no pass may begin
- * @next_promotion: the time before which a pass only holds the limit
- * @deadline: the time at which a pass is due without any sign
+ * @limited_activity: the activity from just before the latest pass of any kind
+ * @next_limit_pass: the time before which no pass of any kind may begin
  */
 struct keeper {
 	struct move *move;
 	uint32_t numbering;
-	uint64_t activity;
-	bool has_changed;
+	struct pollfd ended;
+	struct memid_rebalancer rebalancer;
 	struct full_id *full;
 	size_t nr_full;
-	uint64_t score;
-	uint64_t backoff;
-	uint64_t next_survey;
-	uint64_t next_promotion;
-	uint64_t deadline;
+	uint64_t limited_activity;
+	uint64_t next_limit_pass;
 };
 
-/* Returns 1 with the hash in @activity, 0 if the target has ended, or -1. */
+/* Returns 1 with a hash of the processes and their faults in @activity, 0 if the target has ended, or -1. */
 static int look_at_target(const struct memid_target *handle, uint64_t *activity)
 {
 	struct members members;
@@ -77,92 +58,85 @@ static int look_at_target(const struct memid_target *handle, uint64_t *activity)
 	return alive;
 }
 
-/* Room is an estimate, so it is compared with its earlier value and not with zero. */
-static bool has_gained_room(struct keeper *keeper)
+static uint64_t room_of_full_ids(const struct keeper *keeper)
 {
-	bool gained = false;
 	struct target own;
+	uint64_t room = 0;
 
 	if (!keeper->nr_full || target_open(&own))
-		return false;
-	for (struct full_id *full = keeper->full; full < keeper->full + keeper->nr_full; full++) {
-		uint64_t room = room_of_id(&own, full->id, full->node);
-
-		gained |= room >= full->room + huge_page_size();
-		full->room = min_size(full->room, room);
-	}
+		return 0;
+	for (size_t i = 0; i < keeper->nr_full; i++)
+		room += room_of_id(&own, keeper->full[i].id, keeper->full[i].node);
 	target_close(&own);
-	return gained;
+	return room;
 }
 
-/* A reading from after the pass would hide what was freed during it. One from before is spent if pages moved. */
-static int note_full_ids(struct keeper *keeper, const struct machine *machine, const struct outcome *outcome,
-			 const uint64_t *rooms)
+/* Returns 1 if they are others than before, 0 if not, or -1. */
+static int note_full_ids(struct keeper *keeper, const struct machine *machine, const bool *is_full)
 {
+	size_t before = keeper->nr_full;
+	bool differ = false;
+
 	keeper->nr_full = 0;
 	for (size_t i = 0; i < machine->ids->count; i++) {
-		struct full_id full = { machine->ids->entries[i].id, machine->ids->entries[i].node,
-					outcome->moved ? 0 : rooms[i] };
+		struct full_id full = { machine->ids->entries[i].id, machine->ids->entries[i].node };
 
-		if (outcome->full[i] && array_append(keeper->full, keeper->nr_full, full))
+		if (!is_full[i])
+			continue;
+		differ = differ || keeper->nr_full >= before || keeper->full[keeper->nr_full].id != full.id;
+		if (keeper->nr_full < before)
+			keeper->full[keeper->nr_full++] = full;
+		else if (array_append(keeper->full, keeper->nr_full, full))
 			return -1;
 	}
-	return 0;
+	return differ || keeper->nr_full != before;
 }
 
-static void note_gain(struct keeper *keeper, const struct outcome *outcome)
-{
-	if (!outcome->moved) {
-		keeper->score = outcome->score;
-		keeper->backoff /= 2;
-		return;
-	}
-
-	keeper->backoff = outcome->score > keeper->score ? 0 :
-			  min_size(max_size(2 * keeper->backoff, MIN_BACKOFF), MAX_BACKOFF);
-	keeper->score = max_size(keeper->score, outcome->score);
-	keeper->next_promotion = nanoseconds(CLOCK_MONOTONIC) + keeper->backoff;
-}
-
-/* A cgroup goes on without the processes that are not the caller's or cannot use the list, and any target after an exec. */
+/* A group goes on without the processes that are not the caller's or cannot use the list, and any target after an exec. */
 static bool is_passing_failure(const struct move *move)
 {
 	return errno == ESRCH || errno == EAGAIN ||
 	       ((errno == EPERM || errno == EINVAL) && !move->handle->pid && move->has_surveyed);
 }
 
+/* Nothing signals that khugepaged has moved a page, or that one is no longer pinned or shared. */
 static int keep_on(struct keeper *keeper, const struct machine *machine, bool promotes)
 {
-	uint64_t *rooms = calloc(machine->ids->count + 1, sizeof(*rooms)), now;
+	struct memid_pass pass = { .activity = keeper->limited_activity, .misses_changes = true };
 	struct outcome outcome = { .full = calloc(machine->ids->count + 1, sizeof(*outcome.full)) };
-	int err = rooms && outcome.full ? 0 : fail_out_of_memory();
+	uint64_t start = nanoseconds(CLOCK_THREAD_CPUTIME_ID), now;
+	int ret = outcome.full ? 0 : fail_out_of_memory();
 
-	for (size_t i = 0; !err && i < machine->ids->count; i++)
-		rooms[i] = room_of_id(&machine->own, machine->ids->entries[i].id, machine->ids->entries[i].node);
-	if (!err && run_pass(keeper->move, machine, promotes, &outcome) && !is_passing_failure(keeper->move))
-		err = -1;
-	if (!err && promotes) {
-		err = note_full_ids(keeper, machine, &outcome, rooms);
-		note_gain(keeper, &outcome);
-		keeper->has_changed = false;
-	}
+	if (!ret && run_pass(keeper->move, machine, promotes, &outcome) && !is_passing_failure(keeper->move))
+		ret = -1;
+	if (!ret && promotes)
+		ret = note_full_ids(keeper, machine, outcome.full);
+	free(outcome.full);
+	if (ret < 0)
+		return -1;
+
+	pass.nr_pages = keeper->move->report->after.resident / page_size();
+	pass.moved = outcome.moved;
+	pass.score = outcome.score;
+	pass.cpu_time = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
+	pass.has_new_full_ids = ret;
 
 	now = nanoseconds(CLOCK_MONOTONIC);
-	keeper->next_survey = now + outcome.survey_ns * BUSY_FACTOR;
-	keeper->deadline = now + max_size(IDLE_PAUSE, outcome.survey_ns * IDLE_FACTOR);
-	free(outcome.full);
-	free(rooms);
-	return err;
+	keeper->next_limit_pass = now + memid_rebalancer_note_cost(&keeper->rebalancer, &pass);
+	if (promotes)
+		memid_rebalancer_note_pass(&keeper->rebalancer, now, &pass);
+	return 0;
 }
 
 /* The module may come or go between passes, and then a number in the text would name other memory. */
-static int keep_once(struct keeper *keeper, bool promotes)
+static int keep_once(struct keeper *keeper, uint64_t activity, bool promotes)
 {
 	struct machine machine;
 	int err;
 
 	if (machine_open(&machine, false))
 		return -1;
+	keeper->limited_activity = activity;
 	if (machine.ids->numbering == keeper->numbering)
 		err = keep_on(keeper, &machine, promotes);
 	else
@@ -172,42 +146,45 @@ static int keep_once(struct keeper *keeper, bool promotes)
 }
 
 /* The limit holds during a back-off too. */
-static int keep_if_due(struct keeper *keeper, uint64_t activity)
+static int keep_if_due(struct keeper *keeper, uint64_t activity, uint64_t room)
 {
 	uint64_t now = nanoseconds(CLOCK_MONOTONIC);
-	bool is_active = activity != keeper->activity || now >= keeper->deadline;
-	bool promotes = now >= keeper->next_promotion;
 
-	keeper->has_changed |= is_active;
-	if (now < keeper->next_survey ||
-	    !(promotes ? keeper->has_changed : is_active && (keeper->move->options.flags & MEMID_MOVE_LIMIT)))
+	if (now < keeper->next_limit_pass)
 		return 0;
-	keeper->activity = activity;
-	return keep_once(keeper, promotes);
+	if (!memid_rebalancer_is_paused(&keeper->rebalancer, now))
+		return memid_rebalancer_is_due(&keeper->rebalancer, now, activity, room, huge_page_size()) ?
+		       keep_once(keeper, activity, true) : 0;
+	return (keeper->move->options.flags & MEMID_MOVE_LIMIT) && activity != keeper->limited_activity ?
+	       keep_once(keeper, activity, false) : 0;
 }
 
 /* Returns 1 to go on, 0 if the target has ended, or -1. */
 static int tick(struct keeper *keeper)
 {
-	struct pollfd ended = { .fd = keeper->move->handle->pidfd, .events = POLLIN };
-	uint64_t cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID), activity;
+	uint64_t cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID), activity, room;
 	int alive = look_at_target(keeper->move->handle, &activity);
 	struct timespec pause;
 
 	if (alive <= 0)
 		return alive;
-	keeper->has_changed |= has_gained_room(keeper);
+	room = room_of_full_ids(keeper);
 	cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - cost;
 
-	if (keep_if_due(keeper, activity) || tell_progress(keeper->move))
+	if (keep_if_due(keeper, activity, room) || tell_progress(keeper->move))
 		return -1;
-	pause = timespec_of(max_size(SECOND, cost * LOOK_FACTOR));
-	return ppoll(&ended, 1, &pause, NULL) < 0 && tell_progress(keeper->move) ? -1 : 1;
+	pause = timespec_of(max_size(SECOND, cost * MEMID_IDLE_FACTOR));
+	if (ppoll(&keeper->ended, 1, &pause, NULL) < 0)
+		return tell_progress(keeper->move) ? -1 : 1;
+	if (keeper->ended.revents)
+		keeper->ended.fd = -1;
+	return 1;
 }
 
 int keep_in_order(struct move *move)
 {
-	struct keeper keeper = { .move = move, .numbering = current_numbering() };
+	struct keeper keeper = { .move = move, .numbering = current_numbering(),
+				 .ended = { .fd = move->handle->pidfd, .events = POLLIN } };
 	int ret;
 
 	do

@@ -5,7 +5,6 @@
  * that come before the one that it is on. A run goes whole or not at all, because it may be one
  * huge page. A pass is one round, and more if that has left the survey out of date.
  */
-#include "../base/clock.h"
 #include "array.h"
 #include "queue.h"
 
@@ -131,13 +130,11 @@ static void report_round(struct pass *pass, bool promotes)
 
 static int take_survey(struct pass *pass)
 {
-	uint64_t start = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
 	struct move *move = pass->move;
 
 	survey_free(&pass->survey);
 	if (survey_take(&pass->survey, move->handle, pass->machine, !is_dry_run(pass)))
 		return -1;
-	pass->outcome->survey_ns = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
 	pass->needs_round = pass->survey.is_disturbed;
 
 	pass->held = 0;

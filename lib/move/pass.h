@@ -25,13 +25,11 @@ struct move {
  * struct outcome - what the rebalancer needs to know of a pass
  * @moved: the pages that it moved
  * @score: the sum, over the pages on listed ids, of how early in their list they lie
- * @survey_ns: the CPU time of one survey
  * @full: for each id of the machine, whether it ran out of room; or NULL
  */
 struct outcome {
 	uint64_t moved;
 	uint64_t score;
-	uint64_t survey_ns;
 	bool *full;
 };
 

@@ -62,6 +62,14 @@ static int open_folder(struct process *process)
 	return folder;
 }
 
+/* Reads its parent and its start time. */
+int process_identify(struct process *process)
+{
+	int folder = open_folder(process);
+
+	return folder < 0 ? -1 : close(folder);
+}
+
 static DIR *open_threads(int folder, const char *path)
 {
 	int fd = openat(folder, path, OPEN_FOLDER);

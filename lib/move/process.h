@@ -40,7 +40,8 @@ struct process {
 	char proc[sizeof("/proc/thread-self/fd/-2147483648")];
 };
 
-/* The first two return 0, or -1 with only errno set: ESRCH if it has ended, EPERM for lack of rights. */
+/* The first three return 0, or -1 with only errno set: ESRCH if it has ended, EPERM for lack of rights. */
+int process_identify(struct process *process);
 int process_look(struct process *process);
 int process_open(struct process *process, int device);
 void process_close(struct process *process);

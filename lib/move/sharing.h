@@ -10,10 +10,12 @@
  * struct shared_page - a page that has several mappings
  * @key: its frame number if the caller may see that, or else a hash of what it holds
  * @mappings: how many of them the target has
+ * @is_internal: whether it is known to have all
  */
 struct shared_page {
 	uint64_t key;
-	uint64_t mappings;
+	uint32_t mappings;
+	bool is_internal;
 };
 
 /**
@@ -31,7 +33,7 @@ struct sharing {
 };
 
 int sharing_add(struct sharing *sharing, uint64_t key);
-bool sharing_is_internal(const struct sharing *sharing, int kpagecount, size_t first, size_t nr);
+bool sharing_find_internal(struct sharing *sharing);
 void sharing_free(struct sharing *sharing);
 
 static inline uint64_t mix_bits(uint64_t value)

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Lists the resident pages of all processes of a target as runs, and adds them up. */
-#include <fcntl.h>
-
 #include "../os/mounts.h"
 #include "../os/pagemap.h"
 #include "array.h"
+#include "job.h"
 #include "scan.h"
 #include "sharing.h"
 #include "survey.h"
@@ -15,6 +14,9 @@
 /**
  * struct surveyor - the state of one survey
  * @survey: the result
+ * @is_job: whether what a program has bound itself is to stay
+ * @unbound: then, the other mappings of the current process
+ * @stays: whether the current mapping is to stay
  * @scan: the current block
  * @sharing: the shared pages so far, in the order of their runs
  * @lacks_frames: whether the key of any of those is not its frame
@@ -23,6 +25,9 @@
  */
 struct surveyor {
 	struct survey *survey;
+	bool is_job;
+	struct starts unbound;
+	bool stays;
 	struct scan scan;
 	struct sharing sharing;
 	bool lacks_frames;
@@ -77,7 +82,8 @@ static int add_block(struct surveyor *surveyor)
 		} else if (open && open->place == scan->places[i] && open->kind == kind) {
 			open->nr += pages;
 		} else {
-			struct run run = { .addr = addr, .nr = pages, .place = scan->places[i], .kind = kind };
+			struct run run = { .addr = addr, .nr = pages, .place = scan->places[i], .kind = kind,
+					   .is_settled = surveyor->stays };
 
 			if (array_append(survey->runs, survey->nr_runs, run))
 				return -1;
@@ -98,6 +104,7 @@ static int add_mapping(const struct mapping *mapping, void *context)
 		surveyor->device_has_cache = has_page_cache(&process->target, mapping->device);
 	}
 
+	surveyor->stays = surveyor->is_job && !is_among(&surveyor->unbound, mapping->addr);
 	scan_begin(&surveyor->scan, process, mapping);
 	while ((more = scan_next(&surveyor->scan)) > 0)
 		if (add_block(surveyor))
@@ -114,8 +121,9 @@ static int add_pages(struct surveyor *surveyor, struct process *process)
 		return -1;
 
 	surveyor->scan.process = process;
-	err = borrows_memory(&surveyor->survey->members, process) ? 0 :
-	      visit_mapped_parts(&process->target, NULL, ADDRESS_SPACE, add_mapping, surveyor);
+	err = surveyor->is_job ? list_unbound_mappings(process, &surveyor->unbound) : 0;
+	if (!err && !borrows_memory(&surveyor->survey->members, process))
+		err = visit_mapped_parts(&process->target, NULL, ADDRESS_SPACE, add_mapping, surveyor);
 	if ((!err || errno != ENOMEM) && !process_is_unchanged(process)) {
 		surveyor->survey->is_disturbed = true;
 		errno = ESRCH;
@@ -147,28 +155,59 @@ static int add_process(struct surveyor *surveyor, struct process *process)
 	return 0;
 }
 
-/* Telling who else maps a page takes CAP_SYS_ADMIN, and moving it CAP_SYS_NICE. */
-static void mark_internal_runs(const struct surveyor *surveyor)
+/* Appends the parts of @run to those of @survey. Its shared pages are those from *@page on. */
+static int split_run(struct survey *survey, struct run run, const struct shared_page **page)
 {
-	const struct survey *survey = surveyor->survey;
-	size_t first = 0, nr;
-	int kpagecount;
+	uint32_t unit = run.kind & RUN_HUGETLB ? run.nr : 1;
 
-	if (surveyor->lacks_frames || target_move_pages(&own_target, 0, NULL, NULL, NULL, MPOL_MF_MOVE_ALL))
-		return;
-	kpagecount = open("/proc/kpagecount", O_RDONLY | O_CLOEXEC);
-	if (kpagecount < 0)
-		return;
+	if (!(run.kind & RUN_SHARED))
+		return array_append(survey->runs, survey->nr_runs, run);
+	while (run.nr) {
+		bool is_internal = (*page)->is_internal;
+		struct run part = run;
 
-	for (struct run *run = survey->runs; run < survey->runs + survey->nr_runs; run++) {
-		if (!(run->kind & RUN_SHARED))
-			continue;
-		nr = run->kind & RUN_HUGETLB ? 1 : run->nr;
-		if (sharing_is_internal(&surveyor->sharing, kpagecount, first, nr))
-			run->kind |= RUN_INTERNAL;
-		first += nr;
+		for (part.nr = 0; part.nr < run.nr && (*page)->is_internal == is_internal; ++*page)
+			part.nr += unit;
+		part.kind |= is_internal ? RUN_INTERNAL : 0;
+		if (array_append(survey->runs, survey->nr_runs, part))
+			return -1;
+		run.addr += part.nr * page_size();
+		run.nr -= part.nr;
 	}
-	close(kpagecount);
+	return 0;
+}
+
+/* Gives the shared pages that only the target maps runs of their own. Moving those takes CAP_SYS_NICE. */
+static int mark_internal_runs(struct surveyor *surveyor)
+{
+	const struct shared_page *page = surveyor->sharing.pages;
+	struct survey *survey = surveyor->survey;
+	size_t count = survey->nr_runs, *renumbered;
+	struct run *runs = survey->runs;
+	int err = 0;
+
+	if (!page || surveyor->lacks_frames || target_move_pages(&own_target, 0, NULL, NULL, NULL, MPOL_MF_MOVE_ALL) ||
+	    !sharing_find_internal(&surveyor->sharing))
+		return 0;
+	renumbered = calloc(count + 1, sizeof(*renumbered));
+	if (!renumbered)
+		return fail_out_of_memory();
+
+	survey->runs = NULL;
+	survey->nr_runs = 0;
+	for (size_t i = 0; !err && i < count; i++) {
+		err = split_run(survey, runs[i], &page);
+		renumbered[i + 1] = survey->nr_runs;
+	}
+	for (size_t i = 0; i < survey->members.count; i++) {
+		struct process *process = &survey->members.all[i];
+
+		process->first_run = renumbered[process->first_run];
+		process->end_run = renumbered[process->end_run];
+	}
+	free(renumbered);
+	free(runs);
+	return err;
 }
 
 /* Adds @pages of the kind of @run, which may be negative, to the counts for its place. */
@@ -194,15 +233,13 @@ static int add_members(struct surveyor *surveyor)
 		for (size_t run = process->first_run; run < process->end_run; run++)
 			survey_count(survey, surveyor->scan.machine, &survey->runs[run], survey->runs[run].nr);
 	}
-	if (survey->nr_runs)
-		mark_internal_runs(surveyor);
-	return 0;
+	return mark_internal_runs(surveyor);
 }
 
 /* The caller frees @survey, also after a failure. With @reveals it may read from pages; see struct scan. */
 int survey_take(struct survey *survey, const struct memid_target *handle, const struct machine *machine, bool reveals)
 {
-	struct surveyor surveyor = { .survey = survey };
+	struct surveyor surveyor = { .survey = survey, .is_job = handle->job };
 	int err;
 
 	*survey = (struct survey){
@@ -214,6 +251,7 @@ int survey_take(struct survey *survey, const struct memid_target *handle, const 
 
 	err = scan_init(&surveyor.scan, machine, reveals) ?: list_members(handle, &survey->members) ?:
 	      add_members(&surveyor);
+	free(surveyor.unbound.all);
 	sharing_free(&surveyor.sharing);
 	scan_destroy(&surveyor.scan);
 	return err;

@@ -11,7 +11,7 @@ copy_tree() {
 	cd "$(mktemp -d -p "$WORK")" || return
 	mkdir .ci
 	cp "$PROJECT/.ci/layers" .ci
-	cp -r "$PROJECT"/{kmod,lib} .
+	cp -r "$PROJECT"/{common,kmod,lib} .
 }
 
 # Makes the file $1 of the lines that follow.

@@ -62,6 +62,7 @@ declare -A QUICK_ARGS=(
 		-t an_array_that_is_read_from_a_file_is_not_crowded_out_by_its_cache
 		-t the_report_and_memid_stat_count_what_lies_off_the_list -t min_size_leaves_small_allocations_alone
 		-t the_limit_is_for_all_processes_together_and_their_exit_gives_it_back
+		-t a_static_program_gets_its_overflow_on_the_next_id_but_keeps_what_it_binds
 		-t the_limit_holds_and_a_free_gives_its_share_back -t whole_nodes_need_no_module'
 	[shared_test]='-T the_ddr_has_the_free_that_a_bind_gets_and_leaves_the_watermark
 		-T clean_cache_counts_as_room_and_is_dropped -T free_leaves_out_the_blocks_that_hold_kernel_data'

@@ -24,7 +24,6 @@
 #define EXIT_CANNOT_RUN	126
 #define EXIT_NOT_FOUND	127
 #define SEE_HELP	"; see memid-run --help"
-#define NO_SIZE		SIZE_MAX
 
 struct options {
 	size_t min_size;
@@ -146,11 +145,49 @@ static void check_policy(const struct options *options, struct memid_policy *pol
 		errx(EXIT_OURS, "--oom-kill needs a strict list, such as bind:hbm");
 }
 
+/* The rebalancer limits a class, so it can stand in for --limit only if the first id is alone in its own. */
+static bool first_id_is_a_class(const struct lists *lists, const struct list *list)
+{
+	const char *first = memid_list_find(lists->ids, list->whole.ids[0])->class_name;
+
+	for (unsigned int i = 0; i < list->policy.nr_ids; i++)
+		if (!strcmp(lists->ids->entries[list->entries[i].index].class_name, first))
+			return false;
+	return true;
+}
+
+/* Whether a rebalancer would keep the list better than page faults alone. */
+static bool needs_rebalancer(const struct options *options, const struct lists *lists, const struct cpus *cpus)
+{
+	bool needs = false;
+
+	for_each_list(list, lists) {
+		if (!list->whole.nr_ids || !list_has_cpu_in(lists, list, cpus))
+			continue;
+		if (options->limit != NO_SIZE && !first_id_is_a_class(lists, list))
+			return false;
+		needs |= options->limit != NO_SIZE || list->entries->in_order < list->policy.nr_ids;
+	}
+	return needs && !options->lazy;
+}
+
 /* The node policy applies from exec on, even where nothing can be preloaded. */
-static void set_node_policy_for(const struct options *options, unsigned int mode)
+static void set_node_policy_for(const struct lists *lists, const struct cpus *cpus, unsigned int mode)
+{
+	struct node_policy policy = node_policy_for(lists, cpus);
+
+	if (!set_thread_policy(&policy))
+		return;
+	if (mode == PMBIND_BIND)
+		err(EXIT_OURS, "bind needs set_mempolicy(2), and preferred does not");
+	warn("warning: page faults are not placed: set_mempolicy(2)");
+}
+
+/* Returns whether a rebalancer has started. Nothing can be refused from outside, so that takes the list as preferred. */
+static bool place_faults(const struct options *options, const struct program *program, unsigned int mode)
 {
 	static struct lists lists;
-	struct node_policy policy;
+	bool has_rebalancer;
 	struct cpus cpus;
 
 	if (lists_resolve(&lists, options->policy, options->limit != NO_SIZE, options->oom_kill))
@@ -158,12 +195,11 @@ static void set_node_policy_for(const struct options *options, unsigned int mode
 	if (sched_getaffinity(0, sizeof(cpus), cpus.sets))
 		err(EXIT_OURS, "cannot tell which CPUs the program may use");
 
-	policy = node_policy_for(&lists, &cpus);
-	if (!set_thread_policy(&policy))
-		return;
-	if (mode == PMBIND_BIND)
-		err(EXIT_OURS, "bind needs set_mempolicy(2), and preferred does not");
-	warn("warning: page faults are not placed: set_mempolicy(2)");
+	has_rebalancer = program->evades_library && needs_rebalancer(options, &lists, &cpus) &&
+			 start_rebalancer(mode == PMBIND_BIND ? strchr(options->policy, ':') + 1 : options->policy,
+					  options->limit);
+	set_node_policy_for(&lists, &cpus, mode);
+	return has_rebalancer;
 }
 
 /* With NULL, removes what an outer memid-run has set. */
@@ -234,7 +270,9 @@ static void set_preload(void)
 int main(int argc, char **argv)
 {
 	struct options options = { .min_size = NO_SIZE, .limit = NO_SIZE };
+	bool has_rebalancer = false;
 	struct memid_policy policy;
+	struct program program;
 
 	parse_options(&options, argc, argv);
 	parse_operands(&options, argv + optind);
@@ -250,11 +288,15 @@ int main(int argc, char **argv)
 	set_variable(ENV_OOM_KILL, options.oom_kill ? "1" : NULL);
 	set_variable(ENV_REPORT, options.report ? "1" : NULL);
 
+	examine_program(&program, *options.command);
+
 	/* A thread's node policy would apply to small allocations too. */
 	if ((options.min_size == NO_SIZE || !options.min_size) && policy.mode != PMBIND_DEFAULT)
-		set_node_policy_for(&options, policy.mode);
+		has_rebalancer = place_faults(&options, &program, policy.mode);
+	if (program.obstacle)
+		warnx("warning: %s %s, so %s", shown(program.path), program.obstacle,
+		      has_rebalancer ? "its pages are moved into order after they are touched" : "only the node policy applies");
 
-	warn_if_not_preloadable(*options.command);
 	execvp(*options.command, options.command);
 	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run '%s'",
 	    shown(*options.command));

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Tells from a program's file whether the loader will preload anything into it. */
-#include <err.h>
+/* Tells from a program's file whether the preload library will see its allocations. */
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
@@ -11,12 +10,15 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "../common/escape.h"
 #include "run.h"
 
 /* The kernel's limits on scripts. */
 #define SCRIPT_HEAD	256
 #define SCRIPT_DEPTH	5
+
+/* Go's linker writes a note of this type, and the notes of a program are short. */
+#define NT_GO_BUILD_ID	4
+#define NOTES_SIZE	1024
 
 union head {
 	ElfW(Ehdr) elf;
@@ -68,15 +70,30 @@ static bool is_of_our_kind(const ElfW(Ehdr) * elf)
 	       elf->e_machine == own.elf.e_machine;
 }
 
-static bool names_a_loader(int fd, const ElfW(Ehdr) * elf)
+static bool has_go_note(int fd, const ElfW(Phdr) * segment)
 {
+	static const struct { uint32_t type; char name[4]; } go = { NT_GO_BUILD_ID, "Go" };
+	char notes[NOTES_SIZE];
+	ssize_t len = pread(fd, notes, segment->p_filesz < sizeof(notes) ? segment->p_filesz : sizeof(notes),
+			    (off_t)segment->p_offset);
+
+	return len > 0 && memmem(notes, (size_t)len, &go, sizeof(go));
+}
+
+/* Go's runtime makes its own system calls. */
+static void examine_segments(struct program *program, int fd, const ElfW(Ehdr) * elf)
+{
+	bool names_a_loader = false, is_go = false;
 	ElfW(Phdr) segment;
 
-	for (size_t i = 0; i < elf->e_phnum; i++)
-		if (pread(fd, &segment, sizeof(segment), (off_t)(elf->e_phoff + i * sizeof(segment))) ==
-		    sizeof(segment) && segment.p_type == PT_INTERP)
-			return true;
-	return false;
+	for (size_t i = 0; i < elf->e_phnum; i++) {
+		if (pread(fd, &segment, sizeof(segment), (off_t)(elf->e_phoff + i * sizeof(segment))) != sizeof(segment))
+			break;
+		names_a_loader |= segment.p_type == PT_INTERP;
+		is_go |= segment.p_type == PT_NOTE && has_go_note(fd, &segment);
+	}
+	program->obstacle = names_a_loader ? NULL : "is linked statically";
+	program->evades_library = !names_a_loader || is_go;
 }
 
 static bool gains_privileges(const char *path)
@@ -89,39 +106,41 @@ static bool gains_privileges(const char *path)
 		(getuid() && getxattr(path, "security.capability", NULL, 0) > 0));
 }
 
-/* Why nothing can be preloaded, or NULL. For a script, @path becomes its interpreter. */
-static const char *obstacle(char path[PATH_MAX])
+/* Returns the open file, or -1. For a script, @path becomes its interpreter. */
+static int open_executable(char path[PATH_MAX], union head *head)
 {
-	const char *why = NULL;
-	union head head;
-	int fd = read_head(path, &head);
+	int fd = read_head(path, head);
 
-	for (int depth = 0; fd >= 0 && depth < SCRIPT_DEPTH && !strncmp(head.text, "#!", 2); depth++) {
-		const char *name = head.text + 2 + strspn(head.text + 2, " \t");
+	for (int depth = 0; fd >= 0 && depth < SCRIPT_DEPTH && !strncmp(head->text, "#!", 2); depth++) {
+		const char *name = head->text + 2 + strspn(head->text + 2, " \t");
 
 		snprintf(path, PATH_MAX, "%.*s", (int)strcspn(name, " \t\n"), name);
 		close(fd);
-		fd = read_head(path, &head);
+		fd = read_head(path, head);
 	}
-
-	if (gains_privileges(path))
-		why = "gains privileges";
-	else if (strncmp(head.text, ELFMAG, SELFMAG) != 0)
-		why = NULL;
-	else if (!is_of_our_kind(&head.elf))
-		why = "is built for another architecture";
-	else if (!names_a_loader(fd, &head.elf))
-		why = "is linked statically";
-	if (fd >= 0)
-		close(fd);
-	return why;
+	return fd;
 }
 
-void warn_if_not_preloadable(const char *command)
+void examine_program(struct program *program, const char *command)
 {
-	char path[PATH_MAX];
-	const char *why = find(command, path) ? obstacle(path) : NULL;
+	union head head;
+	bool is_elf;
+	int fd;
 
-	if (why)
-		warnx("warning: %s %s, so only the node policy applies", shown(path), why);
+	*program = (struct program){};
+	if (!find(command, program->path))
+		return;
+	fd = open_executable(program->path, &head);
+	is_elf = !strncmp(head.text, ELFMAG, SELFMAG);
+
+	if (gains_privileges(program->path)) {
+		program->obstacle = "gains privileges";
+	} else if (is_elf && !is_of_our_kind(&head.elf)) {
+		program->obstacle = "is built for another architecture";
+		program->evades_library = true;
+	} else if (is_elf) {
+		examine_segments(program, fd, &head.elf);
+	}
+	if (fd >= 0)
+		close(fd);
 }

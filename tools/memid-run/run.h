@@ -2,9 +2,27 @@
 #ifndef MEMID_RUN_H
 #define MEMID_RUN_H
 
+#include <limits.h>
 #include <memoryids.h>
 
+#define NO_SIZE SIZE_MAX
+
+/**
+ * struct program - what a command's file tells
+ * @path: that file, or a script's interpreter
+ * @obstacle: why nothing can be preloaded into it, or NULL
+ * @evades_library: whether it allocates behind the preload library's back, and can be moved from outside
+ */
+struct program {
+	char path[PATH_MAX];
+	const char *obstacle;
+	bool evades_library;
+};
+
 /* program.c */
-void warn_if_not_preloadable(const char *command);
+void examine_program(struct program *program, const char *command);
+
+/* rebalancer.c */
+bool start_rebalancer(const char *policy, size_t limit);
 
 #endif

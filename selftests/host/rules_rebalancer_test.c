@@ -1,37 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The rebalancer's pause after a pass, from kmod/place/backoff.c. */
-#include <linux/jiffies.h>
-
-#include "../../kmod/place/backoff.h"
+/* When the rebalancer makes a pass, from common/rebalancer.h. */
+#include "../../common/rebalancer.h"
 #include "../harness.h"
 
 #define PAGES		25600UL
 #define NS_PER_MS	1000000UL
 
-static struct memid_scan_state state;
+static struct memid_rebalancer state;
+static bool has_skipped, misses_changes;
 
 /* Returns the pause that follows, in milliseconds. */
-static unsigned long timed_pass(u64 moved, u64 score, u64 cpu_ms)
+static unsigned long timed_pass(__u64 moved, __u64 score, __u64 cpu_ms)
 {
 	const struct memid_pass outcome = {
 		.nr_pages = PAGES,
 		.moved = moved,
 		.score = score,
-		.cpu_ns = cpu_ms * NS_PER_MS,
+		.cpu_time = cpu_ms * NS_PER_MS,
+		.has_skipped = has_skipped,
+		.misses_changes = misses_changes,
 	};
 
-	memid_choose_pause(&state, &outcome);
-	return state.pause * 1000 / HZ;
+	memid_rebalancer_note_pass(&state, 0, &outcome);
+	return state.next_pass / NS_PER_MS;
 }
 
-static unsigned long pass(u64 moved, u64 score)
+static unsigned long pass(__u64 moved, __u64 score)
 {
 	return timed_pass(moved, score, 0);
 }
 
 TEST(passes_that_improve_the_order_are_not_delayed)
 {
-	for (u64 score = 1; score < 10; score++)
+	for (__u64 score = 1; score < 10; score++)
 		EXPECT_EQ(0, pass(PAGES, score));
 }
 
@@ -70,7 +71,7 @@ TEST(an_idle_pass_forgets_the_best_score)
 
 TEST(skipped_pages_are_retried_after_8_seconds_once_nothing_else_moves)
 {
-	state.has_skipped = true;
+	has_skipped = true;
 	EXPECT_EQ(0, pass(PAGES, 100));
 	EXPECT_EQ(8000, pass(0, 100));
 	EXPECT_EQ(20000, timed_pass(0, 100, 1000));
@@ -90,6 +91,42 @@ TEST(time_spent_on_migration_is_not_the_cost_of_a_scan)
 {
 	EXPECT_EQ(0, timed_pass(PAGES / 256 + 1, 1, 300));
 	EXPECT_EQ(6000, timed_pass(PAGES / 256, 2, 300));
+}
+
+static bool is_due(__u64 seconds, __u64 activity, __u64 room)
+{
+	return memid_rebalancer_is_due(&state, seconds * MEMID_SECOND, activity, room, 512);
+}
+
+TEST(after_the_first_a_pass_is_due_only_on_a_sign)
+{
+	EXPECT_TRUE(is_due(0, 0, 0));
+	pass(0, 100);
+	EXPECT_FALSE(is_due(1000000, 0, 0));
+	EXPECT_TRUE(is_due(1, 1, 0));
+}
+
+TEST(room_is_a_sign_once_it_is_a_step_above_its_least)
+{
+	pass(0, 100);
+	EXPECT_TRUE(is_due(1, 0, 2000));
+	pass(0, 100);
+	EXPECT_FALSE(is_due(1, 0, 2511));
+	EXPECT_FALSE(is_due(1, 0, 1000));
+	EXPECT_TRUE(is_due(1, 0, 1512));
+	pass(PAGES, 101);
+	EXPECT_TRUE(is_due(1, 0, 512));
+}
+
+TEST(changes_without_a_sign_are_looked_for_after_64_seconds_or_400_scans)
+{
+	misses_changes = true;
+	pass(0, 100);
+	EXPECT_FALSE(is_due(63, 0, 0));
+	EXPECT_TRUE(is_due(64, 0, 0));
+	timed_pass(0, 100, 1000);
+	EXPECT_FALSE(is_due(399, 0, 0));
+	EXPECT_TRUE(is_due(400, 0, 0));
 }
 
 TEST_HARNESS_MAIN
