@@ -3,6 +3,7 @@
 #include <linux/kernel-page-flags.h>
 #include <pthread.h>
 #include <sys/time.h>
+#include <time.h>
 
 #include "harness.h"
 #include "paths.h"
@@ -100,6 +101,7 @@ FIXTURE_TEARDOWN_PARENT(fast_path)
 {
 	write_text("always", THP "/enabled");
 	try_write("32", MAX_THREADS);
+	rmdir(CGROUP);
 }
 
 TEST_F(fast_path, the_environment_and_root_can_limit_threads_too)
@@ -116,6 +118,37 @@ TEST_F(fast_path, the_environment_and_root_can_limit_threads_too)
 	}
 
 	write_text("1", MAX_THREADS);
+	EXPECT_EQ(0, threads_for(LEN, MADV_NOHUGEPAGE, PMBIND_F_MOVE));
+}
+
+static double cgroup_seconds(void)
+{
+	return (double)field(read_text(CGROUP "/cpu.stat"), "usage_usec ") / 1e6;
+}
+
+static double own_seconds(void)
+{
+	return (double)clock() / CLOCKS_PER_SEC;
+}
+
+/* The process is alone in its cgroup, so what that has used beyond it is the time of kernel threads. */
+TEST_F(fast_path, kernel_threads_are_charged_to_the_cgroup_of_the_caller)
+{
+	size_t len = 128 * MIB;
+	char *addr = map_on(BIG_NODE, len, MADV_NOHUGEPAGE);
+	double own, all;
+
+	enter_cgroup("memory.max", "max");
+	own = own_seconds();
+	all = cgroup_seconds();
+	ASSERT_EQ(0, bind_nodes(addr, len, PMBIND_BIND, PMBIND_F_MOVE, NULL, LIST(HBM_NODE)));
+	own = own_seconds() - own;
+	all = cgroup_seconds() - all;
+
+	TH_LOG("the cgroup used %.3f s, and the process %.3f s", all, own);
+	EXPECT_TRUE(all > 1.5 * own);
+	EXPECT_EQ(len, bytes_on(addr, len, HBM_NODE));
+	EXPECT_TRUE(intact(addr, len));
 	EXPECT_EQ(0, threads_for(LEN, MADV_NOHUGEPAGE, PMBIND_F_MOVE));
 }
 

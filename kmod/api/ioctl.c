@@ -137,7 +137,7 @@ static int memid_bind_run(struct pmbind_args *args, struct memid_request *reques
 	if (err)
 		return err;
 
-	/* An outsider brings its own threads, so that its cgroup is charged for the work. */
+	/* An outsider runs in another address space, so its own threads cost no TLB flushes. */
 	if (!args->process.tid)
 		request->threads = min_t(u32, args->threads ?: PMBIND_USUAL_THREADS,
 					 PMBIND_MAX_THREADS);

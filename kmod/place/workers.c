@@ -9,11 +9,15 @@
  * migrate_vma flushes the TLB page by page. Threads of the process would send each other
  * an IPI every time, but kernel threads do not run in its address space. The caller
  * sleeps meanwhile for the same reason.
+ *
+ * Each worker first joins the caller's cgroups, which so pay for its time and can throttle it.
  */
+#include <linux/cgroup.h>
 #include <linux/kthread.h>
 #include <linux/moduleparam.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
+#include <linux/sizes.h>
 
 #include "../source/source.h"
 #include "workers.h"
@@ -22,7 +26,10 @@ static unsigned int max_threads = PMBIND_MAX_THREADS;
 module_param(max_threads, uint, 0644);
 MODULE_PARM_DESC(max_threads, "The most kernel threads that one bind may start; below 2, none");
 
-/* No cgroup counts these threads, so the machine never has more of them than CPUs. */
+/* Joining a cgroup waits for an RCU grace period, in which one thread moves about this much. */
+#define JOIN_BYTES	SZ_64M
+
+/* No pids controller can refuse these threads, so the machine never has more of them than CPUs. */
 static atomic_t nr_workers;
 
 /**
@@ -39,7 +46,9 @@ struct worker {
 
 /**
  * struct job - what the workers of one call share
- * @caller: whose affinity and priority they take
+ * @caller: whose cgroups, affinity and priority they take
+ * @must_join: whether those cgroups are others than a kernel thread starts in
+ * @has_begun: whether any worker is ready to move pages
  * @next: the first batch that none has taken
  * @start: where the range starts
  * @end: where it ends
@@ -48,12 +57,23 @@ struct worker {
  */
 struct job {
 	struct task_struct *caller;
+	bool must_join;
+	bool has_begun;
 	atomic_long_t next;
 	unsigned long start;
 	unsigned long end;
 	struct completion done;
 	struct worker workers[];
 };
+
+static bool memid_workers_must_join(void)
+{
+#ifdef CONFIG_CGROUPS
+	return rcu_access_pointer(current->cgroups) != rcu_access_pointer(init_task.cgroups);
+#else
+	return false;
+#endif
+}
 
 /* The least room among the first choices, or 0 unless those are all open and whole nodes. */
 static unsigned long memid_workers_room(const struct memid_order *order)
@@ -77,17 +97,18 @@ static unsigned long memid_workers_room(const struct memid_order *order)
 unsigned int memid_workers_wanted(struct memid_placement *p, unsigned long *end)
 {
 	const struct memid_request *request = p->request;
+	unsigned long least = memid_workers_must_join() ? JOIN_BYTES : 2 * PMBIND_THREAD_BYTES;
 	unsigned long count, len = request->end - request->addr;
 
 	count = min3(request->threads, READ_ONCE(max_threads), (u32)current->nr_cpus_allowed);
-	if (count < 2 || len < 2 * PMBIND_THREAD_BYTES || !memid_asked(p, PMBIND_F_MOVE) ||
+	if (count < 2 || len < least || !memid_asked(p, PMBIND_F_MOVE) ||
 	    memid_vma_skip_reason(p->scan.vma) != MEMID_MOVABLE ||
 	    (p->scan.huge && !MEMID_MOVES_HUGE_PAGES) || !memid_batch_has_misplaced(p))
 		return 0;
 
 	/* Room is an estimate, and others use it too. */
 	len = min_t(u64, len, PFN_PHYS(memid_workers_room(&p->order) / 4 * 3));
-	if (len < 2 * PMBIND_THREAD_BYTES)
+	if (len < least)
 		return 0;
 
 	/* A huge page that lay across the end would be split. */
@@ -110,53 +131,81 @@ static bool memid_worker_move_batch(struct memid_placement *p, unsigned long add
 	return err != -ETIMEDOUT;
 }
 
+/* Takes the next batch of @job. Returns false if there is no more to do. */
+static bool memid_worker_step(struct job *job, struct memid_placement *p)
+{
+	unsigned long addr;
+
+	cond_resched();
+	if (memid_order_first_open(&p->order) > p->order.fallback)
+		return false;
+	addr = atomic_long_fetch_add(MEMID_BATCH_SIZE, &job->next);
+	return addr < job->end && memid_worker_move_batch(p, max(addr, job->start),
+							  min(addr + MEMID_BATCH_SIZE, job->end));
+}
+
 static int memid_worker_fn(void *data)
 {
 	struct worker *worker = data;
-	struct memid_placement *p = worker->placement;
 	struct job *job = worker->job;
-	unsigned long addr;
 
+	/* A cpuset replaces the affinity of a task that joins it, so this comes first. */
+	if (job->must_join && cgroup_attach_task_all(job->caller, current))
+		goto end;
 	if (set_cpus_allowed_ptr(current, &job->caller->cpus_mask))
 		goto end;
 	set_user_nice(current, task_nice(job->caller));
 
-	while (memid_order_first_open(&p->order) <= p->order.fallback) {
-		addr = atomic_long_fetch_add(MEMID_BATCH_SIZE, &job->next);
-		if (addr >= job->end ||
-		    !memid_worker_move_batch(p, max(addr, job->start),
-					     min(addr + MEMID_BATCH_SIZE, job->end)))
-			break;
-		cond_resched();
-	}
+	WRITE_ONCE(job->has_begun, true);
+	while (memid_worker_step(job, worker->placement))
+		continue;
 end:
 	complete(&job->done);
 	return 0;
 }
 
-static bool memid_worker_create(struct worker *worker, struct job *job,
-				const struct memid_placement *caller)
+/* A placement with a request of its own, whose counts nobody reads; or NULL. */
+static struct memid_placement *memid_worker_placement_new(const struct job *job,
+							  const struct memid_placement *caller)
 {
 	unsigned int flags = caller->request->flags & (PMBIND_F_MOVE | PMBIND_F_MOVE_ALL);
 	struct memid_request *request;
-
-	if (atomic_inc_return(&nr_workers) > num_online_cpus())
-		goto uncount;
+	struct memid_placement *p;
 
 	/* Whether to split a huge page is for the caller to say. */
 	request = memid_request_new(caller->request->target, caller->request->policy, job->start,
 				    job->end, flags | PMBIND_F_NO_SPLIT);
 	if (!request)
-		goto uncount;
-	/* Nothing can kill the thread, and the caller waits for it. */
+		return NULL;
+	/* Nothing can kill a worker, and the caller waits for it. */
 	request->nowait = true;
 
+	p = memid_placement_new(request);
+	if (!p) {
+		kfree(request);
+		return NULL;
+	}
+	p->order = caller->order;
+	memid_order_keep_first(&p->order);
+	return p;
+}
+
+static void memid_worker_placement_free(struct memid_placement *p)
+{
+	kfree(p->request);
+	memid_placement_free(p);
+}
+
+static bool memid_worker_create(struct worker *worker, struct job *job,
+				const struct memid_placement *caller)
+{
+	if (atomic_inc_return(&nr_workers) > num_online_cpus())
+		goto uncount;
+
 	worker->job = job;
-	worker->placement = memid_placement_new(request);
+	worker->placement = memid_worker_placement_new(job, caller);
 	if (!worker->placement)
-		goto free_request;
-	worker->placement->order = caller->order;
-	memid_order_keep_first(&worker->placement->order);
+		goto uncount;
 
 	worker->task = kthread_create(memid_worker_fn, worker, "memid/%d", task_pid_nr(current));
 	if (IS_ERR(worker->task))
@@ -165,9 +214,7 @@ static bool memid_worker_create(struct worker *worker, struct job *job,
 	return true;
 
 free_placement:
-	memid_placement_free(worker->placement);
-free_request:
-	kfree(request);
+	memid_worker_placement_free(worker->placement);
 uncount:
 	atomic_dec(&nr_workers);
 	return false;
@@ -196,9 +243,20 @@ static void memid_worker_stop(struct worker *worker)
 {
 	kthread_stop(worker->task);
 	put_task_struct(worker->task);
-	kfree(worker->placement->request);
-	memid_placement_free(worker->placement);
+	memid_worker_placement_free(worker->placement);
 	atomic_dec(&nr_workers);
+}
+
+/* The caller does the workers' job for as long as they wait to join its cgroups. */
+static void memid_workers_stand_in(struct job *job, const struct memid_placement *caller)
+{
+	struct memid_placement *p = memid_worker_placement_new(job, caller);
+
+	if (!p)
+		return;
+	while (!READ_ONCE(job->has_begun) && !signal_pending(current) && memid_worker_step(job, p))
+		continue;
+	memid_worker_placement_free(p);
 }
 
 /*
@@ -213,6 +271,7 @@ void memid_workers_run(struct memid_placement *p, unsigned int count, unsigned l
 	if (!job)
 		return;
 	job->caller = current;
+	job->must_join = memid_workers_must_join();
 	job->start = p->request->addr;
 	job->end = end;
 	atomic_long_set(&job->next, ALIGN_DOWN(job->start, MEMID_BATCH_SIZE));
@@ -222,6 +281,8 @@ void memid_workers_run(struct memid_placement *p, unsigned int count, unsigned l
 	       memid_worker_create(&job->workers[created], job, p))
 		created++;
 	memid_workers_start(job, created);
+	if (created && job->must_join)
+		memid_workers_stand_in(job, p);
 	if (created)
 		wait_for_completion_interruptible(&job->done);
 
