@@ -81,7 +81,7 @@ static bool is_for_module(const struct batch *batch, const struct run *run)
 
 	if (!target_has_device(&batch->process->target) || !(run->kind & RUN_ANONYMOUS))
 		return false;
-	return run->nr >= SHORT_RUN || !is_whole_node(machine, batch->place) ||
+	return (run->nr >= SHORT_RUN && !(run->kind & RUN_HUGE)) || !is_whole_node(machine, batch->place) ||
 	       (id_at(machine, run->place) && machine->ids->sources[run->place] == SOURCE_DEVICE);
 }
 
@@ -147,7 +147,7 @@ static bool has_arrived(struct batch *batch, struct call *call, const struct run
 	struct memid_extent first = {};
 
 	if (target_has_device(&batch->process->target))
-		return process_where(batch->process, run->addr, run->nr * page_size(), &first, 1) == 1 &&
+		return process_where(batch->process, run->addr, run->nr * page_size(), &first, 1, 0) == 1 &&
 		       first.id == (int)id->id && first.len == run->nr * page_size();
 
 	call->count = 0;
@@ -227,7 +227,20 @@ static void move_by_syscall(struct batch *batch, struct call *call, struct trans
 			move_every_page(batch, call, transfer, transfer + 1, flag);
 }
 
-static void move_part(void *job, unsigned int part, unsigned int nr_parts)
+/* Each thread takes the next run that is left, so that none waits for a slower one. */
+static void move_part_by_module(void *job, unsigned int part, unsigned int nr_parts)
+{
+	struct batch *batch = job;
+	size_t i;
+
+	(void)part;
+	(void)nr_parts;
+	while (!batch->error && (i = batch->next++) < batch->count)
+		if (is_for_module(batch, batch->transfers[i].run))
+			move_by_module(batch, &batch->transfers[i]);
+}
+
+static void move_part_by_syscall(void *job, unsigned int part, unsigned int nr_parts)
 {
 	struct batch *batch = job;
 	struct transfer *first = batch->transfers + batch->count * part / nr_parts;
@@ -235,12 +248,8 @@ static void move_part(void *job, unsigned int part, unsigned int nr_parts)
 	struct call call = {};
 	size_t most = 0;
 
-	for (struct transfer *transfer = first; transfer < end; transfer++) {
-		leave(transfer, transfer->run->nr, PMBIND_LEFT_BUSY, true);
-		if (!batch->error && is_for_module(batch, transfer->run))
-			move_by_module(batch, transfer);
+	for (struct transfer *transfer = first; transfer < end; transfer++)
 		most += transfer->needs_syscall ? addresses_of(transfer->run) : 0;
-	}
 	if (!most || batch->error)
 		return;
 
@@ -260,5 +269,17 @@ static void move_part(void *job, unsigned int part, unsigned int nr_parts)
 
 void batch_move(struct batch *batch)
 {
-	run_in_parts(move_part, batch, batch->pages * page_size());
+	struct transfer *transfer, *end = batch->transfers + batch->count;
+	size_t pages = 0;
+
+	for (transfer = batch->transfers; transfer < end; transfer++) {
+		leave(transfer, transfer->run->nr, PMBIND_LEFT_BUSY, true);
+		pages += is_for_module(batch, transfer->run) ? transfer->run->nr : 0;
+	}
+	batch->next = 0;
+	run_in_parts(move_part_by_module, batch, pages * page_size());
+
+	for (transfer = batch->transfers, pages = 0; transfer < end; transfer++)
+		pages += transfer->needs_syscall ? transfer->run->stuck : 0;
+	run_in_parts(move_part_by_syscall, batch, pages * page_size());
 }

@@ -26,6 +26,7 @@ struct transfer {
  * @transfers: the runs
  * @count: how many
  * @pages: their total length
+ * @next: the first of them that no thread has taken to the module
  * @error: 0, or the errno of a failure that is not about single pages
  */
 struct batch {
@@ -35,6 +36,7 @@ struct batch {
 	struct transfer *transfers;
 	size_t count;
 	size_t pages;
+	atomic_size_t next;
 	atomic_int error;
 };
 

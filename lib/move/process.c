@@ -179,10 +179,12 @@ void process_cpus(const struct process *process, struct cpus *cpus)
 }
 
 /* Asks the module for up to @max extents of a range. Returns how many it gave, or -1. */
-int process_where(const struct process *process, const char *addr, size_t len, struct memid_extent *extents, size_t max)
+int process_where(const struct process *process, const char *addr, size_t len, struct memid_extent *extents, size_t max,
+		  uint32_t flags)
 {
 	struct memoryids_where_args args = {
 		.size = sizeof(args),
+		.flags = flags,
 		.addr = (uintptr_t)addr,
 		.len = len,
 		.extents = (uintptr_t)extents,

@@ -47,7 +47,8 @@ int process_open(struct process *process, int device);
 void process_close(struct process *process);
 bool process_is_unchanged(const struct process *process);
 void process_cpus(const struct process *process, struct cpus *cpus);
-int process_where(const struct process *process, const char *addr, size_t len, struct memid_extent *extents, size_t max);
+int process_where(const struct process *process, const char *addr, size_t len, struct memid_extent *extents, size_t max,
+		  uint32_t flags);
 
 static inline struct memid_process process_for_module(const struct process *process)
 {

@@ -8,6 +8,9 @@
 /* The caller hears of progress, and may cancel, after this many bytes at most. */
 #define MAX_BATCH	((size_t)64 << 20)
 
+/* A node with this many huge pages free needs no closer look at its room. */
+#define PLENTY_BLOCKS	16
+
 int tell_progress(const struct move *move)
 {
 	if (!move->options.progress || move->options.progress(move->report, move->options.context))
@@ -92,11 +95,58 @@ int flush_queues(struct pass *pass)
 	return 0;
 }
 
+static int measure_free(void *context, uint64_t *pages)
+{
+	const struct batch *batch = context;
+
+	*pages = target_room(&batch->machine->own, id_at(batch->machine, batch->place)->id).free / page_size();
+	return 0;
+}
+
+/*
+ * Renews the budget from what the module calls free, if that is plenty. The module keeps a
+ * node's reserve by itself, so the pages that it will move may have half of that at once.
+ */
+static void renew_from_plenty(struct queue *queue, const struct run *run)
+{
+	struct budget *budget = &queue->budget;
+	uint64_t free = 0, wanted;
+
+	if (target_has_device(&queue->batch.machine->own))
+		measure_free(&queue->batch, &free);
+	if (free * page_size() < PLENTY_BLOCKS * huge_page_size())
+		return;
+
+	queue->is_bulk = run->kind & RUN_BASE;
+	wanted = max_size(run->nr, queue->is_bulk ? min_size(free / 2, MAX_BATCH / page_size()) : 0);
+	budget->measure = measure_free;
+	budget->context = &queue->batch;
+	budget->claim.never_waits = true;
+	if (budget_spend(budget, node_at(queue->batch.machine, queue->batch.place), wanted) > 0)
+		budget->left += wanted;
+	else
+		queue->is_bulk = false;
+	budget->measure = NULL;
+	budget->context = NULL;
+	budget->claim.never_waits = false;
+}
+
+static bool is_within_budget(const struct queue *queue, const struct run *run)
+{
+	return queue->budget.left >= run->nr && (!queue->is_bulk || (run->kind & RUN_BASE));
+}
+
 /* The target's own cache is no room, or a file that is larger than the node would push itself out. */
-static int spend_budget(struct pass *pass, struct queue *queue, uint32_t nr)
+static int spend_budget(struct pass *pass, struct queue *queue, const struct run *run)
 {
 	int place = queue->batch.place, node = node_at(pass->machine, place), fits;
+	uint32_t nr = run->nr;
 
+	if (!is_within_budget(queue, run)) {
+		queue->budget.left = 0;
+		queue->is_bulk = false;
+		renew_from_plenty(queue, run);
+	}
 	queue->budget.may_drain = true;
 	queue->budget.kept_cache = pass->survey.cache[place];
 	fits = budget_spend(&queue->budget, node, nr);
@@ -115,7 +165,7 @@ static int take_room(struct pass *pass, struct queue *queue, const struct run *r
 	bool has_budget = is_whole_node(pass->machine, place) && !is_dry_run(pass);
 
 	if (((run->kind & RUN_HUGETLB) || (queue->batch.pages + run->nr) * page_size() > MAX_BATCH ||
-	     (has_budget && queue->budget.left < run->nr)) && flush_queue(pass, queue))
+	     (has_budget && !is_within_budget(queue, run))) && flush_queue(pass, queue))
 		return -1;
 	if (run->kind & RUN_HUGETLB) {
 		queue->assumed_hugetlb += is_dry_run(pass) ? run->nr : 0;
@@ -126,7 +176,7 @@ static int take_room(struct pass *pass, struct queue *queue, const struct run *r
 		return 0;
 
 	if (has_budget) {
-		fits = spend_budget(pass, queue, run->nr);
+		fits = spend_budget(pass, queue, run);
 	} else if (is_dry_run(pass)) {
 		fits = queue->assumed_room >= run->nr;
 		queue->assumed_room -= fits ? run->nr : 0;

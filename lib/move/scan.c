@@ -58,7 +58,7 @@ static size_t measure_hole(struct scan *scan, size_t len)
 	if (pagemap_skip_hole(scan->process->pagemap, &next, start + len))
 		return next - start;
 	if (target_has_device(&scan->process->target)) {
-		if (process_where(scan->process, scan->addr, len, scan->extents, 1) != 1)
+		if (process_where(scan->process, scan->addr, len, scan->extents, 1, 0) != 1)
 			return 0;
 		return scan->extents->state == MEMID_RESIDENT || scan->extents->state == MEMID_UNKNOWN ? 0 : scan->extents->len;
 	}
@@ -77,9 +77,23 @@ static int unplaced(const struct scan *scan, size_t i)
 												      PLACE_ABSENT;
 }
 
+/* A query for runs also tells the kind of the pages, but their id only if they are anonymous and all on one. */
+static int ask_module(struct scan *scan)
+{
+	size_t len = scan->nr * page_size();
+
+	if (!scan->mapping->file && (scan->entries[0] & scan->entries[scan->nr - 1] & PM_PRESENT) &&
+	    process_where(scan->process, scan->addr, len, scan->extents, 1, MEMORYIDS_WHERE_F_RUNS) == 1 &&
+	    scan->extents->state == MEMID_RESIDENT && scan->extents->len == len) {
+		scan->kind = scan->extents->kind & MEMID_KIND_MASK;
+		return 1;
+	}
+	return process_where(scan->process, scan->addr, len, scan->extents, scan->nr, 0);
+}
+
 static int locate_by_module(struct scan *scan)
 {
-	int count = process_where(scan->process, scan->addr, scan->nr * page_size(), scan->extents, scan->nr);
+	int count = ask_module(scan);
 	size_t i = 0;
 
 	for (const struct memid_extent *extent = scan->extents; count > 0 && i < scan->nr; extent++, count--) {
@@ -135,6 +149,7 @@ static ssize_t locate_block(struct scan *scan)
 	uint64_t any = 0;
 	ssize_t count = 0;
 
+	scan->kind = UNKNOWN_KIND;
 	errno = ESRCH;
 	if (pread(scan->process->pagemap, scan->entries, size,
 		  (off_t)((uintptr_t)scan->addr / page_size() * sizeof(*scan->entries))) != (ssize_t)size)

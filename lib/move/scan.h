@@ -6,6 +6,8 @@
 #include "machine.h"
 #include "process.h"
 
+#define UNKNOWN_KIND UINT32_MAX
+
 /**
  * struct scan - finds the pages of another process, a block at a time
  * @machine: the ids
@@ -15,6 +17,7 @@
  * @addr: the start of the block
  * @nr: its pages. A hugetlb page is one, and is all of its block.
  * @unit: the bytes of each
+ * @kind: the MEMID_KIND_* of a block that is all on one id, if the module has told it; or UNKNOWN_KIND
  * @found: the bytes that were resident in the mapping's earlier blocks
  * @hole: those that were not, since the last block that had a page
  * @rss: the mapping's resident bytes, or SIZE_MAX until they are needed
@@ -31,6 +34,7 @@ struct scan {
 	char *addr;
 	size_t nr;
 	size_t unit;
+	uint32_t kind;
 	size_t found;
 	size_t hole;
 	size_t rss;

@@ -56,7 +56,8 @@ static uint8_t kind_of(const struct surveyor *surveyor, uint64_t entry)
 	if (mapping->hugetlb_size)
 		return shared | RUN_HUGETLB;
 	if (!mapping->file)
-		return shared | RUN_ANONYMOUS;
+		return shared | RUN_ANONYMOUS | (surveyor->scan.kind == MEMID_KIND_BASE ? RUN_BASE : 0) |
+		       (surveyor->scan.kind == MEMID_KIND_HUGE ? RUN_HUGE : 0);
 	return shared | ((entry & PM_FILE) && surveyor->device_has_cache ? RUN_CACHE : 0);
 }
 

@@ -11,6 +11,8 @@
 #define RUN_CACHE	(1U << 2)	/* page cache, which the kernel can drop */
 #define RUN_SHARED	(1U << 3)	/* mapped more than once */
 #define RUN_INTERNAL	(1U << 4)	/* but only by the target, and the caller may move it */
+#define RUN_BASE	(1U << 5)	/* known to be anonymous base pages */
+#define RUN_HUGE	(1U << 6)	/* known to be one transparent huge page */
 
 #define NO_REASON	UINT8_MAX
 

@@ -110,8 +110,8 @@ boot() (
 	# shellcheck source=/dev/null
 	. "selftests/vm/machines/$machine"
 
-	# Python and MPI are too large to unpack at every boot, so their test reads the host's.
-	if [[ $job = *programs_test* ]]; then
+	# Python and MPI are too large to unpack at every boot, so their test reads the host's. So does redis.
+	if [[ $job = *@(programs_test|redis)* ]]; then
 		MODULES+=' 9pnet_virtio 9p'
 		for folder in /usr /etc/alternatives; do
 			QEMU+=(-virtfs "local,path=$folder,mount_tag=${folder##*/},security_model=none,readonly=on")

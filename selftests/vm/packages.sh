@@ -18,7 +18,7 @@ declare -A PROOF=(
 	[php-cli]=php [php-xml]=/etc/php/8.2/mods-available/dom.ini
 	[php-mbstring]=/etc/php/8.2/mods-available/mbstring.ini
 	[redis-tools]=redis-check-rdb [valgrind]=valgrind [gdb]=gdb [time]=/usr/bin/time
-	[git]=git [bash-completion]=/usr/share/bash-completion/bash_completion
+	[numactl]=migratepages [git]=git [bash-completion]=/usr/share/bash-completion/bash_completion
 	[build-essential]=/usr/share/build-essential [debhelper]=dh [dh-dkms]=dh_dkms [lintian]=lintian
 	[e2fsprogs]=mke2fs [libssl-dev]=openssl/opensslv.h [gcc-aarch64-linux-gnu]=aarch64-linux-gnu-gcc
 	[libc6-dev-arm64-cross]=/usr/aarch64-linux-gnu/lib/libc.a
@@ -29,7 +29,7 @@ BUILD_PACKAGES=(gcc libc6-dev binutils pkg-config libnuma-dev libsmartcols-dev l
 PROGRAM_PACKAGES=(python3-numpy sqlite3 mpich libmpich-dev git bash-completion libjemalloc-dev
 	php-cli php-xml php-mbstring redis-tools valgrind gdb time)
 # shellcheck disable=SC2034
-BENCH_PACKAGES=(g++ sqlite3 libjemalloc-dev libmimalloc-dev libmemkind-dev libhwloc-dev)
+BENCH_PACKAGES=(numactl redis-tools g++ sqlite3 libjemalloc-dev libmimalloc-dev libmemkind-dev libhwloc-dev)
 
 is_debian_12() {
 	grep -qx ID=debian /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release

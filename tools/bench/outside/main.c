@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <memoryids.h>
 #include <numaif.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,6 +34,9 @@
 static int nodes[2];
 static char policies[2][sizeof("bind:hbm@-2147483648,ddr@-2147483648")];
 
+/* The longest wait of a running subject, in seconds. It is in shared memory. */
+static _Atomic double *longest_stall;
+
 /* A child that has filled @len bytes at @addr, of a mapping of @reserved. */
 struct subject {
 	pid_t pid;
@@ -52,6 +56,30 @@ static void fill_on_first_node(const struct subject *subject)
 	memset(subject->addr, 1, subject->len);
 }
 
+/* Notes the time since @start, and returns the present. */
+static double note_stall(double start)
+{
+	double now = seconds_on(CLOCK_MONOTONIC);
+
+	if (now - start > *longest_stall)
+		*longest_stall = now - start;
+	return now;
+}
+
+/* The write waits while its page is on the way, and mprotect() while anyone holds the mmap_lock. */
+static _Noreturn void time_stalls(const struct subject *subject)
+{
+	size_t page = (size_t)getpagesize();
+	double start = seconds_on(CLOCK_MONOTONIC);
+
+	for (size_t at = 0;; at = (at + MIB + page) % subject->len) {
+		((volatile char *)subject->addr)[at] = 1;
+		start = note_stall(start);
+		mprotect((void *)longest_stall, page, PROT_READ | PROT_WRITE);
+		start = note_stall(start);
+	}
+}
+
 static struct subject start_subject(size_t len, size_t reserved, int advice)
 {
 	char *area = mmap(NULL, reserved + 2 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -63,7 +91,7 @@ static struct subject start_subject(size_t len, size_t reserved, int advice)
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		fill_on_first_node(&subject);
 		raise(SIGSTOP);
-		_exit(0);
+		time_stalls(&subject);
 	}
 	munmap(area, reserved + 2 * MIB);
 	waitpid(subject.pid, NULL, WUNTRACED);
@@ -142,6 +170,36 @@ static void compare_moves(const char *name, int advice, const char *target)
 	stop_subject(&subject);
 }
 
+/* The subject gets a CPU to itself, so that it waits only for the move. */
+static void compare_stalls(const char *name, int advice)
+{
+	struct subject subject = start_subject(MOVED_SIZE, MOVED_SIZE, advice);
+	cpu_set_t all, own = {}, others;
+	double stalls[2][PAIRS];
+	struct spread ours, theirs;
+
+	CPU_SET((size_t)sched_getcpu(), &own);
+	if (sched_getaffinity(0, sizeof(all), &all))
+		err(EXIT_FAILURE, "sched_getaffinity");
+	CPU_XOR(&others, &all, &own);
+	if (sched_setaffinity(subject.pid, sizeof(own), &own) || sched_setaffinity(0, sizeof(others), &others))
+		err(EXIT_FAILURE, "cannot give the subject a CPU of its own");
+
+	kill(subject.pid, SIGCONT);
+	time_round_trip(&subject, true);
+	for (int i = 0; i < 2 * PAIRS; i++) {
+		*longest_stall = 0;
+		time_round_trip(&subject, i % 2);
+		stalls[i % 2][i / 2] = *longest_stall * 1000;
+	}
+	ours = spread_of(stalls[true], PAIRS);
+	theirs = spread_of(stalls[false], PAIRS);
+	printf("%s pages: the longest stall is %.1f ms, from %.1f to %.1f (target: 20); under migrate_pages(2) %.1f, from %.1f to %.1f\n",
+	       name, ours.median, ours.least, ours.most, theirs.median, theirs.least, theirs.most);
+	stop_subject(&subject);
+	sched_setaffinity(0, sizeof(all), &all);
+}
+
 /* The CPU time of a pass that has nothing to move. */
 static void time_pass(const char *name, size_t len, size_t reserved)
 {
@@ -192,8 +250,14 @@ int main(int argc, char **argv)
 		snprintf(policies[i], sizeof(policies[i]), "bind:hbm@%d,ddr@%d", nodes[i], nodes[i]);
 	}
 
+	longest_stall = mmap(NULL, sizeof(*longest_stall), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (longest_stall == MAP_FAILED)
+		err(EXIT_FAILURE, "cannot map shared memory");
+
 	compare_moves("base", MADV_NOHUGEPAGE, "2");
 	compare_moves("huge", MADV_HUGEPAGE, "1");
+	compare_stalls("base", MADV_NOHUGEPAGE);
+	compare_stalls("huge", MADV_HUGEPAGE);
 	time_pass("32 MiB", 32 * MIB, 32 * MIB);
 	time_pass("320 MiB", 320 * MIB, 320 * MIB);
 	time_pass("32 MiB in a mapping of 1 TiB", 32 * MIB, MIB * MIB);
