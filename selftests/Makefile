@@ -53,8 +53,9 @@ $(OUTPUT)/touch_subject: $(BUILD)/libmemoryids.so
 $(OUTPUT)/heap_test $(OUTPUT)/touch_subject: LDLIBS += -Wl,-rpath,$(abspath $(BUILD))
 $(OUTPUT)/run_subject $(OUTPUT)/touch_subject: $(OUTPUT)/kernel.o
 
+# libnuma can look up host names, which this never asks of it and a static program cannot do.
 $(OUTPUT)/static_subject: run_subject.c $(OUTPUT)/kernel.o
-	$(LINK.c) -static $^ $(LDLIBS) -o $@
+	$(LINK.c) -static -Wl,--defsym=getaddrinfo=abort $^ $(LDLIBS) -o $@
 
 # It loads MPI when it runs, so that the library stays out of the guest's initramfs.
 $(OUTPUT)/mpi_rank: CFLAGS += $(shell pkg-config --cflags mpich)

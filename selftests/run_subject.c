@@ -274,6 +274,31 @@ static void parse(size_t len, bool to_node_2)
 	printf("%zu ", bytes_on(page_of(block), len, HBM_NODE) / MIB);
 }
 
+/* The MiB that are mapped on @node, or anywhere if that is -1. It allocates nothing, which could take their place. */
+static size_t sampled_mib(char *addr, size_t len, int node)
+{
+	size_t count = 0;
+
+	for (size_t at = 0; at < len; at += MIB)
+		count += node < 0 ? node_of(addr + at) >= 0 : node_of(addr + at) == node;
+	return count;
+}
+
+/* As a program with a model does: maps a disk, reads it all, and computes until @least lies on node 1. */
+static void map_disk(size_t len, size_t least)
+{
+	char *addr = page_of(mmap(NULL, len, PROT_READ, MAP_SHARED, open_or_die(getenv("MEMORYIDS_CACHE_DEVICE"), O_RDONLY), 0));
+	clock_t end = clock() + 60 * CLOCKS_PER_SEC;
+
+	for (size_t at = 0; at < len; at += PAGE)
+		(void)((volatile char *)addr)[at];
+	while (sampled_mib(addr, len, HBM_NODE) < least / MIB && clock() < end)
+		continue;
+	for (end = clock() + CLOCKS_PER_SEC; clock() < end;)
+		continue;
+	printf("1:%zu of %zu ", sampled_mib(addr, len, HBM_NODE), sampled_mib(addr, len, -1));
+}
+
 static void *prefer_node_2(void *unused)
 {
 	unsigned long mask = 1UL << BIG_NODE;
@@ -353,6 +378,16 @@ static void children(size_t len)
 	printf("%zu ", sum / MIB);
 }
 
+/* Writes to @block while a child shares it. Prints the MiB of the copies that lie on node 1. */
+static void copy_on_write(char *block, size_t len)
+{
+	pid_t child = start_sharer();
+
+	touch(block, len);
+	printf("%zu ", bytes_on(page_of(block), len, HBM_NODE) / MIB);
+	stop(child);
+}
+
 /* Each argument is a step: a letter, a size in MiB or a CPU, and for some a colon and a word. */
 int main(int argc, char **argv)
 {
@@ -374,6 +409,9 @@ int main(int argc, char **argv)
 			break;
 		case 'g':
 			grow(last, len);
+			break;
+		case 'F':
+			map_disk(len, strtoul(rest + 1, NULL, 10) * MIB);
 			break;
 		case 'h':
 			regrow_heaps(rest + 1);
@@ -412,6 +450,9 @@ int main(int argc, char **argv)
 			fflush(stdout);
 			if (shell("%s %d", rest + 1, getpid()))
 				die("the command failed");
+			break;
+		case 'y':
+			copy_on_write(last, len);
 			break;
 		case 'c':
 			move_to_cpu(len / MIB);

@@ -129,6 +129,11 @@ test_the_limit_is_for_all_processes_together_and_their_exit_gives_it_back() {
 	matches '6[2-4] ' "$(under --limit 64M --lazy hbm,ddr ./run_subject k54)"
 }
 
+test_copies_after_a_fork_do_not_pass_the_limit() {
+	same '1:20 0 ' "$(under --limit 22M hbm,ddr ./run_subject r20 y20)"
+	same '1:20 0 ' "$(under --limit 22M --lazy hbm,ddr ./run_subject r20 y20)"
+}
+
 test_programs_that_a_job_starts_share_its_limit_and_another_job_has_its_own() {
 	matches '1:40 1:2[2-4] 2:1[6-8] ' "$(under --limit 64M hbm,ddr@2 ./run_subject r40 'x0:./run_subject r40 #')"
 	same '1:40 1:40 ' "$(under --limit 64M hbm,ddr@2 ./run_subject r40 d 'x0:./run_subject r40 #')"
@@ -200,6 +205,17 @@ test_nor_is_one_that_is_filled_after_the_cache_has_come() {
 
 test_nor_after_a_thread_with_a_node_policy_of_its_own_has_ended() {
 	matches '(17[6-9]|180) ' "$(under hbm,ddr ./run_subject o L180)"
+}
+
+test_a_mapped_file_that_was_cached_elsewhere_comes_to_the_hbm_and_does_not_push_itself_out() {
+	local room
+
+	# The cache of a disk lasts while that is open.
+	exec 3<"$MEMORYIDS_CACHE_DEVICE"
+	memid-run ddr@2,ddr dd if="$MEMORYIDS_CACHE_DEVICE" of=/dev/null bs=1M count=300
+	same '1:120 of 120 ' "$(under bind:hbm ./run_subject F120:120)"
+	room=$(($(room_on 1) + 120))
+	matches "1:$(about $room) of 300 " "$(under hbm,ddr ./run_subject F300:$((room - 8)))"
 }
 
 test_but_an_array_that_the_program_has_put_elsewhere_stays_there() {

@@ -13,11 +13,13 @@
  * Each worker first joins the caller's cgroups, which so pay for its time and can throttle it.
  */
 #include <linux/cgroup.h>
+#include <linux/delay.h>
 #include <linux/kthread.h>
 #include <linux/moduleparam.h>
 #include <linux/sched/signal.h>
 #include <linux/sched/task.h>
 #include <linux/sizes.h>
+#include <linux/workqueue.h>
 
 #include "../source/source.h"
 #include "workers.h"
@@ -29,6 +31,9 @@ MODULE_PARM_DESC(max_threads, "The most kernel threads that one bind may start; 
 /* Joining a cgroup waits for an RCU grace period, in which one thread moves about this much. */
 #define JOIN_BYTES	SZ_64M
 
+/* It also holds cgroup_mutex meanwhile, so all binds together begin to join only this often. */
+#define JOIN_PAUSE	(HZ / 4)
+
 /* No pids controller can refuse these threads, so the machine never has more of them than CPUs. */
 static atomic_t nr_workers;
 
@@ -37,11 +42,15 @@ static atomic_t nr_workers;
  * @job: what it works on
  * @task: a reference to it
  * @placement: its own, with its own request
+ * @attach: moves the thread into the caller's cgroups
+ * @has_joined: whether that has succeeded
  */
 struct worker {
 	struct job *job;
 	struct task_struct *task;
 	struct memid_placement *placement;
+	struct work_struct attach;
+	bool has_joined;
 };
 
 /**
@@ -73,6 +82,14 @@ static bool memid_workers_must_join(void)
 #else
 	return false;
 #endif
+}
+
+static bool memid_workers_may_join(void)
+{
+	static unsigned long latest;
+	unsigned long before = READ_ONCE(latest), now = jiffies;
+
+	return now - before >= JOIN_PAUSE && cmpxchg(&latest, before, now) == before;
 }
 
 /* The least room among the first choices, or 0 unless those are all open and whole nodes. */
@@ -108,7 +125,7 @@ unsigned int memid_workers_wanted(struct memid_placement *p, unsigned long *end)
 
 	/* Room is an estimate, and others use it too. */
 	len = min_t(u64, len, PFN_PHYS(memid_workers_room(&p->order) / 4 * 3));
-	if (len < least)
+	if (len < least || (memid_workers_must_join() && !memid_workers_may_join()))
 		return 0;
 
 	/* A huge page that lay across the end would be split. */
@@ -144,13 +161,29 @@ static bool memid_worker_step(struct job *job, struct memid_placement *p)
 							  min(addr + MEMID_BATCH_SIZE, job->end));
 }
 
+static void memid_worker_attach(struct work_struct *work)
+{
+	struct worker *worker = container_of(work, struct worker, attach);
+
+	worker->has_joined = !cgroup_attach_task_all(worker->job->caller, worker->task);
+}
+
+/* A task that attached itself could be throttled by its new cgroup while it holds the locks. */
+static bool memid_worker_join(struct worker *worker)
+{
+	INIT_WORK(&worker->attach, memid_worker_attach);
+	schedule_work(&worker->attach);
+	flush_work(&worker->attach);
+	return worker->has_joined;
+}
+
 static int memid_worker_fn(void *data)
 {
 	struct worker *worker = data;
 	struct job *job = worker->job;
 
 	/* A cpuset replaces the affinity of a task that joins it, so this comes first. */
-	if (job->must_join && cgroup_attach_task_all(job->caller, current))
+	if (job->must_join && !memid_worker_join(worker))
 		goto end;
 	if (set_cpus_allowed_ptr(current, &job->caller->cpus_mask))
 		goto end;
@@ -242,6 +275,10 @@ static void memid_workers_start(struct job *job, unsigned int count)
 static void memid_worker_stop(struct worker *worker)
 {
 	kthread_stop(worker->task);
+
+	/* A cgroup does not count as frozen if a kernel thread is the last to leave it running. */
+	while (worker->has_joined && !READ_ONCE(worker->task->exit_state))
+		fsleep(100);
 	put_task_struct(worker->task);
 	memid_worker_placement_free(worker->placement);
 	atomic_dec(&nr_workers);

@@ -25,7 +25,7 @@ static int check_proc(void)
 }
 
 /* Takes over @folder. */
-static struct memid_target *new_handle(pid_t pid, int folder, const struct job *job)
+static struct memid_target *new_handle(pid_t pid, int folder, struct job *job)
 {
 	pid_t first = job ? job->first.pid : pid;
 	struct memid_target *handle = malloc(sizeof(*handle));
@@ -106,7 +106,7 @@ struct memid_target *memid_target_open_cgroup(const char *path)
 	return folder < 0 ? NULL : new_handle(0, folder, NULL);
 }
 
-struct memid_target *target_open_job(const struct job *job)
+struct memid_target *target_open_job(struct job *job)
 {
 	return check_proc() ? NULL : new_handle(0, -1, job);
 }

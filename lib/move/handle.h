@@ -17,7 +17,7 @@ struct memid_target {
 	pid_t pid;
 	int folder;
 	int pidfd;
-	const struct job *job;
+	struct job *job;
 };
 
 /* @unseen counts the processes of a cgroup that are outside the caller's pid namespace. */
@@ -27,7 +27,7 @@ struct members {
 	size_t unseen;
 };
 
-struct memid_target *target_open_job(const struct job *job);
+struct memid_target *target_open_job(struct job *job);
 int list_members(const struct memid_target *handle, struct members *members);
 const struct process *find_member(const struct members *members, pid_t pid);
 bool borrows_memory(const struct members *members, const struct process *process);

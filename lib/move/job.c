@@ -6,7 +6,6 @@
  */
 #include <dirent.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "../base/lines.h"
 #include "../base/sysfs.h"
@@ -17,45 +16,63 @@
 
 enum belonging { AS_ITS_PARENT, INSIDE, OUTSIDE };
 
+static int compare_keys(const void *left, const void *right)
+{
+	return (*(const uint64_t *)left > *(const uint64_t *)right) - (*(const uint64_t *)left < *(const uint64_t *)right);
+}
+
+bool is_among(const struct keys *keys, uint64_t key)
+{
+	return keys->count && bsearch(&key, keys->all, keys->count, sizeof(key), compare_keys);
+}
+
 /* Another user could put the key in an environment too. */
 static enum belonging read_key(const struct job *job, pid_t pid)
 {
 	size_t size = 0, len = strlen(job->variable);
 	char path[sizeof("/proc/-2147483648/environ")], *entry = NULL;
 	enum belonging found = AS_ITS_PARENT;
-	struct stat status;
 	FILE *file;
 
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	if (lines_number(path, "Uid:", UINT64_MAX) != getuid())
+		return found;
 	snprintf(path, sizeof(path), "/proc/%d/environ", pid);
 	file = fopen(path, "re");
 	if (!file)
 		return found;
-	if (!fstat(fileno(file), &status) && status.st_uid == geteuid())
-		while (found == AS_ITS_PARENT && getdelim(&entry, &size, '\0', file) > 0)
-			if (!strncmp(entry, job->variable, len))
-				found = strcmp(entry + len, job->key) ? OUTSIDE : INSIDE;
+	while (found == AS_ITS_PARENT && getdelim(&entry, &size, '\0', file) > 0)
+		if (!strncmp(entry, job->variable, len))
+			found = strcmp(entry + len, job->key) ? OUTSIDE : INSIDE;
 	free(entry);
 	fclose(file);
 	return found;
 }
 
-/* Lists the processes that are no older than the job, in order of pid. */
-static int list_younger(const struct job *job, struct members *members)
+/* Lists the processes that are no older than the job, in order of pid. One that reuses a pid has a new inode. */
+static int list_younger(struct job *job, struct members *members)
 {
 	DIR *all = opendir("/proc");
 	const struct dirent *entry;
+	struct keys older = {};
 	int err = 0;
 
 	if (!all)
 		return fail_system("cannot read /proc");
 	while (!err && (entry = readdir(all))) {
 		struct process process = { .pid = number_after("", entry->d_name), .anchor = -1 };
+		uint64_t key = (uint64_t)process.pid << 32 | (uint32_t)entry->d_ino;
 
-		if (process.pid > 0 && process.pid != getpid() && !process_identify(&process) &&
-		    process.start_time >= job->first.start_time)
+		if (process.pid <= 0 || process.pid == getpid() || (!is_among(&job->older, key) && process_identify(&process)))
+			continue;
+		if (process.start_time < job->first.start_time)
+			err = array_append(older.all, older.count, key);
+		else
 			err = array_append(members->all, members->count, process);
 	}
 	closedir(all);
+	free(job->older.all);
+	job->older = older;
 	return err;
 }
 
@@ -70,7 +87,7 @@ static bool belongs(const struct members *younger, const enum belonging *found, 
 	return false;
 }
 
-int list_job(const struct job *job, struct members *members)
+int list_job(struct job *job, struct members *members)
 {
 	struct members younger = {};
 	int err = list_younger(job, &younger);
@@ -104,7 +121,7 @@ static bool is_programs_policy(const char *text)
 }
 
 /* Lists the mappings of the open @process to which it has given no node policy itself. Returns 0, or -1. */
-int list_unbound_mappings(const struct process *process, struct starts *starts)
+int list_unbound_mappings(const struct process *process, struct keys *starts)
 {
 	char path[PROC_PATH_SIZE], *line, *rest;
 	struct lines lines;
@@ -114,23 +131,11 @@ int list_unbound_mappings(const struct process *process, struct starts *starts)
 	if (lines_open(&lines, target_path(&process->target, "numa_maps", path)))
 		return -1;
 	while (!err && (line = lines_next(&lines))) {
-		uintptr_t start = strtoul(line, &rest, 16);
+		uint64_t start = strtoull(line, &rest, 16);
 
 		if (*rest && !is_programs_policy(rest + 1))
 			err = array_append(starts->all, starts->count, start);
 	}
 	lines_close(&lines);
 	return err;
-}
-
-static int compare_addresses(const void *left, const void *right)
-{
-	return (*(const uintptr_t *)left > *(const uintptr_t *)right) - (*(const uintptr_t *)left < *(const uintptr_t *)right);
-}
-
-bool is_among(const struct starts *starts, const char *addr)
-{
-	uintptr_t start = (uintptr_t)addr;
-
-	return starts->count && bsearch(&start, starts->all, starts->count, sizeof(start), compare_addresses);
 }

@@ -4,26 +4,28 @@
 
 #include "handle.h"
 
+/* A set of numbers, in order. */
+struct keys {
+	uint64_t *all;
+	size_t count;
+};
+
 /**
  * struct job - a command of memid-run, with all that it starts
  * @first: the command's process, with its start time
  * @variable: the start of the entry of the environment that names a job, up to the "="
  * @key: the rest of that entry, for this job
+ * @older: the processes that are known to be older than @first, which need no second look
  */
 struct job {
 	struct process first;
 	const char *variable;
 	const char *key;
+	struct keys older;
 };
 
-/* The start addresses of mappings, in order. */
-struct starts {
-	uintptr_t *all;
-	size_t count;
-};
-
-int list_job(const struct job *job, struct members *members);
-int list_unbound_mappings(const struct process *process, struct starts *starts);
-bool is_among(const struct starts *starts, const char *addr);
+int list_job(struct job *job, struct members *members);
+int list_unbound_mappings(const struct process *process, struct keys *starts);
+bool is_among(const struct keys *keys, uint64_t key);
 
 #endif

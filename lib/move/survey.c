@@ -26,7 +26,7 @@
 struct surveyor {
 	struct survey *survey;
 	bool is_job;
-	struct starts unbound;
+	struct keys unbound;
 	bool stays;
 	struct scan scan;
 	struct sharing sharing;
@@ -105,7 +105,7 @@ static int add_mapping(const struct mapping *mapping, void *context)
 		surveyor->device_has_cache = has_page_cache(&process->target, mapping->device);
 	}
 
-	surveyor->stays = surveyor->is_job && !is_among(&surveyor->unbound, mapping->addr);
+	surveyor->stays = surveyor->is_job && !is_among(&surveyor->unbound, (uintptr_t)mapping->addr);
 	scan_begin(&surveyor->scan, process, mapping);
 	while ((more = scan_next(&surveyor->scan)) > 0)
 		if (add_block(surveyor))

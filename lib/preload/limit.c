@@ -34,6 +34,7 @@ struct tokens {
  * @charged: the memory that counts against the limit
  * @tokens: what pays for that
  * @owned: the bytes that those stand for
+ * @holds: how many threads have uncharged memory that they may charge again
  * @anchor: the mapping that keeps their locks, or NULL
  * @next_search: the time before which only a large allocation looks for tokens
  */
@@ -42,6 +43,7 @@ static struct share {
 	struct ranges charged;
 	struct tokens tokens;
 	atomic_size_t owned;
+	atomic_int holds;
 	void *anchor;
 	uint64_t next_search;
 } share = { .lock = PTHREAD_MUTEX_INITIALIZER, .charged = RANGES_INIT };
@@ -61,9 +63,9 @@ static bool is_held(const struct tokens *tokens, size_t token)
 	return tokens->held[token / WORD_BITS] >> token % WORD_BITS & 1;
 }
 
-static void flip(struct tokens *tokens, size_t token)
+static void set_held(struct tokens *tokens, size_t token, bool held)
 {
-	tokens->held[token / WORD_BITS] ^= 1UL << token % WORD_BITS;
+	tokens->held[token / WORD_BITS] ^= (unsigned long)(held != is_held(tokens, token)) << token % WORD_BITS;
 }
 
 static struct flock lock_of(short type, size_t first, size_t count)
@@ -103,8 +105,8 @@ static void take_tokens(int fd, struct tokens *tokens, size_t total)
 
 		at += min_size((size_t)labs(got), to_wrap);
 		for (ssize_t i = 0; i < got; i++) {
-			flip(tokens, first + (size_t)i);
-			tokens->count++;
+			tokens->count += !is_held(tokens, first + (size_t)i);
+			set_held(tokens, first + (size_t)i, true);
 			tokens->cursor = at % nr_tokens();
 		}
 	}
@@ -115,7 +117,7 @@ static void drop_tokens(struct tokens *tokens, size_t total)
 {
 	for (size_t at = tokens->cursor; tokens->count > total; at = (at + 1) % nr_tokens()) {
 		if (is_held(tokens, at)) {
-			flip(tokens, at);
+			set_held(tokens, at, false);
 			tokens->count--;
 		}
 	}
@@ -222,9 +224,13 @@ bool limit_uncharge(struct span span)
 
 static void settle_isolated(void *unused)
 {
+	size_t bytes;
+
 	(void)unused;
 	pthread_mutex_lock(&share.lock);
-	own(share.charged.bytes);
+	bytes = share.charged.bytes;
+	if (share.holds <= 0)
+		own(bytes);
 	pthread_mutex_unlock(&share.lock);
 }
 
@@ -233,7 +239,7 @@ void limit_settle(void)
 {
 	int code = errno;
 
-	if (!spare_bytes() || !is_watching() || spare_bytes() < token_size())
+	if (!spare_bytes() || !is_watching() || share.holds > 0 || spare_bytes() < token_size())
 		return;
 	self.in_library = true;
 	isolate(settle_isolated, NULL);
@@ -241,10 +247,22 @@ void limit_settle(void)
 	errno = code;
 }
 
+/* Keeps other threads from settling, until limit_unhold() does that. */
+void limit_hold(void)
+{
+	if (settings.limit != NO_LIMIT)
+		share.holds++;
+}
+
+void limit_unhold(void)
+{
+	if (settings.limit != NO_LIMIT)
+		share.holds--;
+	limit_settle();
+}
+
 /* The inherited anchor stays, and pays for the inherited pages. */
 void limit_after_fork(void)
 {
-	ranges_after_fork(&share.charged);
-	free(share.charged.runs);
 	share = (struct share){ .lock = PTHREAD_MUTEX_INITIALIZER, .charged = RANGES_INIT };
 }

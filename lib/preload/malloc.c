@@ -88,13 +88,20 @@ EXPORT void *malloc(size_t size)
 static __attribute__((noinline)) void free_slow(void *ptr)
 {
 	struct span span = returnable_span(ptr);
-	bool was_charged = span.len && release_allocation(span, true);
+	bool was_charged;
 
-	if (likely(next_is_known) || find_next())
-		next.free(ptr);
+	if (!span.len) {
+		if (likely(next_is_known) || find_next())
+			next.free(ptr);
+		return;
+	}
+
+	limit_hold();
+	was_charged = release_allocation(span, true);
+	next.free(ptr);
 	if (was_charged)
 		keep_if_resident(span);
-	limit_settle();
+	limit_unhold();
 }
 
 EXPORT void free(void *ptr)
@@ -143,12 +150,15 @@ static __attribute__((noinline)) void *realloc_slow(void *ptr, size_t size)
 	}
 
 	span = returnable_span(ptr);
-	if (span.len)
+	if (span.len) {
+		limit_hold();
 		release_allocation(span, true);
+	}
 	resized = NEXT(realloc)(ptr, size);
 	if (resized || size)
 		place(resized ?: ptr, resized ? size : old);
-	limit_settle();
+	if (span.len)
+		limit_unhold();
 	return resized;
 }
 

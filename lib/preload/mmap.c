@@ -99,6 +99,8 @@ EXPORT void *mmap(void *hint, size_t len, int prot, int flags, int fd, off_t off
 		addr = map_plain(hint, len, flags, fd);
 	else
 		addr = next.mmap(hint, len, prot, flags, fd, offset);
+	if (addr != MAP_FAILED && !(flags & MAP_ANONYMOUS) && (prot & PROT_READ))
+		watch_file(span_of(addr, len));
 	limit_settle();
 	return addr;
 }
@@ -122,9 +124,11 @@ EXPORT int munmap(void *addr, size_t len)
 /* Like realloc(), this cannot be undone, so check for room first. */
 static void *remap(void *old, size_t len, size_t new_len, int flags, void *target)
 {
-	bool was_plain = forget(old, len);
 	void *addr = MAP_FAILED;
+	bool was_plain;
 
+	limit_hold();
+	was_plain = forget(old, len);
 	if (was_plain && new_len > len && new_len >= LARGE_ALLOC && !may_grow_by(new_len - len)) {
 		errno = ENOMEM;
 	} else {
@@ -133,11 +137,13 @@ static void *remap(void *old, size_t len, size_t new_len, int flags, void *targe
 		addr = next.mremap(old, len, new_len, flags, target);
 	}
 
-	if (was_plain && (addr == MAP_FAILED || (flags & MREMAP_DONTUNMAP)))
+	if (was_plain && addr == MAP_FAILED)
+		adopt(old, len);
+	if (was_plain && addr != MAP_FAILED && (flags & MREMAP_DONTUNMAP))
 		set_plain(span_of(old, len), true);
 	if (was_plain && addr != MAP_FAILED)
 		adopt(addr, new_len);
-	limit_settle();
+	limit_unhold();
 	return addr;
 }
 

@@ -340,18 +340,29 @@ void keep_if_resident(struct span span)
 	errno = code;
 }
 
-/* The limit has paid for one copy of each page, so the child's own must not go to the first id. */
-void place_after_fork(void)
+/* The program is giving @span a node policy of its own. */
+void leave_policy_to_program(struct span span)
 {
-	bool was_in_library = self.in_library;
+	ranges_remove(&unpopulated, span.addr, span.len);
+}
+
+/* The limit has paid for one copy of each page, so those that a write after fork makes must not go to the first id. */
+void place_before_fork(void)
+{
 	char *addr = NULL;
 	size_t len;
 
+	if (!unpopulated.bytes || !is_watching())
+		return;
 	self.in_library = true;
-	ranges_after_fork(&unpopulated);
 	ranges_for_each(&unpopulated, addr, len, RANGES_END) {
 		mbind(addr, len, MPOL_DEFAULT, NULL, 0, 0);
 		ranges_remove(&unpopulated, addr, len);
 	}
-	self.in_library = was_in_library;
+	self.in_library = false;
+}
+
+void place_after_fork(void)
+{
+	ranges_after_fork(&unpopulated);
 }

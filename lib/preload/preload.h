@@ -185,6 +185,7 @@ void timers_after_fork(void);
 
 /* promote.c */
 void watch_allocation(const struct list *list, struct span span);
+void watch_file(struct span span);
 void unwatch_allocation(struct span span);
 void unwatch_all(void);
 void count_threads_with_own_policy(int change);
@@ -206,6 +207,8 @@ bool place_allocation(void *ptr, size_t size, bool is_mapping);
 bool may_grow_by(size_t size);
 bool release_allocation(struct span span, bool was_placed);
 void keep_if_resident(struct span span);
+void leave_policy_to_program(struct span span);
+void place_before_fork(void);
 void place_after_fork(void);
 
 /* limit.c */
@@ -213,6 +216,8 @@ size_t limit_charge(struct span span);
 size_t limit_reserve(size_t len);
 bool limit_uncharge(struct span span);
 void limit_settle(void);
+void limit_hold(void);
+void limit_unhold(void);
 void limit_after_fork(void);
 
 /* populate.c */

@@ -3,7 +3,8 @@
  * Page cache that arrives between an allocation and its first touch takes its room, and a fault
  * falls back to another node rather than reclaim cache. A migration does reclaim it. So large
  * allocations are watched until they are fully resident, and pages that spilled while the first
- * id had room are moved there.
+ * id had room are moved there. So are those of a large mapped file, which a fault finds wherever
+ * they were cached before.
  */
 #include <stdlib.h>
 
@@ -19,6 +20,9 @@
 #define CHUNK		(16 * MIB)
 #define STRIDE		((size_t)256 << 10)
 #define MIN_PAGE_SIZE	4096
+
+/* A file may be mapped far beyond what is ever used, so a pass takes only this many of its chunks. */
+#define FILE_CHUNKS	256
 
 /* The pause between two passes, in CPU time. It is at least COST_FACTOR times that of a pass. */
 #define MIN_PAUSE	(SECOND / 100)
@@ -39,7 +43,8 @@ struct pass {
 	bool progress;
 };
 
-static struct ranges watched = RANGES_INIT;
+/* @files also has the parts of mapped files that need no more watching. */
+static struct ranges watched = RANGES_INIT, watched_files = RANGES_INIT, files = RANGES_INIT;
 static atomic_int threads_with_own_policy;
 static atomic_flag pass_is_running;
 
@@ -79,9 +84,10 @@ static void promote(struct pass *pass, const struct list *list, char *addr, size
 	pass->move_time += nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
 }
 
-static void scan_chunk(struct pass *pass, char *addr, size_t len)
+static void scan_chunk(struct pass *pass, struct ranges *set, char *addr, size_t len)
 {
-	size_t absent = absent_bytes(addr, len), count = round_up(len, STRIDE) / STRIDE;
+	bool is_file = set == &watched_files;
+	size_t absent = is_file ? 0 : absent_bytes(addr, len), count = round_up(len, STRIDE) / STRIDE;
 	void *samples[CHUNK / STRIDE];
 	int nodes[CHUNK / STRIDE];
 
@@ -93,13 +99,45 @@ static void scan_chunk(struct pass *pass, char *addr, size_t len)
 	for (size_t i = 0; i < count; i++) {
 		const struct list *list = list_to_promote_to(nodes[i]);
 
+		/* A page of a file is resident as soon as it is cached, but can move only once it is mapped. */
+		absent += is_file && nodes[i] < 0;
 		if (list && !nodemask_has(&pass->full, list->entries->node))
 			promote(pass, list, addr + i * STRIDE, min_size(STRIDE, len - i * STRIDE));
 	}
 	if (!absent) {
-		ranges_remove(&watched, addr, len);
+		ranges_remove(set, addr, len);
 		pass->progress = true;
 	}
+}
+
+/* Scans at most @chunks chunks of @set from @addr on. Returns where to go on, which is NULL after the last. */
+static char *scan_set(struct pass *pass, struct ranges *set, char *addr, size_t chunks)
+{
+	size_t len;
+
+	for (; chunks && (len = ranges_next(set, &addr, RANGES_END)); chunks--) {
+		len = min_size(len, CHUNK);
+		scan_chunk(pass, set, addr, len);
+		addr += len;
+	}
+	for (size_t i = 0; i < settings.lists.count; i++)
+		budget_close(&pass->budgets[i]);
+	return chunks ? NULL : addr;
+}
+
+/* The cache of the mapped files is no room for them, or one that is larger than the node would push itself out. */
+static void scan_files(struct pass *pass)
+{
+	static char *cursor;
+
+	for (size_t i = 0; i < settings.lists.count; i++)
+		pass->budgets[i].kept_cache = files.bytes / page_size();
+	cursor = scan_set(pass, &watched_files, cursor, FILE_CHUNKS);
+}
+
+static size_t watched_bytes(void)
+{
+	return watched.bytes + watched_files.bytes;
 }
 
 /* Updates *@context, the pause that has just ended. */
@@ -107,16 +145,11 @@ static void run_pass(void *context)
 {
 	struct pass pass = { .budgets = calloc(settings.lists.count, sizeof(*pass.budgets)) };
 	uint64_t *pause = context, start = nanoseconds(CLOCK_THREAD_CPUTIME_ID), cost;
-	char *addr = NULL;
-	size_t len;
 
 	if (!pass.budgets)
 		return;
-	ranges_for_each(&watched, addr, len, RANGES_END)
-		for (size_t at = 0; at < len; at += CHUNK)
-			scan_chunk(&pass, addr + at, min_size(CHUNK, len - at));
-	for (size_t i = 0; i < settings.lists.count; i++)
-		budget_close(&pass.budgets[i]);
+	scan_set(&pass, &watched, NULL, SIZE_MAX);
+	scan_files(&pass);
 	free(pass.budgets);
 
 	cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start - pass.move_time;
@@ -137,34 +170,55 @@ void promote_spilled(void)
 		atomic_flag_clear(&pass_is_running);
 	}
 
-	self.watch_pause_ms = watched.bytes ? (unsigned int)(pause * 1000 / SECOND) : 0;
+	self.watch_pause_ms = watched_bytes() ? (unsigned int)(pause * 1000 / SECOND) : 0;
 	if (self.watch_pause_ms)
 		set_timer(TIMER_PROMOTE, gettid(), pause);
 }
 
-/* For an allocation that is left to the faults of threads that follow their lists. */
-void watch_allocation(const struct list *list, struct span span)
+static void watch(struct ranges *set, const struct list *list, struct span span)
 {
 	if (settings.mode == PMBIND_INTERLEAVE || is_what_faults_do(list) || list->first_open ||
 	    !list->entries->whole_nodes || threads_with_own_policy)
 		return;
 
-	ranges_add(&watched, span.addr, span.len, SIZE_MAX);
-	if (self.watch_pause_ms || watched.bytes < WORTH_WATCHING || timer_is_blocked() || has_own_policy())
+	ranges_add(set, span.addr, span.len, SIZE_MAX);
+	if (self.watch_pause_ms || watched_bytes() < WORTH_WATCHING || timer_is_blocked() || has_own_policy())
 		return;
 	self.watch_pause_ms = MIN_PAUSE * 1000 / SECOND;
 	set_timer(TIMER_PROMOTE, gettid(), MIN_PAUSE);
 }
 
+/* For an allocation that is left to the faults of threads that follow their lists. */
+void watch_allocation(const struct list *list, struct span span)
+{
+	watch(&watched, list, span);
+}
+
+/* For a new mapping of a file. Keeps errno. */
+void watch_file(struct span span)
+{
+	int code = errno;
+
+	if (span.len < WORTH_WATCHING || settings.lazy || settings.min_size)
+		return;
+	self.in_library = true;
+	ranges_add(&files, span.addr, span.len, SIZE_MAX);
+	watch(&watched_files, list_of_cpu(&settings.lists, sched_getcpu()), span);
+	self.in_library = false;
+	errno = code;
+}
+
 void unwatch_allocation(struct span span)
 {
 	ranges_remove(&watched, span.addr, span.len);
+	ranges_remove(&watched_files, span.addr, span.len);
+	ranges_remove(&files, span.addr, span.len);
 }
 
 /* The program is moving pages, and may want any of them off the first id. */
 void unwatch_all(void)
 {
-	ranges_remove(&watched, NULL, UINTPTR_MAX);
+	unwatch_allocation((struct span){ NULL, UINTPTR_MAX });
 }
 
 /* While any thread has a node policy from the program, a page off the first id may be meant to be there. */
@@ -176,7 +230,7 @@ void count_threads_with_own_policy(int change)
 /* The child has no timer, and shares its pages with the parent. */
 void promote_after_fork(void)
 {
-	watched = (struct ranges)RANGES_INIT;
+	watched = watched_files = files = (struct ranges)RANGES_INIT;
 	atomic_flag_clear(&pass_is_running);
 	self.watch_pause_ms = 0;
 	threads_with_own_policy = self.has_own_policy;

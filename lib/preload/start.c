@@ -102,7 +102,7 @@ static void start_with(const char *policy)
 	settings.mode = settings.lists.all->whole.mode;
 	check_access(list_of_cpu(&settings.lists, sched_getcpu()));
 	use_cpus(&cpus);
-	if (report_init() || threads_init() || pthread_atfork(NULL, NULL, after_fork))
+	if (report_init() || threads_init() || pthread_atfork(place_before_fork, NULL, after_fork))
 		die("", "out of memory");
 
 	update_thread_policy();

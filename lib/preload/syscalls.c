@@ -42,12 +42,14 @@ static bool installs_filter(long operation, long flags, long filter)
 /* What the program has put somewhere itself must stay there. */
 static void note_placement(long number, const long arg[NR_ARGS])
 {
-	if (number == SYS_mbind && arg[1])
+	if (number == SYS_mbind && arg[1]) {
 		unwatch_allocation(span_of((void *)arg[0], (size_t)arg[1]));
-	else if ((number == SYS_move_pages && arg[3]) || number == SYS_migrate_pages)
+		leave_policy_to_program(span_of((void *)arg[0], (size_t)arg[1]));
+	} else if ((number == SYS_move_pages && arg[3]) || number == SYS_migrate_pages) {
 		unwatch_all();
-	else if (number == SYS_set_mempolicy)
+	} else if (number == SYS_set_mempolicy) {
 		note_thread_policy();
+	}
 }
 
 /* LLVM's OpenMP runtime, libnuma and libseccomp all come this way. */

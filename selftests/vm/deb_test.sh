@@ -77,6 +77,44 @@ test_memid_run_puts_a_members_program_on_hbm() {
 		END { print pages; exit pages < 32 * 1024 * 1024 / page }' page="$(getconf PAGESIZE)" /tmp/maps
 }
 
+# Prints the anonymous MiB of process $1 on the HBM.
+mib_on_hbm() {
+	awk '!/file=/ && match($0, / N1=[0-9]+/) { pages += substr($0, RSTART + 4) } END { print int(pages / 256) }' "/proc/$1/numa_maps"
+}
+
+# Fails unless the shell text $1 succeeds within a minute.
+soon() {
+	local end=$((SECONDS + 60))
+
+	until eval "$1"; do
+		((SECONDS < end)) || { journalctl -n 20 -u 'memid-move@*'; same "$1" 'never true'; return; }
+		sleep 0.2
+	done
+}
+
+# The filter would kill memid-run. The buffer of dd is 32 MiB, and it waits for ever to write that.
+test_the_unit_keeps_a_service_placed_within_a_limit_and_starts_and_stops_with_it() {
+	trap 'rm -r /etc/memoryids /run/systemd/system/a-db.service' EXIT
+	cat >/run/systemd/system/a-db.service <<-'END'
+		[Service]
+		ExecStart=/bin/sh -c 'dd if=/dev/zero bs=32M count=1 | sleep infinity'
+		User=outsider
+		SystemCallFilter=~@resources
+	END
+	mkdir /etc/memoryids
+	printf 'POLICY=hbm,ddr\nLIMIT=24M\n' >/etc/memoryids/a-db.conf
+	systemctl enable --runtime memid-move@a-db
+
+	for _ in 1 2; do
+		systemctl restart a-db
+		soon 'pid=$(pidof dd) && (($(mib_on_hbm "$pid") >= 20))'
+		(($(mib_on_hbm "$(pidof dd)") <= 24))
+	done
+	systemctl stop a-db
+	soon '[ "$(systemctl is-active memid-move@a-db)" = inactive ]'
+	systemctl disable --runtime memid-move@a-db
+}
+
 test_only_a_member_may_use_the_device_and_a_devices_memory() {
 	as member 'exec 3<>/dev/memoryids'
 	[[ $(outcome as outsider 'exec 3<>/dev/memoryids') = *'Permission denied' ]]

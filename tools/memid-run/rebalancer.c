@@ -30,7 +30,7 @@ static bool detach(int fd)
 }
 
 /* Standard input ends when memid-run has become the program. */
-static _Noreturn void keep(const struct job *job, const char *policy, const struct memid_move_options *options)
+static _Noreturn void keep(struct job *job, const char *policy, const struct memid_move_options *options)
 {
 	struct memid_target *target;
 
@@ -56,7 +56,7 @@ static bool adopts_orphans(void)
 bool start_rebalancer(const char *policy, size_t limit)
 {
 	struct memid_move_options options = { .flags = MEMID_MOVE_KEEP };
-	struct job job = { { .pid = getpid(), .anchor = -1 }, ENV_JOB "=", getenv(ENV_JOB) };
+	struct job job = { .first = { .pid = getpid(), .anchor = -1 }, .variable = ENV_JOB "=", .key = getenv(ENV_JOB) };
 	bool stays = adopts_orphans();
 	int exec_pipe[2], status = 0;
 	pid_t child;
