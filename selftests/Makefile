@@ -55,7 +55,7 @@ $(OUTPUT)/run_subject $(OUTPUT)/touch_subject: $(OUTPUT)/kernel.o
 
 # libnuma can look up host names, which this never asks of it and a static program cannot do.
 $(OUTPUT)/static_subject: run_subject.c $(OUTPUT)/kernel.o
-	$(LINK.c) -static -Wl,--defsym=getaddrinfo=abort $^ $(LDLIBS) -o $@
+	$(LINK.c) -static -Wl,--wrap=getaddrinfo,--defsym=__wrap_getaddrinfo=abort $^ $(LDLIBS) -o $@
 
 # It loads MPI when it runs, so that the library stays out of the guest's initramfs.
 $(OUTPUT)/mpi_rank: CFLAGS += $(shell pkg-config --cflags mpich)

@@ -36,6 +36,21 @@ test_it_warns_of_what_cannot_be_preloaded() {
 	[[ $(outcome "$RUN" ddr "$WORK/static") = '0 memid-run: warning: '*'linked statically'* ]]
 }
 
+# Prints how many other processes have the program $1 among their arguments while it runs.
+rebalancers_of() {
+	"$RUN" --limit 1G bind:0 "$1" 'grep -lzxFf - /proc/[0-9]*/cmdline 2>/dev/null | grep -vc /$PPID/' <<<"$1" || true
+}
+
+test_a_dynamic_program_gets_a_rebalancer_only_if_it_has_the_note_of_go() {
+	local main='int system(const char *); int main(int argc, char **argv) { return !!system(argv[1]); }'
+
+	cc -x c - -o "$WORK/c" <<<"$main"
+	cc -x c - -o "$WORK/go" <<<"$main"'
+		__attribute__((section(".note.go.buildid"), aligned(4)))
+		const struct { int sizes[2], type; char name[4], id[4]; } note = { { 4, 4 }, 4, "Go", "id" };'
+	same '0 1' "$(rebalancers_of "$WORK/c") $(rebalancers_of "$WORK/go")"
+}
+
 test_the_report_has_the_peak_of_what_was_touched() {
 	c++ -x c++ - -o "$WORK/new" <<<'struct alignas(64) line { char bytes[64]; };
 		int main(int argc, char **) {
