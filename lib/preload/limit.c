@@ -38,7 +38,7 @@ struct tokens {
  * @anchor: the mapping that keeps their locks, or NULL
  * @next_search: the time before which only a large allocation looks for tokens
  */
-static struct share {
+struct share {
 	pthread_mutex_t lock;
 	struct ranges charged;
 	struct tokens tokens;
@@ -46,7 +46,9 @@ static struct share {
 	atomic_int holds;
 	void *anchor;
 	uint64_t next_search;
-} share = { .lock = PTHREAD_MUTEX_INITIALIZER, .charged = RANGES_INIT };
+};
+
+static struct share share = { .lock = PTHREAD_MUTEX_INITIALIZER, .charged = RANGES_INIT };
 
 static size_t token_size(void)
 {

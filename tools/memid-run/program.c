@@ -20,6 +20,12 @@
 #define NT_GO_BUILD_ID	4
 #define NOTES_SIZE	1024
 
+/* The end of a note's header, and the name that follows it. */
+struct note_kind {
+	uint32_t type;
+	char name[4];
+};
+
 union head {
 	ElfW(Ehdr) elf;
 	char text[SCRIPT_HEAD + 1];
@@ -72,7 +78,7 @@ static bool is_of_our_kind(const ElfW(Ehdr) * elf)
 
 static bool has_go_note(int fd, const ElfW(Phdr) * segment)
 {
-	static const struct { uint32_t type; char name[4]; } go = { NT_GO_BUILD_ID, "Go" };
+	static const struct note_kind go = { NT_GO_BUILD_ID, "Go" };
 	char notes[NOTES_SIZE];
 	ssize_t len = pread(fd, notes, segment->p_filesz < sizeof(notes) ? segment->p_filesz : sizeof(notes),
 			    (off_t)segment->p_offset);
@@ -83,8 +89,8 @@ static bool has_go_note(int fd, const ElfW(Phdr) * segment)
 /* Go's runtime makes its own system calls. */
 static void examine_segments(struct program *program, int fd, const ElfW(Ehdr) * elf)
 {
-	bool names_a_loader = false, is_go = false;
 	ElfW(Phdr) segment;
+	bool names_a_loader = false, is_go = false;
 
 	for (size_t i = 0; i < elf->e_phnum; i++) {
 		if (pread(fd, &segment, sizeof(segment), (off_t)(elf->e_phoff + i * sizeof(segment))) != sizeof(segment))

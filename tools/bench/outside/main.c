@@ -73,7 +73,7 @@ static _Noreturn void time_stalls(const struct subject *subject)
 	double start = seconds_on(CLOCK_MONOTONIC);
 
 	for (size_t at = 0;; at = (at + MIB + page) % subject->len) {
-		((volatile char *)subject->addr)[at] = 1;
+		subject->addr[at] = 1;
 		start = note_stall(start);
 		mprotect((void *)longest_stall, page, PROT_READ | PROT_WRITE);
 		start = note_stall(start);
