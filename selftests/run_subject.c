@@ -19,6 +19,11 @@
 #define PLAIN (MAP_PRIVATE | MAP_ANONYMOUS)
 #define RW (PROT_READ | PROT_WRITE)
 
+/* Older versions of numaif.h lack it. */
+#ifndef MPOL_F_STATIC_NODES
+#define MPOL_F_STATIC_NODES (1 << 15)
+#endif
+
 static char *page_of(void *ptr)
 {
 	if (!ptr || ptr == MAP_FAILED)
@@ -317,11 +322,14 @@ static void run_thread_with_own_policy(void)
 }
 
 /* As numa_alloc_onnode() does. Prints the MiB that lie on node 2. */
-static void *bound_by_itself(size_t len)
+static void *bound_by_itself(size_t len, bool has_static_nodes)
 {
 	char *addr = page_of(mmap(NULL, len, RW, PLAIN, -1, 0));
+	unsigned long mask = 1UL << BIG_NODE;
 
 	set_node(addr, len, BIG_NODE);
+	if (has_static_nodes && mbind(addr, len, MPOL_INTERLEAVE | MPOL_F_STATIC_NODES, &mask, MASK_BITS, 0))
+		die("mbind");
 	touch(addr, len);
 	printf("%zu ", bytes_on(addr, len, BIG_NODE) / MIB);
 	return addr;
@@ -335,7 +343,7 @@ static bool is_in_order(char *addr, size_t len, size_t least_on_hbm)
 }
 
 /* Fills an array, and waits until all of it lies on nodes 1 and 3. Prints the MiB on each. */
-static void wait_for_order(size_t len, size_t least_on_hbm)
+static void *wait_for_order(size_t len, size_t least_on_hbm)
 {
 	char *addr = page_of(mmap(NULL, len, RW, PLAIN, -1, 0));
 
@@ -345,6 +353,7 @@ static void wait_for_order(size_t len, size_t least_on_hbm)
 	printf("1:%zu 3:%zu ", bytes_on(addr, len, HBM_NODE) / MIB, bytes_on(addr, len, SMALL_NODE) / MIB);
 	if (!intact(addr, len))
 		die("the contents have changed");
+	return addr;
 }
 
 /* Four children fill @len each, all at once. Prints the MiB of that which they have on node 1 together. */
@@ -391,7 +400,7 @@ static void copy_on_write(char *block, size_t len)
 /* Each argument is a step: a letter, a size in MiB or a CPU, and for some a colon and a word. */
 int main(int argc, char **argv)
 {
-	void *last = NULL;
+	void *last = NULL, *filled;
 
 	for (int i = 1; i < argc; i++) {
 		char *rest;
@@ -426,16 +435,17 @@ int main(int argc, char **argv)
 			children(len);
 			break;
 		case 'm':
-			last = bound_by_itself(len);
+			last = bound_by_itself(len, *rest);
 			break;
 		case 'M':
-			printf("%zu ", bytes_on(last, len, BIG_NODE) / MIB);
+			printf("%zu ", (*rest ? bytes_in(last, len, frames_named(rest + 1)) : bytes_on(last, len, BIG_NODE)) / MIB);
 			break;
 		case 'n':
 			printf("%s ", waitpid(-1, NULL, WNOHANG) < 0 ? "childless" : "parent");
 			break;
 		case 'w':
-			wait_for_order(len, strtoul(rest + 1, NULL, 10) * MIB);
+			filled = wait_for_order(len, strtoul(rest + 1, NULL, 10) * MIB);
+			last = last ?: filled;
 			break;
 		case 'o':
 			run_thread_with_own_policy();

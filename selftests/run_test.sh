@@ -170,6 +170,21 @@ test_a_child_with_no_environment_and_an_orphan_are_part_of_its_job() {
 	same '1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 ./static_subject 'x0:./static_subject w8:8 & #')"
 }
 
+test_a_static_program_that_a_script_or_a_shell_starts_is_placed_too() {
+	printf '#!/bin/sh\nsleep 1\n./static_subject w8:8\ntrue\n' >/tmp/wrapper
+	chmod +x /tmp/wrapper
+	same '1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 /tmp/wrapper)"
+	same '1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 sh -c './static_subject w8:8; true')"
+}
+
+test_the_rebalancer_leaves_what_libmemoryids_would_interleave_or_put_on_a_device() {
+	modprobe memoryids_ivshmem
+	trap 'rmmod memoryids_ivshmem' EXIT
+	same '8 1:8 3:0 8 ' "$(rebalanced memid-run -l 30M hbm,ddr@3 ./static_subject m8:static w8:8 M8)"
+	same '1:8 3:0 1:8 3:0 8 ' "$(rebalanced memid-run -l 30M hbm,ddr@3 ./static_subject w8:8 \
+		'x0:memid-move bind:device >/dev/null --pid' w8:8 M8:memoryids_ivshmem)"
+}
+
 test_the_rebalancer_is_no_child_of_the_program_even_if_that_adopts_orphans() {
 	same 'childless 1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 ./static_subject n w8:8)"
 	same 'childless 1:8 3:0 ' "$(rebalanced ./run_subject R memid-run -l 20M hbm,ddr@3 ./static_subject n w8:8)"

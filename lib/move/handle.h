@@ -20,11 +20,15 @@ struct memid_target {
 	struct job *job;
 };
 
-/* @unseen counts the processes of a cgroup that are outside the caller's pid namespace. */
+/*
+ * @unseen counts the processes of a cgroup that are outside the caller's pid namespace.
+ * @need_nothing is set if all those of a job place themselves.
+ */
 struct members {
 	struct process *all;
 	size_t count;
 	size_t unseen;
+	bool need_nothing;
 };
 
 struct memid_target *target_open_job(struct job *job);

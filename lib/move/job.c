@@ -102,38 +102,61 @@ int list_job(struct job *job, struct members *members)
 		if (found[i] == AS_ITS_PARENT && process->pid == job->first.pid && process->start_time == job->first.start_time)
 			found[i] = INSIDE;
 	}
-	for (size_t i = 0; !err && i < younger.count; i++)
-		if (belongs(&younger, found, &younger.all[i]))
-			err = array_append(members->all, members->count, younger.all[i]);
+
+	members->need_nothing = true;
+	for (size_t i = 0; !err && i < younger.count; i++) {
+		struct process *process = &younger.all[i];
+
+		if (!belongs(&younger, found, process))
+			continue;
+		process->places_itself = job->places_itself(process->pid);
+		members->need_nothing &= process->places_itself;
+		err = array_append(members->all, members->count, *process);
+	}
 	free(found);
 	free(younger.all);
 	return err;
 }
 
-/* memid-run's own node policies are MPOL_LOCAL, or have MPOL_F_STATIC_NODES. */
-static bool is_programs_policy(const char *text)
+/* The length of the policy that starts @text, if it can be memid-run's: MPOL_LOCAL, or one with MPOL_F_STATIC_NODES. Or 0. */
+static size_t length_if_ours(const char *text)
 {
 	const char *nodes = strchr(text, ':');
 
 	if (!strncmp(text, "default", strlen("default")) || !strncmp(text, "local", strlen("local")))
-		return false;
-	return !nodes || !memmem(text, (size_t)(nodes - text), STATIC_NODES, strlen(STATIC_NODES));
+		return strcspn(text, " ");
+	if (!nodes || !memmem(text, (size_t)(nodes - text), STATIC_NODES, strlen(STATIC_NODES)))
+		return 0;
+	return (size_t)(nodes - text) + strcspn(nodes, " ");
 }
 
-/* Lists the mappings of the open @process to which it has given no node policy itself. Returns 0, or -1. */
+/*
+ * Lists the mappings of the open @process that follow memid-run's node policy. One without a policy
+ * of its own shows that of the thread, and the first, which is the program's code, is such a one.
+ */
 int list_unbound_mappings(const struct process *process, struct keys *starts)
 {
-	char path[PROC_PATH_SIZE], *line, *rest;
+	char path[PROC_PATH_SIZE], ours[LINES_BUFFER], *line, *text;
 	struct lines lines;
+	size_t len = 0;
 	int err = 0;
 
 	starts->count = 0;
+	if (process->places_itself)
+		return 0;
 	if (lines_open(&lines, target_path(&process->target, "numa_maps", path)))
 		return -1;
 	while (!err && (line = lines_next(&lines))) {
-		uint64_t start = strtoull(line, &rest, 16);
+		uint64_t start = strtoull(line, &text, 16);
 
-		if (*rest && !is_programs_policy(rest + 1))
+		text += strspn(text, " ");
+		if (!len) {
+			len = length_if_ours(text);
+			if (!len)
+				break;
+			memcpy(ours, text, len);
+		}
+		if (length_if_ours(text) == len && !memcmp(text, ours, len))
 			err = array_append(starts->all, starts->count, start);
 	}
 	lines_close(&lines);

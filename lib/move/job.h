@@ -15,12 +15,14 @@ struct keys {
  * @first: the command's process, with its start time
  * @variable: the start of the entry of the environment that names a job, up to the "="
  * @key: the rest of that entry, for this job
+ * @places_itself: tells whether the preload library can do for a process
  * @older: the processes that are known to be older than @first, which need no second look
  */
 struct job {
 	struct process first;
 	const char *variable;
 	const char *key;
+	bool (*places_itself)(pid_t pid);
 	struct keys older;
 };
 

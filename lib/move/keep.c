@@ -12,6 +12,8 @@
 #include "pass.h"
 #include "sharing.h"
 
+#define NO_WORK 0
+
 struct full_id {
 	unsigned int id;
 	int node;
@@ -39,7 +41,7 @@ struct keeper {
 	uint64_t next_limit_pass;
 };
 
-/* Returns 1 with a hash of the processes and their faults in @activity, 0 if the target has ended, or -1. */
+/* Returns 1, 0 if the target has ended, or -1. @activity becomes a hash of the processes and their faults, or NO_WORK. */
 static int look_at_target(const struct memid_target *handle, uint64_t *activity)
 {
 	struct members members;
@@ -54,6 +56,7 @@ static int look_at_target(const struct memid_target *handle, uint64_t *activity)
 		*activity = mix_bits(mix_bits(*activity + (uint64_t)process->pid) + process->faults);
 		alive = 1;
 	}
+	*activity = members.need_nothing ? NO_WORK : *activity | 1;
 	free(members.all);
 	return alive;
 }
@@ -150,7 +153,7 @@ static int keep_if_due(struct keeper *keeper, uint64_t activity, uint64_t room)
 {
 	uint64_t now = nanoseconds(CLOCK_MONOTONIC);
 
-	if (now < keeper->next_limit_pass)
+	if (activity == NO_WORK || now < keeper->next_limit_pass)
 		return 0;
 	if (!memid_rebalancer_is_paused(&keeper->rebalancer, now))
 		return memid_rebalancer_is_due(&keeper->rebalancer, now, activity, room, huge_page_size()) ?

@@ -44,6 +44,20 @@ static int demote_process(struct pass *pass)
 	return 0;
 }
 
+/* No fault lands on a device, so a job's pages on one that its list lacks were put there on purpose. */
+static bool was_put_on_device(const struct pass *pass, const struct run *run)
+{
+	const struct list *list = list_for(pass, run);
+
+	if (!pass->move->handle->job || !id_at(pass->machine, run->place) ||
+	    pass->machine->ids->sources[run->place] != SOURCE_DEVICE)
+		return false;
+	for (unsigned int i = 0; i < list->count; i++)
+		if (list->places[i] == run->place)
+			return false;
+	return true;
+}
+
 /* A run that stays on a listed id because the earlier ones are full is in order. */
 static int promote_run(struct pass *pass, struct run *run)
 {
@@ -79,7 +93,7 @@ static int promote_process(struct pass *pass)
 		struct run *run = &pass->survey.runs[i];
 
 		report->done = min_size(report->done + run->nr * page_size(), report->before.resident);
-		if (!run->is_settled && promote_run(pass, run))
+		if (!run->is_settled && !was_put_on_device(pass, run) && promote_run(pass, run))
 			return -1;
 	}
 	return 0;

@@ -17,6 +17,7 @@
  * @start_time: tells it from a later process with that number; 0 until it is first read
  * @parent: its parent
  * @faults: the page faults of all its threads, as of the latest look
+ * @places_itself: whether its pages are only counted, and never moved
  * @first_run: the index of its first run in the survey
  * @end_run: the index past its last
  * @target: a thread that has its memory. This and the rest are valid while it is open.
@@ -32,6 +33,7 @@ struct process {
 	uint64_t start_time;
 	pid_t parent;
 	uint64_t faults;
+	bool places_itself;
 	size_t first_run;
 	size_t end_run;
 	struct target target;

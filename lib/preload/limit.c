@@ -33,7 +33,7 @@ struct tokens {
  * @lock: guards all changes but removals from @charged. It is taken only inside isolate().
  * @charged: the memory that counts against the limit
  * @tokens: what pays for that
- * @owned: the bytes that those stand for
+ * @owned: the bytes that those stand for, and any that are owed
  * @holds: how many threads have uncharged memory that they may charge again
  * @anchor: the mapping that keeps their locks, or NULL
  * @next_search: the time before which only a large allocation looks for tokens
@@ -147,10 +147,12 @@ static void adopt_tokens(int fd, const struct tokens *tokens)
 		next.syscall(SYS_munmap, share.anchor, page_size());
 	share.anchor = anchor;
 	share.tokens = *tokens;
-	share.owned = tokens->count * token_size();
 }
 
-/* Makes the tokens worth @bytes, or as nearly as the others let it. Any failure leaves them as they were. */
+/*
+ * Makes the tokens worth @bytes, or as nearly as the others let it. A process that has no
+ * descriptor left must still be able to allocate, so it owes them until the next time.
+ */
 static void own(size_t bytes)
 {
 	size_t total = round_up(min_size(bytes, nr_tokens() * token_size()), token_size()) / token_size();
@@ -158,8 +160,10 @@ static void own(size_t bytes)
 	struct tokens tokens = share.tokens;
 	int fd = total == tokens.count ? -1 : open("/dev/zero", O_RDWR | O_CLOEXEC);
 
-	if (fd < 0)
+	if (fd < 0) {
+		share.owned = total * token_size();
 		return;
+	}
 
 	/* Processes that start far apart keep their locks few. */
 	if (!tokens.count)
@@ -170,6 +174,7 @@ static void own(size_t bytes)
 		adopt_tokens(fd, &tokens);
 	close(fd);
 
+	share.owned = share.tokens.count * token_size();
 	if (share.tokens.count < total)
 		share.next_search = start + (nanoseconds(CLOCK_MONOTONIC) - start) * PAUSE_FACTOR;
 }

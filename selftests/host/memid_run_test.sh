@@ -41,7 +41,7 @@ rebalancers_of() {
 	"$RUN" --limit 1G bind:0 "$1" 'grep -lzxFf - /proc/[0-9]*/cmdline 2>/dev/null | grep -vc /$PPID/' <<<"$1" || true
 }
 
-test_a_dynamic_program_gets_a_rebalancer_only_if_it_has_the_note_of_go() {
+test_a_dynamic_program_gets_a_rebalancer_if_it_has_the_note_of_go() {
 	local main='int system(const char *); int main(int argc, char **argv) { return !!system(argv[1]); }'
 
 	cc -x c - -o "$WORK/c" <<<"$main"

@@ -195,7 +195,7 @@ static bool place_faults(const struct options *options, const struct program *pr
 	if (sched_getaffinity(0, sizeof(cpus), cpus.sets))
 		err(EXIT_OURS, "cannot tell which CPUs the program may use");
 
-	has_rebalancer = program->evades_library && needs_rebalancer(options, &lists, &cpus) &&
+	has_rebalancer = (program->evades_library || program->is_wrapper) && needs_rebalancer(options, &lists, &cpus) &&
 			 start_rebalancer(mode == PMBIND_BIND ? strchr(options->policy, ':') + 1 : options->policy,
 					  options->limit);
 	set_node_policy_for(&lists, &cpus, mode);

@@ -112,11 +112,27 @@ static bool gains_privileges(const char *path)
 		(getuid() && getxattr(path, "security.capability", NULL, 0) > 0));
 }
 
-/* Returns the open file, or -1. For a script, @path becomes its interpreter. */
-static int open_executable(char path[PATH_MAX], union head *head)
+static bool is_shell(const char *path)
 {
+	struct stat file, other;
+	const char *shell;
+
+	if (stat(path, &file))
+		return false;
+	while ((shell = getusershell()))
+		if (!stat(shell, &other) && other.st_dev == file.st_dev && other.st_ino == file.st_ino)
+			break;
+	endusershell();
+	return shell;
+}
+
+/* Returns the open file, or -1. For a script, the program's path becomes its interpreter. */
+static int open_executable(struct program *program, union head *head)
+{
+	char *path = program->path;
 	int fd = read_head(path, head);
 
+	program->is_wrapper = !strncmp(head->text, "#!", 2) || is_shell(path);
 	for (int depth = 0; fd >= 0 && depth < SCRIPT_DEPTH && !strncmp(head->text, "#!", 2); depth++) {
 		const char *name = head->text + 2 + strspn(head->text + 2, " \t");
 
@@ -136,7 +152,7 @@ void examine_program(struct program *program, const char *command)
 	*program = (struct program){};
 	if (!find(command, program->path))
 		return;
-	fd = open_executable(program->path, &head);
+	fd = open_executable(program, &head);
 	is_elf = !strncmp(head.text, ELFMAG, SELFMAG);
 
 	if (gains_privileges(program->path)) {

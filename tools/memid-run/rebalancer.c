@@ -42,6 +42,16 @@ static _Noreturn void keep(struct job *job, const char *policy, const struct mem
 	_exit(EXIT_SUCCESS);
 }
 
+static bool places_itself(pid_t pid)
+{
+	char path[sizeof("/proc/-2147483648/exe")];
+	struct program program;
+
+	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	examine_program(&program, path);
+	return !program.evades_library;
+}
+
 static bool adopts_orphans(void)
 {
 	int is_subreaper = 0;
@@ -56,7 +66,8 @@ static bool adopts_orphans(void)
 bool start_rebalancer(const char *policy, size_t limit)
 {
 	struct memid_move_options options = { .flags = MEMID_MOVE_KEEP };
-	struct job job = { .first = { .pid = getpid(), .anchor = -1 }, .variable = ENV_JOB "=", .key = getenv(ENV_JOB) };
+	struct job job = { .first = { .pid = getpid(), .anchor = -1 }, .variable = ENV_JOB "=", .key = getenv(ENV_JOB),
+			   .places_itself = places_itself };
 	bool stays = adopts_orphans();
 	int exec_pipe[2], status = 0;
 	pid_t child;

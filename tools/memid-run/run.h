@@ -12,11 +12,13 @@
  * @path: that file, or a script's interpreter
  * @obstacle: why nothing can be preloaded into it, or NULL
  * @evades_library: whether it allocates behind the preload library's back, and can be moved from outside
+ * @is_wrapper: whether it is a script or a shell, which may well start such a program
  */
 struct program {
 	char path[PATH_MAX];
 	const char *obstacle;
 	bool evades_library;
+	bool is_wrapper;
 };
 
 /* program.c */
