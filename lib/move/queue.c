@@ -107,25 +107,25 @@ static int measure_free(void *context, uint64_t *pages)
  * Renews the budget from what the module calls free, if that is plenty. The module keeps a
  * node's reserve by itself, so the pages that it will move may have half of that at once.
  */
-static void renew_from_plenty(struct queue *queue, const struct run *run)
+static void renew_from_plenty(const struct pass *pass, struct queue *queue, const struct run *run)
 {
 	struct budget *budget = &queue->budget;
-	uint64_t free = 0, wanted;
+	uint64_t free = 0, usual, wanted;
 
 	if (target_has_device(&queue->batch.machine->own))
 		measure_free(&queue->batch, &free);
 	if (free * page_size() < PLENTY_BLOCKS * huge_page_size())
 		return;
 
-	queue->is_bulk = run->kind & RUN_BASE;
-	wanted = max_size(run->nr, queue->is_bulk ? min_size(free / 2, MAX_BATCH / page_size()) : 0);
+	usual = max_size(run->nr, free / CLAIM_SHARE);
+	wanted = min_size(min_size(usual + pass->survey.base_pages, free / 2), MAX_BATCH / page_size());
 	budget->measure = measure_free;
 	budget->context = &queue->batch;
 	budget->claim.never_waits = true;
-	if (budget_spend(budget, node_at(queue->batch.machine, queue->batch.place), wanted) > 0)
+	if (budget_spend(budget, node_at(queue->batch.machine, queue->batch.place), wanted) > 0) {
 		budget->left += wanted;
-	else
-		queue->is_bulk = false;
+		queue->unguarded = usual;
+	}
 	budget->measure = NULL;
 	budget->context = NULL;
 	budget->claim.never_waits = false;
@@ -133,7 +133,7 @@ static void renew_from_plenty(struct queue *queue, const struct run *run)
 
 static bool is_within_budget(const struct queue *queue, const struct run *run)
 {
-	return queue->budget.left >= run->nr && (!queue->is_bulk || (run->kind & RUN_BASE));
+	return queue->budget.left >= run->nr && (queue->unguarded >= run->nr || (run->kind & RUN_BASE));
 }
 
 /* The target's own cache is no room, or a file that is larger than the node would push itself out. */
@@ -144,9 +144,10 @@ static int spend_budget(struct pass *pass, struct queue *queue, const struct run
 
 	if (!is_within_budget(queue, run)) {
 		queue->budget.left = 0;
-		queue->is_bulk = false;
-		renew_from_plenty(queue, run);
+		queue->unguarded = UINT64_MAX;
+		renew_from_plenty(pass, queue, run);
 	}
+	queue->unguarded -= run->kind & RUN_BASE ? 0 : nr;
 	queue->budget.may_drain = true;
 	queue->budget.kept_cache = pass->survey.cache[place];
 	fits = budget_spend(&queue->budget, node, nr);

@@ -11,7 +11,7 @@
  * struct queue - the runs that wait to go to one id
  * @batch: the runs
  * @budget: the room for them, on a whole node
- * @is_bulk: whether that is only for pages that the module moves
+ * @unguarded: how much of that may still go to runs that are not RUN_BASE
  * @assumed_room: in a dry run, the pages that are taken to fit
  * @assumed_hugetlb: in a dry run, the pages that have been taken from the pool of hugetlb
  * @is_full: whether the id has run out of room. It stays so for the pass.
@@ -19,7 +19,7 @@
 struct queue {
 	struct batch batch;
 	struct budget budget;
-	bool is_bulk;
+	uint64_t unguarded;
 	uint64_t assumed_room;
 	uint64_t assumed_hugetlb;
 	bool is_full;

@@ -219,6 +219,8 @@ void survey_count(struct survey *survey, const struct machine *machine, const st
 	survey->pages[index] += (uint64_t)pages;
 	if (run->kind & RUN_CACHE)
 		survey->cache[index] += (uint64_t)pages;
+	if (run->kind & RUN_BASE)
+		survey->base_pages += (uint64_t)pages;
 }
 
 static int add_members(struct surveyor *surveyor)

@@ -45,6 +45,7 @@ struct run {
  * @nr_runs: how many
  * @pages: for each id, how many it holds; and after those, how many are on no known id
  * @cache: the part of each that is RUN_CACHE
+ * @base_pages: how many pages are RUN_BASE
  * @nr_processes: how many were surveyed
  * @nr_denied: how many the caller has no rights over
  * @denied: one of those, or 0 if it has no number here
@@ -56,6 +57,7 @@ struct survey {
 	size_t nr_runs;
 	uint64_t *pages;
 	uint64_t *cache;
+	uint64_t base_pages;
 	size_t nr_processes;
 	size_t nr_denied;
 	pid_t denied;

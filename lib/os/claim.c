@@ -15,9 +15,6 @@
 #include "../base/util.h"
 #include "claim.h"
 
-/* Programs that claim nothing use the memory too, so take only this share at a time. */
-#define SHARE		16
-
 #define SLOT_SHIFT	32
 #define NR_SLOTS	((uint64_t)1 << 30)
 #define MAX_LOCKS	4096
@@ -111,7 +108,7 @@ int claim_take(struct claim *claim, const struct supply *supply, size_t least, s
 		if (supply->measure(supply->context, &available))
 			return -1;
 		if (available >= claim->others + least) {
-			set_claim(claim, max_size(least, min_size(wanted, (available - claim->others) / SHARE)));
+			set_claim(claim, max_size(least, min_size(wanted, (available - claim->others) / CLAIM_SHARE)));
 			return 0;
 		}
 
@@ -124,7 +121,7 @@ int claim_take(struct claim *claim, const struct supply *supply, size_t least, s
 		}
 		if (stalls == PATIENCE)
 			distrust_until = now().tv_sec + DISTRUST_S;
-		wanted = max_size(least, min_size(wanted, available / SHARE));
+		wanted = max_size(least, min_size(wanted, available / CLAIM_SHARE));
 		usleep((useconds_t)random_below(FIRST_PAUSE_US << min_size(pauses, DOUBLINGS)));
 	}
 }

@@ -7,6 +7,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* Programs that claim nothing use the memory too, so take only this share at a time. */
+#define CLAIM_SHARE 16
+
 /**
  * struct claim - pages that a caller is about to take, as others see it. All zeroes is none.
  * @never_waits: set to go without where other claims are in the way
