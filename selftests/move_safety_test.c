@@ -11,7 +11,7 @@
 #define LEN	(4 * MIB)
 
 /* More than one batch. */
-#define LONG	(32 * MIB)
+#define LONG	(80 * MIB)
 
 /* It keeps its name, by which busybox picks the command. */
 #define SETUID_PROGRAM "/tmp/sleep"
@@ -180,7 +180,7 @@ TEST_F(safety, a_target_that_exits_execs_unmaps_or_forks_in_mid_move_loses_nothi
 
 	subject = start_subject(BIG_NODE, LONG, MADV_NOHUGEPAGE);
 	EXPECT_EQ(0, move_with(&subject, run_plain_program, &self->report));
-	EXPECT_LT(self->report.after.resident, LONG / 2);
+	EXPECT_LT(self->report.after.resident, 4 * LEN);
 	EXPECT_EQ(0, waitpid(subject.pid, NULL, WNOHANG));
 
 	subject = start_subject(BIG_NODE, LONG, MADV_NOHUGEPAGE);

@@ -289,10 +289,23 @@ static size_t sampled_mib(char *addr, size_t len, int node)
 	return count;
 }
 
-/* As a program with a model does: maps a disk, reads it all, and computes until @least lies on node 1. */
-static void map_disk(size_t len, size_t least)
+/* A file of tmpfs that has a policy for node 2, which this process has not seen being set. */
+static int bound_file(size_t len)
 {
-	char *addr = page_of(mmap(NULL, len, PROT_READ, MAP_SHARED, open_or_die(getenv("MEMORYIDS_CACHE_DEVICE"), O_RDONLY), 0));
+	int fd = memfd_create("bound", 0);
+	pid_t child = ftruncate(fd, (off_t)len) ? -1 : fork();
+
+	if (!child) {
+		set_node(page_of(mmap(NULL, len, RW, MAP_SHARED, fd, 0)), len, BIG_NODE);
+		_exit(0);
+	}
+	return exit_status(child) ? -1 : fd;
+}
+
+/* As a program with a model does: maps a file, reads it all, and computes until @least lies on node 1. */
+static void map_file(int fd, size_t len, size_t least)
+{
+	char *addr = page_of(mmap(NULL, len, PROT_READ, MAP_SHARED, fd, 0));
 	clock_t end = clock() + 60 * CLOCKS_PER_SEC;
 
 	for (size_t at = 0; at < len; at += PAGE)
@@ -420,7 +433,8 @@ int main(int argc, char **argv)
 			grow(last, len);
 			break;
 		case 'F':
-			map_disk(len, strtoul(rest + 1, NULL, 10) * MIB);
+			map_file(*rest ? open_or_die(getenv("MEMORYIDS_CACHE_DEVICE"), O_RDONLY) : bound_file(len), len,
+				 *rest ? strtoul(rest + 1, NULL, 10) * MIB : 0);
 			break;
 		case 'h':
 			regrow_heaps(rest + 1);

@@ -233,6 +233,10 @@ test_a_mapped_file_that_was_cached_elsewhere_comes_to_the_hbm_and_does_not_push_
 	matches "1:$(about $room) of 300 " "$(under hbm,ddr ./run_subject F300:$((room - 8)))"
 }
 
+test_but_a_file_of_tmpfs_with_a_node_policy_stays_where_that_says() {
+	same '1:0 of 32 ' "$(under hbm,ddr ./run_subject F32)"
+}
+
 test_but_an_array_that_the_program_has_put_elsewhere_stays_there() {
 	same '0 ' "$(under hbm,ddr ./run_subject L32:elsewhere)"
 }

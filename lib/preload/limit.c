@@ -35,7 +35,7 @@ struct tokens {
  * @tokens: what pays for that
  * @owned: the bytes that those stand for, and any that are owed
  * @holds: how many threads have uncharged memory that they may charge again
- * @anchor: the mapping that keeps their locks, or NULL
+ * @anchor: the mapping that keeps the locks of @tokens, or NULL
  * @next_search: the time before which only a large allocation looks for tokens
  */
 struct share {

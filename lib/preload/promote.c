@@ -194,16 +194,17 @@ void watch_allocation(const struct list *list, struct span span)
 	watch(&watched, list, span);
 }
 
-/* For a new mapping of a file. Keeps errno. */
+/* For a new mapping of a file. One of tmpfs may come with a node policy that someone has given it. Keeps errno. */
 void watch_file(struct span span)
 {
-	int code = errno;
+	int code = errno, mode = MPOL_DEFAULT;
 
 	if (span.len < WORTH_WATCHING || settings.lazy || settings.min_size)
 		return;
 	self.in_library = true;
 	ranges_add(&files, span.addr, span.len, SIZE_MAX);
-	watch(&watched_files, list_of_cpu(&settings.lists, sched_getcpu()), span);
+	if (!get_mempolicy(&mode, NULL, 0, span.addr, MPOL_F_ADDR) && mode == MPOL_DEFAULT)
+		watch(&watched_files, list_of_cpu(&settings.lists, sched_getcpu()), span);
 	self.in_library = false;
 	errno = code;
 }
