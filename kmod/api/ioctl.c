@@ -9,10 +9,12 @@
 #include <linux/uaccess.h>
 
 #include "../binding/binding.h"
+#include "../include/accessed.h"
 #include "../mm/scan.h"
 #include "../place/place.h"
 #include "../place/query.h"
 #include "../place/rebalance.h"
+#include "../place/sample.h"
 #include "../source/node.h"
 #include "../source/source.h"
 #include "api.h"
@@ -23,6 +25,9 @@
 #define MOVING_FLAGS	(PMBIND_F_MOVE | PMBIND_F_MOVE_ALL)
 #define OUTSIDE_FLAGS	(MOVING_FLAGS | PMBIND_F_STRICT | PMBIND_F_NO_SPLIT)
 
+#define WINDOW_FLAGS	(MEMORYIDS_SAMPLE_F_CLEAR | MEMORYIDS_SAMPLE_F_READ)
+#define ORDER_FLAGS	(MEMORYIDS_SAMPLE_F_READ | MEMORYIDS_SAMPLE_F_ORDERS)
+
 union any_args {
 	struct pmbind_args pmbind;
 	struct memoryids_where_args where;
@@ -31,6 +36,8 @@ union any_args {
 	struct memoryids_advice_args advice;
 	struct memoryids_room_args room;
 	struct memoryids_features_args features;
+	struct memoryids_sample_args sample;
+	struct memoryids_defer_args defer;
 };
 
 static int memid_check_range(u64 addr, u64 len, unsigned long *start, unsigned long *end)
@@ -269,11 +276,34 @@ static int memid_ioctl_get_room(struct memid_target *target, union any_args *any
 	return 0;
 }
 
+static int memid_ioctl_sample(struct memid_target *target, union any_args *any)
+{
+	struct memoryids_sample_args *args = &any->sample;
+
+	if (!MEMID_SAMPLES_ACCESSES)
+		return -EOPNOTSUPP;
+	if (!args->flags || !args->nr_probes ||
+	    ((args->flags & ~WINDOW_FLAGS) && args->flags != ORDER_FLAGS))
+		return -EINVAL;
+	if (args->window > (args->flags == WINDOW_FLAGS ? MEMORYIDS_MAX_WINDOW : 0))
+		return -EINVAL;
+	return args->nr_probes > MEMORYIDS_MAX_PROBES ? -E2BIG : memid_sample(target, args);
+}
+
+static int memid_ioctl_defer_balancing(struct memid_target *target, union any_args *any)
+{
+	if (any->defer.flags)
+		return -EINVAL;
+	memid_target_defer_balancing(target, MEMORYIDS_DEFER_SECONDS * HZ);
+	return 0;
+}
+
 static u32 instance __ro_after_init;
 
 static int memid_ioctl_get_features(struct memid_target *target, union any_args *any)
 {
 	any->features.features = MEMORYIDS_FEATURE_OTHER_PROCESSES |
+		(MEMID_SAMPLES_ACCESSES ? MEMORYIDS_FEATURE_SAMPLING : 0) |
 		(MEMID_MOVES_HUGE_PAGES ? MEMORYIDS_FEATURE_MOVES_HUGE_PAGES : 0) |
 		(MEMID_FREES_SWAP_CACHE ? MEMORYIDS_FEATURE_SWAP_CACHE_TO_DEVICE : 0) |
 		(IS_ENABLED(CONFIG_DEVICE_PRIVATE) ? MEMORYIDS_FEATURE_NONCOHERENT_POOLS : 0);
@@ -303,13 +333,26 @@ static const struct command {
 	{ MEMORYIDS_IOC_GET_FEATURES, memid_ioctl_get_features,
 	  sizeof(struct memoryids_features_args),
 	  offsetofend(struct memoryids_features_args, features) },
+	{ MEMORYIDS_IOC_SAMPLE, memid_ioctl_sample, sizeof(struct memoryids_sample_args),
+	  offsetofend(struct memoryids_sample_args, process) },
+	{ MEMORYIDS_IOC_DEFER_BALANCING, memid_ioctl_defer_balancing,
+	  sizeof(struct memoryids_defer_args), offsetofend(struct memoryids_defer_args, process) },
 };
 
 static struct memid_process memid_process_named(unsigned int number, const union any_args *args)
 {
-	if (number == MEMORYIDS_IOC_PMBIND)
+	switch (number) {
+	case MEMORYIDS_IOC_PMBIND:
 		return args->pmbind.process;
-	return number == MEMORYIDS_IOC_WHERE ? args->where.process : (struct memid_process){};
+	case MEMORYIDS_IOC_WHERE:
+		return args->where.process;
+	case MEMORYIDS_IOC_SAMPLE:
+		return args->sample.process;
+	case MEMORYIDS_IOC_DEFER_BALANCING:
+		return args->defer.process;
+	default:
+		return (struct memid_process){};
+	}
 }
 
 static int memid_ioctl_run(const struct command *command, union any_args *args)

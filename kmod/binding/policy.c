@@ -9,7 +9,8 @@
 
 static int memid_policy_check_mode(u32 mode, u32 nr_ids)
 {
-	if (mode > PMBIND_INTERLEAVE || (mode == PMBIND_DEFAULT ? nr_ids : !nr_ids))
+	if ((mode > PMBIND_INTERLEAVE && mode != PMBIND_HOT) ||
+	    (mode == PMBIND_DEFAULT ? nr_ids : !nr_ids))
 		return -EINVAL;
 	return nr_ids > PMBIND_MAX_IDS ? -E2BIG : 0;
 }
@@ -65,7 +66,7 @@ struct memid_policy *memid_policy_from_user(const struct memid_target *target, u
 		return ERR_PTR(-ENOMEM);
 	refcount_set(&policy->refs, 1);
 	policy->mode = mode;
-	policy->keep = keep;
+	policy->keep = keep && mode != PMBIND_HOT;
 	policy->nr_ids = nr_ids;
 
 	err = memid_policy_read_ids(policy, ids) ?: memid_policy_check_ids(target, policy);

@@ -4,40 +4,55 @@
  * swapped out, being migrated or on a device that CPUs cannot reach, sees into an
  * unreadable mapping, or answers for a huge page in one step.
  *
- * It only reads, and holds no page, so an answer may be stale at once. mmap_lock
+ * This file only reads, and holds no page, so an answer may be stale at once. mmap_lock
  * keeps the upper tables of a mapped address from being freed, and RCU the PTE table.
  * None of this is for hugetlb mappings, whose tables follow other rules.
  */
 #include "pagewalk.h"
 
 /*
- * Reads the PMD entry for @addr. *@span receives the size of the address range for which the
- * answer holds, or 0 for a PUD leaf, which only a driver maps.
+ * Returns the PMD entry for @addr, or NULL if it has no table. *@span receives the size of the
+ * address range for which the answer holds, or 0 for a PUD leaf, which only a driver maps.
  */
-static pmd_t memid_read_pmd_span(struct mm_struct *mm, unsigned long addr, unsigned long *span)
+static pmd_t *memid_find_pmd_span(struct mm_struct *mm, unsigned long addr, unsigned long *span)
 {
 	pgd_t *pgd = pgd_offset(mm, addr);
+	pud_t *entry, pud;
 	p4d_t *p4d;
-	pud_t pud;
 
 	*span = P4D_SIZE;
 	if (!pgd_present(READ_ONCE(*pgd)))
-		return __pmd(0);
+		return NULL;
 	p4d = p4d_offset(pgd, addr);
 	if (!p4d_present(READ_ONCE(*p4d)))
-		return __pmd(0);
+		return NULL;
 
 	*span = PUD_SIZE;
-	pud = READ_ONCE(*pud_offset(p4d, addr));
+	entry = pud_offset(p4d, addr);
+	pud = READ_ONCE(*entry);
 	if (!pud_present(pud))
-		return __pmd(0);
+		return NULL;
 	if (pud_leaf(pud)) {
 		*span = 0;
-		return __pmd(0);
+		return NULL;
 	}
 
 	*span = PMD_SIZE;
-	return READ_ONCE(*pmd_offset(&pud, addr));
+	return pmd_offset(entry, addr);
+}
+
+pmd_t *memid_find_pmd(struct mm_struct *mm, unsigned long addr)
+{
+	unsigned long span;
+
+	return memid_find_pmd_span(mm, addr, &span);
+}
+
+static pmd_t memid_read_pmd_span(struct mm_struct *mm, unsigned long addr, unsigned long *span)
+{
+	pmd_t *entry = memid_find_pmd_span(mm, addr, span);
+
+	return entry ? READ_ONCE(*entry) : __pmd(0);
 }
 
 static pmd_t memid_read_pmd(struct mm_struct *mm, unsigned long addr)

@@ -4,6 +4,7 @@
 
 #include "scan.h"
 
+pmd_t *memid_find_pmd(struct mm_struct *mm, unsigned long addr);
 bool memid_read_entries(struct memid_scan *scan);
 unsigned int memid_find_frames(struct mm_struct *mm, unsigned long *addr, unsigned long end,
 			       unsigned long first_pfn, unsigned long nr_pages);

@@ -137,3 +137,11 @@ unsigned long memid_target_faults(const struct memid_target *target)
 	rcu_read_unlock();
 	return faults;
 }
+
+/* The scanner reads this time without a lock too. */
+void memid_target_defer_balancing(const struct memid_target *target, unsigned long delay)
+{
+#ifdef CONFIG_NUMA_BALANCING
+	WRITE_ONCE(target->mm->numa_next_scan, jiffies + delay);
+#endif
+}

@@ -29,6 +29,7 @@ void memid_target_put(struct memid_target *target);
 bool memid_target_allows(const struct memid_target *target, const struct memid *id);
 int memid_target_node(const struct memid_target *target);
 unsigned long memid_target_faults(const struct memid_target *target);
+void memid_target_defer_balancing(const struct memid_target *target, unsigned long delay);
 
 /* Whether @target may have pages of @id now. */
 static inline bool memid_target_can_use(const struct memid_target *target, const struct memid *id)

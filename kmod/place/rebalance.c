@@ -144,7 +144,7 @@ int memid_rebalance(struct memid_target *target, u64 *moved)
 		return -ENOENT;
 
 	while (!err && memid_binding_find(target, binding.end, &binding)) {
-		found |= binding.policy->keep;
+		found |= binding.policy->keep || binding.policy->mode == PMBIND_HOT;
 		if (binding.policy->keep)
 			err = memid_rebalance_binding(&round, &binding, moved);
 		memid_policy_put(binding.policy);

@@ -92,6 +92,21 @@ SIZE(memoryids_features_args, 24);
 FIELD(memoryids_features_args, features, 8, 8);
 FIELD(memoryids_features_args, instance, 16, 4);
 
+SIZE(memid_probe, 16);
+FIELD(memid_probe, nr, 8, 4);
+FIELD(memid_probe, stride, 12, 4);
+
+SIZE(memoryids_sample_args, 48);
+FIELD(memoryids_sample_args, probes, 8, 8);
+FIELD(memoryids_sample_args, results, 16, 8);
+FIELD(memoryids_sample_args, nr_probes, 24, 4);
+FIELD(memoryids_sample_args, window, 28, 4);
+FIELD(memoryids_sample_args, elapsed, 32, 8);
+FIELD(memoryids_sample_args, process, 40, 8);
+
+SIZE(memoryids_defer_args, 16);
+FIELD(memoryids_defer_args, process, 8, 8);
+
 VALUE(PMBIND_DEFAULT, 0);
 VALUE(PMBIND_PREFERRED, 1);
 VALUE(PMBIND_BIND, 2);
@@ -159,6 +174,10 @@ VALUE(MEMORYIDS_IOC_GET_ADVICE, 0xbb04);
 VALUE(MEMORYIDS_IOC_GET_ROOM, 0xbb05);
 VALUE(MEMORYIDS_ROOM_F_DRAIN, 0x1);
 VALUE(MEMORYIDS_IOC_GET_FEATURES, 0xbb06);
+VALUE(MEMORYIDS_IOC_SAMPLE, 0xbb07);
+VALUE(MEMORYIDS_IOC_DEFER_BALANCING, 0xbb08);
+VALUE(MEMORYIDS_FEATURE_SAMPLING, 0x10);
+VALUE(PMBIND_HOT, 64);
 
 #if __STDC_HOSTED__
 #include <memoryids.h>

@@ -20,6 +20,12 @@
 #define PMBIND_BIND		2	/* the ids in order, and nothing else */
 #define PMBIND_INTERLEAVE	3	/* stripes of one huge page, by address */
 
+/*
+ * As PMBIND_PREFERRED, and the library's rebalancer then ranks the pages by use. The module
+ * only records the mode, and drops PMBIND_F_KEEP from it. mbind(2) has no such number.
+ */
+#define PMBIND_HOT		64
+
 /* Flags. The low byte is kept for those of mbind(2). */
 #define PMBIND_F_STRICT		0x00001U	/* EIO if a resident page is off the list */
 #define PMBIND_F_MOVE		0x00002U	/* place resident pages now */
@@ -267,7 +273,8 @@ struct memoryids_binding_args {
  * makes this call every second or so from a thread that does nothing else. It
  * moves the private anonymous pages of the marked bindings, as PMBIND_F_MOVE
  * would, where something has changed and a pass is due. ENOENT means that no
- * binding is marked, or that the process has no other threads left but rebalancers.
+ * binding is marked or has the mode PMBIND_HOT, or that the process has no other
+ * threads left but rebalancers.
  *
  * MEMORYIDS_KEEP_F_REGISTER registers the calling thread as a rebalancer, and moves
  * nothing. It fails with ENOSPC if the process has 32 live ones already.
@@ -322,11 +329,83 @@ struct memoryids_room_args {
 	__aligned_u64 free;
 };
 
+/**
+ * struct memid_probe - evenly spaced pages, within what one huge page would map
+ * @addr: the first, page-aligned
+ * @nr: how many, at least 1
+ * @stride: the distance between them in pages, at least 1
+ */
+struct memid_probe {
+	__aligned_u64 addr;
+	__u32 nr;
+	__u32 stride;
+};
+
+#define MEMORYIDS_SAMPLE_F_CLEAR	0x1U	/* clear the accessed bits, and flush the TLBs */
+#define MEMORYIDS_SAMPLE_F_READ		0x2U	/* then read them */
+#define MEMORYIDS_SAMPLE_F_ORDERS	0x4U	/* with MEMORYIDS_SAMPLE_F_READ alone: see below */
+
+#define MEMORYIDS_MAX_PROBES		1024	/* in one call; more is E2BIG */
+#define MEMORYIDS_MAX_PROBED_PAGES	65536	/* likewise */
+#define MEMORYIDS_MAX_WINDOW		2000000	/* nanoseconds; a longer one takes two calls */
+
+/* The result for one page. */
+#define MEMID_SAMPLE_ACCESSED	0x80U	/* read or written since its bit was cleared */
+#define MEMID_SAMPLE_HUGE	0x40U	/* that bit stands for a whole huge page */
+#define MEMID_SAMPLE_ORDER_MASK	0x1fU	/* else, with MEMORYIDS_SAMPLE_F_ORDERS, its folio's */
+
+/**
+ * struct memoryids_sample_args - the argument of MEMORYIDS_IOC_SAMPLE
+ * @size: sizeof(struct memoryids_sample_args)
+ * @flags: MEMORYIDS_SAMPLE_F_* flags, at least one
+ * @probes: pointer to struct memid_probe[@nr_probes]
+ * @results: for reading, pointer to a __u8 for each page of each probe, in their order
+ * @nr_probes: at least 1
+ * @window: the nanoseconds to wait between clearing and reading; otherwise zero
+ * @elapsed: out: the nanoseconds from the middle of the one to the middle of the other
+ * @process: whose pages they are
+ *
+ * It faults nothing in, and reclaim still learns of each access whose bit is cleared.
+ * The result is 0 for a page that is not present, is in another mapping than the first
+ * of its probe, or is of hugetlb, DAX or a driver's mapping. Only accesses through the
+ * process's own page tables show, and none by a device or a guest.
+ */
+struct memoryids_sample_args {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 probes;
+	__aligned_u64 results;
+	__u32 nr_probes;
+	__u32 window;
+	__aligned_u64 elapsed;
+	struct memid_process process;
+};
+
+#define MEMORYIDS_DEFER_SECONDS		64
+
+/**
+ * struct memoryids_defer_args - the argument of MEMORYIDS_IOC_DEFER_BALANCING
+ * @size: sizeof(struct memoryids_defer_args)
+ * @flags: zero
+ * @process: the process
+ *
+ * Puts off NUMA balancing's next scan of the process until MEMORYIDS_DEFER_SECONDS from now.
+ * Balancing takes each page that is used to the node of its CPU, and so out of the HBM. A
+ * node policy keeps it away, but only a process itself can set one. The kernel may bring
+ * the scan forward again, as when a process with one thread forks.
+ */
+struct memoryids_defer_args {
+	__u32 size;
+	__u32 flags;
+	struct memid_process process;
+};
+
 /* What the module can do on the kernel that it was built for. */
 #define MEMORYIDS_FEATURE_MOVES_HUGE_PAGES	0x1ULL	/* without splitting them */
 #define MEMORYIDS_FEATURE_SWAP_CACHE_TO_DEVICE	0x2ULL	/* no PMBIND_LEFT_SWAP_CACHE */
 #define MEMORYIDS_FEATURE_NONCOHERENT_POOLS	0x4ULL	/* CONFIG_DEVICE_PRIVATE */
 #define MEMORYIDS_FEATURE_OTHER_PROCESSES	0x8ULL	/* struct memid_process */
+#define MEMORYIDS_FEATURE_SAMPLING		0x10ULL	/* MEMORYIDS_IOC_SAMPLE and PMBIND_HOT */
 
 /**
  * struct memoryids_features_args - the argument of MEMORYIDS_IOC_GET_FEATURES
@@ -353,5 +432,7 @@ struct memoryids_features_args {
 #define MEMORYIDS_IOC_GET_ADVICE	_IO(MEMORYIDS_IOC_TYPE, 0x04)
 #define MEMORYIDS_IOC_GET_ROOM		_IO(MEMORYIDS_IOC_TYPE, 0x05)
 #define MEMORYIDS_IOC_GET_FEATURES	_IO(MEMORYIDS_IOC_TYPE, 0x06)
+#define MEMORYIDS_IOC_SAMPLE		_IO(MEMORYIDS_IOC_TYPE, 0x07)
+#define MEMORYIDS_IOC_DEFER_BALANCING	_IO(MEMORYIDS_IOC_TYPE, 0x08)
 
 #endif /* _UAPI_LINUX_MEMORYIDS_H */
