@@ -26,7 +26,7 @@ COMPILE = $(CC) $(BASE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 objects_of = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 
 CORE_OBJECTS := $(call objects_of,$(foreach layer,base os ids query bind,lib/$(layer)/*.c))
-MAIN_OBJECTS := $(CORE_OBJECTS) $(call objects_of,lib/move/*.c lib/vm/*.c lib/alloc/*.c)
+MAIN_OBJECTS := $(CORE_OBJECTS) $(call objects_of,lib/heat/*.c lib/move/*.c lib/vm/*.c lib/alloc/*.c)
 LIB_OBJECTS := $(MAIN_OBJECTS) $(call objects_of,lib/plan/*.c lib/rings/*.c)
 LIB_HEADERS := $(patsubst lib/include/%,%,$(wildcard lib/include/*.h* lib/include/*/*.h*))
 SHARED := $(O)/libmemoryids.so.$(VERSION)

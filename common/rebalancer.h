@@ -36,6 +36,13 @@
 #define MEMID_BUSY_FACTOR	20
 #define MEMID_IDLE_FACTOR	400
 
+/*
+ * Under the mode hot, moves average at most this many bytes a second. After a pass that finds
+ * next to nothing, and with no sign of change, the pause is this multiple of its cost.
+ */
+#define MEMID_HOT_RATE		(256ULL << 20)
+#define MEMID_HOT_FACTOR	200
+
 /**
  * struct memid_rebalancer - what is remembered between passes. With zeroes, a pass is due.
  * @next_pass: the time before which none may begin
@@ -63,6 +70,8 @@ struct memid_rebalancer {
  * @moved: those that it moved
  * @score: the sum, over the pages on listed ids, of how early in their list they lie
  * @cpu_time: what it took
+ * @promoted: the pages that it moved up by heat
+ * @bounced: those of them that had been moved only a while before
  * @has_skipped: whether it left pages that are likely to be movable soon
  * @misses_changes: whether pages can change without a change in @activity
  * @has_new_full_ids: whether the ids that it found full are others than before
@@ -73,6 +82,8 @@ struct memid_pass {
 	__u64 moved;
 	__u64 score;
 	__u64 cpu_time;
+	__u64 promoted;
+	__u64 bounced;
 	bool has_skipped;
 	bool misses_changes;
 	bool has_new_full_ids;
@@ -112,6 +123,14 @@ static inline __u64 memid_rebalancer_note_cost(struct memid_rebalancer *state,
 	return state->scan_cost * MEMID_BUSY_FACTOR;
 }
 
+static inline void memid_rebalancer_back_off(struct memid_rebalancer *state)
+{
+	if (2 * state->backoff > MEMID_MAX_BACKOFF)
+		state->backoff = MEMID_MAX_BACKOFF;
+	else
+		state->backoff = memid_greater(2 * state->backoff, MEMID_MIN_BACKOFF);
+}
+
 /* Returns the pause that the gain of @pass calls for. */
 static inline __u64 memid_rebalancer_note_gain(struct memid_rebalancer *state,
 					       const struct memid_pass *pass)
@@ -124,10 +143,8 @@ static inline __u64 memid_rebalancer_note_gain(struct memid_rebalancer *state,
 
 	if (pass->score > state->score)
 		state->backoff = 0;
-	else if (2 * state->backoff > MEMID_MAX_BACKOFF)
-		state->backoff = MEMID_MAX_BACKOFF;
 	else
-		state->backoff = memid_greater(2 * state->backoff, MEMID_MIN_BACKOFF);
+		memid_rebalancer_back_off(state);
 	state->score = memid_greater(state->score, pass->score);
 	return state->backoff;
 }
@@ -150,6 +167,31 @@ static inline void memid_rebalancer_note_pass(struct memid_rebalancer *state, __
 	/* The room that was read before has been used, or is that of other ids. */
 	if (pass->moved || pass->has_new_full_ids)
 		state->room = 0;
+}
+
+/*
+ * The same for a pass by heat, over pages of @page_size. Heat changes without a sign, so another
+ * is always due in the end. It has gained nothing if most of what it promoted had only just moved.
+ */
+static inline void memid_rebalancer_note_hot_pass(struct memid_rebalancer *state, __u64 now,
+						  const struct memid_pass *pass, __u64 page_size)
+{
+	bool has_moved = pass->moved > pass->nr_pages / MEMID_SCAN_ONLY_SHARE;
+	__u64 pause = memid_greater(memid_rebalancer_note_cost(state, pass),
+				    pass->moved * (MEMID_SECOND / (MEMID_HOT_RATE / page_size)));
+
+	if (has_moved && 2 * pass->bounced > pass->promoted) {
+		memid_rebalancer_back_off(state);
+		pause = memid_greater(pause, state->backoff);
+	} else if (has_moved) {
+		state->backoff /= 2;
+	}
+
+	state->next_pass = now + memid_greater(pause, MEMID_SECOND / 2);
+	state->deadline = now;
+	if (!has_moved)
+		state->deadline += memid_greater(state->scan_cost * MEMID_HOT_FACTOR, MEMID_SECOND);
+	state->activity = pass->activity;
 }
 
 #endif

@@ -148,7 +148,8 @@ static void *write_counts(void *argument)
 
 	while (!stopping) {
 		struct slot *slot = &slots[roll(turn, NR_SLOTS)];
-		size_t first = roll(turn, SLOT_PAGES - 64);
+		/* Some pages are far hotter than others, for the mode hot to find. */
+		size_t first = roll(turn, roll(turn, 2) ? SLOT_PAGES - 64 : 64);
 
 		pthread_rwlock_rdlock(&slot->lock);
 		for (size_t page = first; page < first + 64; page++) {
@@ -181,7 +182,7 @@ static unsigned int pick_flags(struct turn *turn)
 /* Never PMBIND_BIND, whose node policy would rightly have a writer killed on a full node. */
 static void bind_by_library(struct turn *turn)
 {
-	static const int modes[] = { PMBIND_PREFERRED, PMBIND_PREFERRED, PMBIND_INTERLEAVE };
+	static const int modes[] = { PMBIND_PREFERRED, PMBIND_HOT, PMBIND_INTERLEAVE };
 	struct memid_policy policy = { .mode = PICK(turn, modes) };
 	struct memid_report report;
 	uint64_t ids[4], counted = 0;
@@ -244,6 +245,18 @@ static void pass_junk(struct turn *turn)
 	for (size_t spoilt = 1 + roll(turn, 3); spoilt; spoilt--)
 		args.words[roll(turn, nr_words)] = PICK(turn, junk);
 	call(command, &args);
+}
+
+/* Clears and reads accessed bits in a block, which may be anything by now. */
+static void sample(struct turn *turn)
+{
+	uint8_t results[SLOT_PAGES];
+	struct memid_probe probe = { (uintptr_t)turn->addr, 1 + roll(turn, PAGES(HUGE_PAGE - (uintptr_t)turn->addr % HUGE_PAGE)), 1 };
+	struct memoryids_sample_args args = { sizeof(args), MEMORYIDS_SAMPLE_F_CLEAR | MEMORYIDS_SAMPLE_F_READ, (uintptr_t)&probe,
+					      (uintptr_t)results, 1, roll(turn, MEMORYIDS_MAX_WINDOW / 4) };
+
+	if (call(MEMORYIDS_IOC_SAMPLE, &args))
+		die("cannot sample");
 }
 
 static void ask(struct turn *turn)
@@ -335,17 +348,16 @@ static void fork_and_check(struct turn *turn)
 		die("a child failed");
 }
 
-/* A child of its own moves this whole process, now and then under a limit, and may be killed at it. */
-static void move_from_outside(struct turn *turn)
+/* Starts a child that moves this whole process, now and then under a limit. */
+static pid_t start_mover(struct turn *turn, const char *mode, char *option)
 {
 	char name[] = "memid-move", policy[32], pid[32], *limit = roll(turn, 2) ? "--limit=4M" : NULL;
-	char *const argv[] = { name, policy, pid, limit, NULL };
+	char *const argv[] = { name, policy, pid, option, limit, NULL };
 	posix_spawn_file_actions_t quiet;
 	size_t first = roll(turn, NR_IDS - 1);
 	pid_t mover;
-	int status;
 
-	snprintf(policy, sizeof(policy), "%zu,%zu", first, roll(turn, NR_IDS - 1));
+	snprintf(policy, sizeof(policy), "%s:%zu,%zu", mode, first, roll(turn, NR_IDS - 1));
 	snprintf(pid, sizeof(pid), "--pid=%d", getpid());
 	posix_spawn_file_actions_init(&quiet);
 	posix_spawn_file_actions_addopen(&quiet, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
@@ -353,14 +365,40 @@ static void move_from_outside(struct turn *turn)
 	if (posix_spawnp(&mover, *argv, &quiet, NULL, argv, environ))
 		die("cannot run memid-move");
 	posix_spawn_file_actions_destroy(&quiet);
+	return mover;
+}
+
+static void await_mover(pid_t mover)
+{
+	int status = exit_status(mover);
+
+	if (status != 0 && status != 1 && status != -SIGKILL)
+		die("memid-move ended with %d", status);
+}
+
+static void move_from_outside(struct turn *turn)
+{
+	pid_t mover = start_mover(turn, "preferred", "--bytes");
 
 	if (!roll(turn, 4)) {
 		usleep(roll(turn, 500000));
 		kill(mover, SIGKILL);
 	}
-	status = exit_status(mover);
-	if (status != 0 && status != 1 && status != -SIGKILL)
-		die("memid-move ended with %d", status);
+	await_mover(mover);
+}
+
+/* Each keeper stays long enough to rank the pages and to exchange some, unless an id of its list goes away. */
+static void *keep_by_heat(void *turn)
+{
+	while (!stopping) {
+		pid_t mover = start_mover(turn, "hot", "--keep");
+		siginfo_t ended = {};
+
+		within(30, stopping || (!waitid(P_PID, mover, &ended, WEXITED | WNOHANG | WNOWAIT) && ended.si_pid));
+		kill(mover, SIGKILL);
+		await_mover(mover);
+	}
+	return NULL;
 }
 
 static void swap_out(struct turn *turn)
@@ -448,7 +486,7 @@ static struct operation {
 	{ "ask", ask, 3 }, { "unmap", unmap, 2 }, { "mremap", remap, 1 }, { "protect", protect, 1 },
 	{ "fork", fork_and_check, 1 }, { "swap", swap_out, 2 }, { "pin", pin_while_binding, 2 },
 	{ "advise", advise, 3 }, { "mlock", lock_while_binding, 1 }, { "mbind", move_by_kernel, 1 },
-	{ "outside", move_from_outside, 1 },
+	{ "outside", move_from_outside, 1 }, { "sample", sample, 4 },
 };
 
 static void perform(struct operation *operation, struct turn *turn)
@@ -538,7 +576,7 @@ static void print_counts(long seed, double time)
 
 TEST(nothing_is_lost_or_leaked)
 {
-	struct turn turns[NR_WRITERS + NR_MEDDLERS + 1];
+	struct turn turns[NR_WRITERS + NR_MEDDLERS + 2];
 	pthread_t threads[ARRAY_SIZE(turns)];
 	long seed = setting("STRESS_SEED", 1);
 	double start;
@@ -552,7 +590,8 @@ TEST(nothing_is_lost_or_leaked)
 		turns[i] = (struct turn){ .seed = { i, seed, seed >> 16 } };
 		ASSERT_EQ(0, pthread_create(&threads[i], NULL,
 					    i < NR_WRITERS ? write_counts :
-					    i < NR_WRITERS + NR_MEDDLERS ? meddle : administer, &turns[i]));
+					    i < NR_WRITERS + NR_MEDDLERS ? meddle :
+					    i == NR_WRITERS + NR_MEDDLERS ? administer : keep_by_heat, &turns[i]));
 	}
 	sleep(setting("STRESS_SECONDS", 8));
 	EXPECT_TRUE(within(120, all_were_done()));

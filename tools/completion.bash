@@ -19,7 +19,7 @@ _memid_offer_item() {
 _memid_policy() {
 	local items='ddr hbm pmem cxl device bandwidth latency capacity'
 
-	[[ $cur = *[:,]* ]] || items+=' preferred: bind: interleave: unbound'
+	[[ $cur = *[:,]* ]] || items+=' preferred: bind: interleave: hot: unbound'
 	_memid_offer_item :, "$items"
 	# Readline replaces only what follows a colon.
 	[[ $COMP_WORDBREAKS != *:* ]] || COMPREPLY=("${COMPREPLY[@]#"${cur%"${cur##*:}"}"}")
@@ -61,8 +61,8 @@ _memid_stat() {
 	elif [[ $prev = -c || $prev = --count || $split = true ]]; then
 		return 0
 	elif [[ $cur = -* ]]; then
-		_memid_offer '--cgroup= --all --maps --bytes --json --prometheus --watch --count= --exhaustive
-			--help --version'
+		_memid_offer '--cgroup= --all --maps --heat --svg --bytes --json --prometheus --watch --count=
+			--exhaustive --help --version'
 	else
 		_memid_pid
 	fi

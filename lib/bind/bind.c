@@ -117,7 +117,7 @@ static int bind_and_place(struct request *request)
 	if (err && (!binding_stands(code) || (request->nr_ids && request->nodes[0] == UNCHECKED)))
 		return -1;
 
-	if (!err && syscalls && (request->flags & MOVING_FLAGS))
+	if (!err && syscalls && (request->flags & MOVING_FLAGS) && request->mode != PMBIND_HOT)
 		exchange_blocks(request);
 	forbid_harmful_huge_pages(request);
 	if ((node_policy && request->len && set_node_policy(request)) ||
@@ -137,6 +137,10 @@ static int bind_and_keep(struct request *request)
 {
 	int err;
 
+	if (request->mode == PMBIND_HOT && check_can_sample(&request->target, "the mode hot"))
+		return -1;
+	if (request->mode == PMBIND_HOT && !request->len)
+		return bind_and_place(request);
 	if (!target_has_device(&request->target) && memid_has_module())
 		return fail(EACCES, "PMBIND_F_KEEP " DEVICE_ADVICE);
 	if (!target_has_device(&request->target))
@@ -145,13 +149,13 @@ static int bind_and_keep(struct request *request)
 		return -1;
 
 	err = bind_and_place(request);
-	rebalancer_release();
+	rebalancer_release(request->mode == PMBIND_HOT);
 	return err;
 }
 
 static int bind_as_asked(struct request *request)
 {
-	return request->flags & PMBIND_F_KEEP ? bind_and_keep(request) : bind_and_place(request);
+	return is_rebalanced(request) ? bind_and_keep(request) : bind_and_place(request);
 }
 
 /*
@@ -189,6 +193,7 @@ static void debug_result(const struct request *request, int err)
 int bind_request(struct request *request)
 {
 	bool is_steered = steer_suspend(request->addr, request->len);
+	bool is_paused = rebalancer_pause(request);
 	struct claim charge = {};
 	int err;
 
@@ -199,6 +204,8 @@ int bind_request(struct request *request)
 	else
 		err = bind_past_limit(request);
 	claim_close(&charge);
+	if (is_paused)
+		rebalancer_resume();
 	if (is_steered)
 		steer_resume();
 	if (debug_is_on())

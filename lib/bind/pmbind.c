@@ -65,7 +65,7 @@ static int init_request(struct request *request, void *addr, size_t len, unsigne
 	request->addr = addr;
 	request->len = rounded;
 	request->mode = mode;
-	request->flags = mode == PMBIND_DEFAULT ? flags & ~PMBIND_F_KEEP : flags;
+	request->flags = mode == PMBIND_DEFAULT || mode == PMBIND_HOT ? flags & ~PMBIND_F_KEEP : flags;
 	request->nr_ids = (unsigned int)nr_ids;
 	for (size_t i = 0; i < nr_ids; i++) {
 		request->sources[i] = SOURCE_WHOLE_NODE;

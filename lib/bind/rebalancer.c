@@ -3,6 +3,7 @@
  * The rebalancer: a thread that lends the module its time, once a second, for as long
  * as the process has a binding with PMBIND_F_KEEP. The module picks the pages and
  * moves them, because only it can do so while sure that they are still bound.
+ * While there are bindings with the mode PMBIND_HOT, the thread also ranks those.
  */
 #include <fcntl.h>
 #include <linux/close_range.h>
@@ -10,16 +11,27 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "../base/clock.h"
 #include "../base/error.h"
 #include "../base/threads.h"
+#include "../move/own.h"
 #include "request.h"
+
+/* The preload library makes no hot bindings, and so leaves the mover out. */
+#pragma weak keep_own_bindings
+
+/* Binds follow each other closely in a heap, and must not keep the thread from its turn. */
+#define NO_REBALANCER { .lock = PTHREAD_MUTEX_INITIALIZER, .rebinds = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP }
 
 /**
  * struct rebalancer - the one rebalancer of the process
+ * @rebinds: see struct own
+ * @nr_hot_binds: likewise, its @nr_binds
  * @lock: guards the rest
  * @process: where the thread is and will go round at least once more, or 0
  * @start: below all ranges that it has been given
@@ -28,6 +40,8 @@
  * @releases: counts those that are over
  */
 struct rebalancer {
+	pthread_rwlock_t rebinds;
+	atomic_ulong nr_hot_binds;
 	pthread_mutex_t lock;
 	atomic_int process;
 	const char *start;
@@ -36,7 +50,7 @@ struct rebalancer {
 	unsigned long releases;
 };
 
-static struct rebalancer rebalancer = { .lock = PTHREAD_MUTEX_INITIALIZER };
+static struct rebalancer rebalancer = NO_REBALANCER;
 
 /* What a new thread is given. It sets @code to 0 or an errno, and then posts @taken. */
 struct launch {
@@ -80,6 +94,38 @@ static bool keep(int fd)
 	return running;
 }
 
+/* The thread's descriptor @fd, when it is next to go round, and whether it is to go on. */
+struct rounds {
+	int fd;
+	uint64_t next;
+	bool is_running;
+};
+
+static bool go_round_if_due(const struct memid_move_report *unused, void *context)
+{
+	struct rounds *rounds = context;
+
+	(void)unused;
+	if (rounds->is_running && nanoseconds(CLOCK_MONOTONIC) >= rounds->next) {
+		rounds->is_running = keep(rounds->fd);
+		rounds->next = nanoseconds(CLOCK_MONOTONIC) + SECOND / 2;
+	}
+	return rounds->is_running;
+}
+
+static void go_round(int fd)
+{
+	struct rounds rounds = { fd, 0, true };
+
+	do {
+		struct own own = { .device = fd, .rebinds = &rebalancer.rebinds, .nr_binds = &rebalancer.nr_hot_binds };
+
+		sleep(1);
+		if (rebalancer.nr_hot_binds && keep_own_bindings)
+			keep_own_bindings(&own, go_round_if_due, &rounds);
+	} while (go_round_if_due(NULL, &rounds));
+}
+
 /* Lets the module tell when the program's own threads have all ended. Returns 0, or the errno. */
 static int register_thread(int fd)
 {
@@ -99,9 +145,7 @@ static void *run_rebalancer(void *argument)
 	if (fd < 0)
 		return NULL;
 
-	do
-		sleep(1);
-	while (keep(fd));
+	go_round(fd);
 	close(fd);
 	return NULL;
 }
@@ -130,7 +174,7 @@ static void *run_anchor(void *argument)
 /* A child inherits neither the thread nor the module's bindings. */
 static void forget_rebalancer(void)
 {
-	rebalancer = (struct rebalancer){ .lock = PTHREAD_MUTEX_INITIALIZER };
+	rebalancer = (struct rebalancer)NO_REBALANCER;
 }
 
 static void prepare(void)
@@ -177,7 +221,7 @@ int rebalancer_hold(int device, const char *addr, size_t len)
 	pthread_mutex_unlock(&rebalancer.lock);
 
 	errno = code;
-	return code ? fail_system("cannot start the thread that PMBIND_F_KEEP needs") : 0;
+	return code ? fail_system("cannot start the rebalancer's thread") : 0;
 }
 
 /* For a caller that has lost the device, and so can neither ask nor end the keeping. */
@@ -193,8 +237,45 @@ bool rebalancer_may_cover(const char *addr, size_t len)
 	return overlaps;
 }
 
-void rebalancer_release(void)
+static bool ends_hot_binding(const struct request *request)
 {
+	uint64_t ids[PMBIND_MAX_IDS] = {};
+	struct memoryids_binding_args args = { .size = sizeof(args), .addr = (uintptr_t)request->addr,
+					       .ids = (uintptr_t)ids, .max_ids = PMBIND_MAX_IDS };
+
+	while (!ioctl(request->target.device, MEMORYIDS_IOC_GET_BINDING, &args) &&
+	       args.start < (uintptr_t)request->addr + request->len) {
+		if (args.mode == PMBIND_HOT && (request->mode != PMBIND_HOT || args.nr_ids != request->nr_ids ||
+						memcmp(ids, request->ids, args.nr_ids * sizeof(*ids)) != 0))
+			return true;
+		args.addr = args.start + args.len;
+	}
+	return false;
+}
+
+/*
+ * Keeps the rebalancer from undoing a bind by heat. This waits out a batch that is under way, and later
+ * ones leave out what has been bound anew. Returns true if it must go on holding them off, until rebalancer_resume().
+ */
+bool rebalancer_pause(const struct request *request)
+{
+	if (!rebalancer.nr_hot_binds || !rebalancer_may_cover(request->addr, request->len) ||
+	    (request->mode == PMBIND_HOT && !ends_hot_binding(request)) || pthread_rwlock_rdlock(&rebalancer.rebinds))
+		return false;
+	if (ends_hot_binding(request))
+		return true;
+	rebalancer_resume();
+	return false;
+}
+
+void rebalancer_resume(void)
+{
+	pthread_rwlock_unlock(&rebalancer.rebinds);
+}
+
+void rebalancer_release(bool is_hot)
+{
+	rebalancer.nr_hot_binds += is_hot;
 	pthread_mutex_lock(&rebalancer.lock);
 	rebalancer.holds--;
 	rebalancer.releases++;

@@ -70,6 +70,12 @@ static inline uint64_t pages_refused(const struct request *request)
 	return request->report.left[PMBIND_LEFT_NO_ROOM] + request->report.left[PMBIND_LEFT_QUOTA];
 }
 
+/* Whether the rebalancer is to look after the range. */
+static inline bool is_rebalanced(const struct request *request)
+{
+	return (request->flags & PMBIND_F_KEEP) || request->mode == PMBIND_HOT;
+}
+
 /* The flag for move_pages(2). */
 static inline int move_flag(const struct request *request)
 {
@@ -138,7 +144,9 @@ void exchange_blocks(struct request *request);
 
 /* rebalancer.c */
 int rebalancer_hold(int device, const char *addr, size_t len);
-void rebalancer_release(void);
+void rebalancer_release(bool is_hot);
+bool rebalancer_pause(const struct request *request);
+void rebalancer_resume(void);
 bool rebalancer_may_cover(const char *addr, size_t len);
 
 /* bind.c */

@@ -127,7 +127,7 @@ static bool uses_shared_node(const struct request *request)
 {
 	for (unsigned int i = 0; i < request->nr_ids; i++)
 		if (request->sources[i] == SOURCE_SHARED_NODE &&
-		    (request->placed[i] || (request->flags & PMBIND_F_KEEP)))
+		    (request->placed[i] || is_rebalanced(request)))
 			return true;
 	return false;
 }

@@ -113,7 +113,7 @@ static void move_block(const struct huge *old, char *to)
 	vm_release(old->base + old->end, old->reserved - old->end);
 
 	/* The rebalancer and first touch each keep a record, which does not move with the pages. */
-	if (old->arena->policy.flags & MEMID_POLICY_KEEP)
+	if ((old->arena->policy.flags & MEMID_POLICY_KEEP) || old->arena->policy.mode == PMBIND_HOT)
 		arena_bind(old->arena, to, old->end);
 	else
 		leave_to_first_touch(old, to, old->end);

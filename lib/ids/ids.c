@@ -210,3 +210,15 @@ void memid_list_free(struct memid_list *list)
 	free(list->sources);
 	free(list);
 }
+
+/* Fails unless @caller can sample accesses, for the sake of @what. */
+int check_can_sample(const struct target *caller, const char *what)
+{
+	if (!target_has_device(caller) && memid_has_module())
+		return fail(EACCES, "%s " DEVICE_ADVICE, what);
+	if (!target_has_device(caller))
+		return fail(EOPNOTSUPP, "%s needs the module; load it with modprobe memoryids", what);
+	if (!(target_features(caller).features & MEMORYIDS_FEATURE_SAMPLING))
+		return fail(EOPNOTSUPP, "%s needs accessed bits, which this module cannot sample; is it up to date?", what);
+	return 0;
+}

@@ -19,7 +19,16 @@ struct memid_list {
 	uint32_t numbering;
 };
 
+struct target;
+
+/* A list in such a mode goes on to any memory, so an empty one means unbound. */
+static inline bool may_be_empty(unsigned int mode)
+{
+	return mode == PMBIND_PREFERRED || mode == PMBIND_HOT;
+}
+
 /* ids.c */
+int check_can_sample(const struct target *caller, const char *what);
 struct memid_list *list_new_unmeasured(void);
 struct memid_info *list_append(struct memid_list *list);
 void read_performance(struct memid_info *info, const char *directory);

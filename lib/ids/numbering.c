@@ -133,7 +133,7 @@ static int translate(const struct memid_policy *policy, const struct memid_list 
 
 	if (now->nr_ids)
 		NUMBERING_OF(now) = ids->numbering;
-	else if (now->mode == PMBIND_PREFERRED)
+	else if (may_be_empty(now->mode))
 		now->mode = PMBIND_DEFAULT;
 	else
 		return fail(ENODEV, "the listed memory has had no id since the module was loaded or unloaded");

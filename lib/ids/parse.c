@@ -296,10 +296,10 @@ static int parse_mode(struct parser *parser, struct token *items)
 		return 0;
 
 	*items = rest;
-	for (; mode_name(parser->policy.mode); parser->policy.mode++)
-		if (token_is(name, mode_name(parser->policy.mode)))
+	for (; parser->policy.mode <= PMBIND_HOT; parser->policy.mode++)
+		if (mode_name(parser->policy.mode) && token_is(name, mode_name(parser->policy.mode)))
 			return 0;
-	return reject(parser, EINVAL, "'%.*s' is not a mode (preferred, bind, interleave)",
+	return reject(parser, EINVAL, "'%.*s' is not a mode (preferred, bind, interleave, hot)",
 		      quoted(name), name.start);
 }
 
@@ -320,10 +320,10 @@ static int parse(struct parser *parser)
 
 	if (parser->policy.nr_ids)
 		return 0;
-	if (parser->policy.mode != PMBIND_PREFERRED && parser->passed_over)
+	if (!may_be_empty(parser->policy.mode) && parser->passed_over)
 		return reject(parser, ENODEV, "the cpuset allows no %.*s; see cpuset.mems",
 			      quoted(items), items.start);
-	if (parser->policy.mode != PMBIND_PREFERRED)
+	if (!may_be_empty(parser->policy.mode))
 		return reject(parser, ENODEV, "no %.*s on this machine; memid-ls lists the ids",
 			      quoted(items), items.start);
 	parser->policy.mode = PMBIND_DEFAULT;

@@ -17,6 +17,7 @@ static const char *const mode_names[] = {
 	[PMBIND_PREFERRED]	= "preferred",
 	[PMBIND_BIND]		= "bind",
 	[PMBIND_INTERLEAVE]	= "interleave",
+	[PMBIND_HOT]		= "hot",
 };
 
 /* NULL if @mode is none. */

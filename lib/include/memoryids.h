@@ -187,15 +187,16 @@ int memid_policy_format(const struct memid_policy *policy, char *text, size_t si
  * pmbind() - bind a range to an ordered list of ids
  * @addr: its start, page-aligned
  * @len: its length, which is rounded up to pages; 0 succeeds
- * @mode: PMBIND_PREFERRED, PMBIND_BIND, PMBIND_INTERLEAVE, or PMBIND_DEFAULT with
- *	an empty list
+ * @mode: PMBIND_PREFERRED, PMBIND_BIND, PMBIND_INTERLEAVE, PMBIND_HOT, or
+ *	PMBIND_DEFAULT with an empty list
  * @physmemids: the ids, best first
  * @maxids: how many, at most PMBIND_MAX_IDS
  * @flags: PMBIND_F_MOVE, PMBIND_F_MOVE_ALL, PMBIND_F_POPULATE, PMBIND_F_STRICT,
  *	PMBIND_F_KEEP, PMBIND_F_OOM_KILL
  *
  * Each page that the flags ask to place goes to the first listed id that has
- * room, lower addresses first. The contents of the range never change.
+ * room, lower addresses first. The contents of the range never change. Under
+ * PMBIND_HOT, a thread then moves the pages that are used most to the first ids.
  *
  * Return: 0, or -1. After ENOMEM (a PMBIND_BIND list is full, or populating would pass
  * a cgroup's memory.max), EIO (see PMBIND_F_STRICT) or EINTR the binding stands and
@@ -431,8 +432,9 @@ struct memid_move_options {
  * Return: 0, or -1. After ENOMEM (a bind list is full), EDQUOT (the target is still past the
  * limit), EPERM (the caller lacks the rights over a process), EINVAL (a process's cpuset allows
  * no listed id) or ECANCELED (by the progress function), some pages may have moved. The others
- * are ESRCH (the target has ended), those of memid_policy_parse(), EACCES (an id needs the
- * module's device, or is outside the caller's own cpuset), and ESTALE (the module came or went under MEMID_MOVE_KEEP).
+ * are ESRCH (the target has ended), those of memid_policy_parse(), EACCES (an id or the mode needs the
+ * module's device, or is outside the caller's own cpuset), EOPNOTSUPP (the mode hot needs the
+ * module), and ESTALE (the module came or went under MEMID_MOVE_KEEP).
  */
 int memid_move(struct memid_target *target, const char *text, const struct memid_move_options *options,
 	       struct memid_move_report *report);

@@ -7,12 +7,16 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include "../base/clock.h"
 #include "batch.h"
 
 /* A call of the module costs as much as this many pages of move_pages(2) gain by it. */
 #define SHORT_RUN	8
 
 #define MOVE_ATTEMPTS	3
+
+/* How long a batch of the caller's own waits for a bind. It holds claims meanwhile, and holds up other binds. */
+#define REBIND_PATIENCE	(SECOND / 50)
 
 /* The arguments of move_pages(2), with room for every page of one thread's part. */
 struct call {
@@ -41,18 +45,21 @@ static uint8_t main_reason(const struct pmbind_report *report)
 
 static void move_by_module(struct batch *batch, struct transfer *transfer)
 {
-	bool is_node = is_whole_node(batch->machine, batch->place);
+	bool has_syscall = is_whole_node(batch->machine, batch->place) && !batch->process->lacks_move_pages;
 	uint64_t id = id_at(batch->machine, batch->place)->id, placed = 0;
 	const struct run *run = transfer->run;
 	struct pmbind_args args = {
 		.size = sizeof(args),
 		.mode = PMBIND_PREFERRED,
-		.flags = (run->kind & RUN_INTERNAL ? PMBIND_F_MOVE_ALL : PMBIND_F_MOVE) | (is_node ? PMBIND_F_NO_SPLIT : 0),
+		.flags = (run->kind & RUN_INTERNAL ? PMBIND_F_MOVE_ALL : PMBIND_F_MOVE) | (has_syscall ? PMBIND_F_NO_SPLIT : 0),
 		.nr_ids = 1,
 		.addr = (uintptr_t)run->addr,
 		.len = run->nr * page_size(),
 		.ids = (uintptr_t)&id,
 		.placed = (uintptr_t)&placed,
+		/* A call that resumes records no binding, which matters where the process is the caller. */
+		.resume = (uintptr_t)run->addr,
+		.threads = 1,
 		.process = process_for_module(batch->process),
 	};
 	uint8_t reason;
@@ -66,9 +73,9 @@ static void move_by_module(struct batch *batch, struct transfer *transfer)
 	reason = main_reason(&args.report);
 	if (!err)
 		leave(transfer, (uint32_t)(run->nr - placed - args.report.left[PMBIND_LEFT_ABSENT]), reason,
-		      is_node && (reason == PMBIND_LEFT_HUGE || reason == PMBIND_LEFT_KSM));
+		      has_syscall && (reason == PMBIND_LEFT_HUGE || reason == PMBIND_LEFT_KSM));
 	else if (errno == EFAULT)
-		leave(transfer, run->nr - transfer->arrived, PMBIND_LEFT_BUSY, is_node);
+		leave(transfer, run->nr - transfer->arrived, PMBIND_LEFT_BUSY, has_syscall);
 	else if (errno == EINVAL || errno == ENODEV)
 		leave(transfer, run->nr - transfer->arrived, PMBIND_LEFT_NO_ROOM, false);
 	else
@@ -82,6 +89,7 @@ static bool is_for_module(const struct batch *batch, const struct run *run)
 	if (!target_has_device(&batch->process->target) || !(run->kind & RUN_ANONYMOUS))
 		return false;
 	return (run->nr >= SHORT_RUN && !(run->kind & RUN_HUGE)) || !is_whole_node(machine, batch->place) ||
+	       batch->process->lacks_move_pages ||
 	       (id_at(machine, run->place) && machine->ids->sources[run->place] == SOURCE_DEVICE);
 }
 
@@ -240,31 +248,43 @@ static void move_part_by_module(void *job, unsigned int part, unsigned int nr_pa
 			move_by_module(batch, &batch->transfers[i]);
 }
 
+/* Makes room in @call for the transfers that need it. Returns false if there are none, or on a failure. */
+static bool prepare_call(struct batch *batch, struct call *call, const struct transfer *first, const struct transfer *end)
+{
+	size_t most = 0;
+
+	for (const struct transfer *transfer = first; transfer < end; transfer++)
+		most += transfer->needs_syscall ? addresses_of(transfer->run) : 0;
+	if (!most || batch->error)
+		return false;
+
+	call->pages = reallocarray(NULL, most, sizeof(*call->pages));
+	call->nodes = reallocarray(NULL, most, sizeof(*call->nodes));
+	call->results = reallocarray(NULL, most, sizeof(*call->results));
+	if (!call->pages || !call->nodes || !call->results)
+		batch->error = ENOMEM;
+	return !batch->error;
+}
+
+static void free_call(const struct call *call)
+{
+	free(call->pages);
+	free(call->nodes);
+	free(call->results);
+}
+
 static void move_part_by_syscall(void *job, unsigned int part, unsigned int nr_parts)
 {
 	struct batch *batch = job;
 	struct transfer *first = batch->transfers + batch->count * part / nr_parts;
 	struct transfer *end = batch->transfers + batch->count * (part + 1) / nr_parts;
 	struct call call = {};
-	size_t most = 0;
 
-	for (struct transfer *transfer = first; transfer < end; transfer++)
-		most += transfer->needs_syscall ? addresses_of(transfer->run) : 0;
-	if (!most || batch->error)
-		return;
-
-	call.pages = reallocarray(NULL, most, sizeof(*call.pages));
-	call.nodes = reallocarray(NULL, most, sizeof(*call.nodes));
-	call.results = reallocarray(NULL, most, sizeof(*call.results));
-	if (call.pages && call.nodes && call.results) {
+	if (prepare_call(batch, &call, first, end)) {
 		move_by_syscall(batch, &call, first, end, MPOL_MF_MOVE);
 		move_by_syscall(batch, &call, first, end, MPOL_MF_MOVE_ALL);
-	} else {
-		batch->error = ENOMEM;
 	}
-	free(call.pages);
-	free(call.nodes);
-	free(call.results);
+	free_call(&call);
 }
 
 void batch_move(struct batch *batch)
@@ -282,4 +302,35 @@ void batch_move(struct batch *batch)
 	for (transfer = batch->transfers, pages = 0; transfer < end; transfer++)
 		pages += transfer->needs_syscall ? transfer->run->stuck : 0;
 	run_in_parts(move_part_by_syscall, batch, pages * page_size());
+}
+
+/*
+ * The same for the caller's own pages. A run that the program has unmapped or bound anew since the survey
+ * counts as freed. The program's allocator may bind, so under the lock this allocates nothing, not even threads.
+ */
+void batch_move_own(struct batch *batch, const struct own *own)
+{
+	struct timespec deadline = timespec_of(nanoseconds(CLOCK_MONOTONIC) + REBIND_PATIENCE);
+	struct transfer *transfer, *end = batch->transfers + batch->count;
+	struct hot_range known = {};
+	struct call call = {};
+	bool is_locked;
+
+	for (transfer = batch->transfers; transfer < end; transfer++)
+		leave(transfer, transfer->run->nr, PMBIND_LEFT_BUSY, true);
+	is_locked = prepare_call(batch, &call, batch->transfers, end) &&
+		    !pthread_rwlock_clockwrlock(own->rebinds, CLOCK_MONOTONIC, &deadline);
+
+	for (transfer = batch->transfers; transfer < end && !batch->error; transfer++) {
+		if (!is_locked || !own_is_unchanged(own, transfer->run->addr, transfer->run->nr * page_size(), &known))
+			leave(transfer, 0, NO_REASON, false);
+		else if (is_for_module(batch, transfer->run))
+			move_by_module(batch, transfer);
+	}
+	if (is_locked) {
+		move_by_syscall(batch, &call, batch->transfers, end, MPOL_MF_MOVE);
+		move_by_syscall(batch, &call, batch->transfers, end, MPOL_MF_MOVE_ALL);
+		pthread_rwlock_unlock(own->rebinds);
+	}
+	free_call(&call);
 }

@@ -41,5 +41,6 @@ struct batch {
 };
 
 void batch_move(struct batch *batch);
+void batch_move_own(struct batch *batch, const struct own *own);
 
 #endif

@@ -35,7 +35,7 @@ static struct memid_target *new_handle(pid_t pid, int folder, struct job *job)
 		fail_out_of_memory();
 		return NULL;
 	}
-	*handle = (struct memid_target){ pid, folder, first ? (int)syscall(SYS_pidfd_open, first, 0) : -1, job };
+	*handle = (struct memid_target){ pid, folder, first ? (int)syscall(SYS_pidfd_open, first, 0) : -1, job, NULL };
 	return handle;
 }
 
@@ -194,7 +194,7 @@ int list_members(const struct memid_target *handle, struct members *members)
 	struct process only = { .pid = handle->pid, .anchor = handle->folder };
 
 	*members = (struct members){};
-	if (handle->pid)
+	if (handle->pid || handle->own)
 		return array_append(members->all, members->count, only);
 	if (handle->job)
 		return list_job(handle->job, members);
@@ -215,5 +215,6 @@ const struct process *find_member(const struct members *members, pid_t pid)
 /* Whether the open @process runs in the address space of another member, as a child of vfork() does. */
 bool borrows_memory(const struct members *members, const struct process *process)
 {
-	return find_member(members, process->parent) && !syscall(SYS_kcmp, process->pid, process->parent, KCMP_VM, 0L, 0L);
+	return process->pid && find_member(members, process->parent) &&
+	       !syscall(SYS_kcmp, process->pid, process->parent, KCMP_VM, 0L, 0L);
 }

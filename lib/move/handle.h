@@ -2,22 +2,25 @@
 #ifndef MEMID_MOVE_HANDLE_H
 #define MEMID_MOVE_HANDLE_H
 
+#include "own.h"
 #include "process.h"
 
 struct job;
 
 /**
- * struct memid_target - a process, or a group: a cgroup or a job
+ * struct memid_target - a process, a group (a cgroup or a job), or the caller's hot bindings
  * @pid: the process, or 0 for a group
  * @folder: its folder in /proc, or the cgroup's, or -1
  * @pidfd: readable once the process or the first of the job has ended, or -1
  * @job: the job, which is borrowed; or NULL
+ * @own: the hot bindings, likewise
  */
 struct memid_target {
 	pid_t pid;
 	int folder;
 	int pidfd;
 	struct job *job;
+	struct own *own;
 };
 
 /*

@@ -109,7 +109,7 @@ int list_job(struct job *job, struct members *members)
 
 		if (!belongs(&younger, found, process))
 			continue;
-		process->places_itself = job->places_itself(process->pid);
+		process->places_itself = job->places_itself && job->places_itself(process->pid);
 		members->need_nothing &= process->places_itself;
 		err = array_append(members->all, members->count, *process);
 	}

@@ -15,7 +15,7 @@ struct keys {
  * @first: the command's process, with its start time
  * @variable: the start of the entry of the environment that names a job, up to the "="
  * @key: the rest of that entry, for this job
- * @places_itself: tells whether the preload library can do for a process
+ * @places_itself: NULL, or tells whether the preload library can do for a process
  * @older: the processes that are known to be older than @first, which need no second look
  */
 struct job {

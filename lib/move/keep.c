@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: MIT
 /*
  * Runs the rebalancer on a target until that ends. Its signs of change are a new process, a
- * page fault, and more room on an id that was full.
+ * page fault, and more room on an id that was full. Under the mode hot it takes samples between
+ * passes, for as long as pages compete for an id.
  */
 #include <poll.h>
+#include <sys/resource.h>
 
 #include "../../common/rebalancer.h"
 #include "../base/clock.h"
 #include "../ids/numbering.h"
 #include "array.h"
+#include "heatmap.h"
 #include "pass.h"
 #include "sharing.h"
 
@@ -29,6 +32,11 @@ struct full_id {
  * @nr_full: how many
  * @limited_activity: the activity from just before the latest pass of any kind
  * @next_limit_pass: the time before which no pass of any kind may begin
+ * @activity: that of the latest look at the target
+ * @next_look: when the next look is due
+ * @next_progress: when the caller is next to hear of progress
+ * @next_deferral: when NUMA balancing is next to be put off
+ * @samples: whether it is taking samples
  */
 struct keeper {
 	struct move *move;
@@ -39,7 +47,22 @@ struct keeper {
 	size_t nr_full;
 	uint64_t limited_activity;
 	uint64_t next_limit_pass;
+	uint64_t activity;
+	uint64_t next_look;
+	uint64_t next_progress;
+	uint64_t next_deferral;
+	bool samples;
 };
+
+/* A bind can populate without a fault. */
+static int look_at_caller(const struct own *own, uint64_t *activity)
+{
+	struct rusage usage = {};
+
+	getrusage(RUSAGE_SELF, &usage);
+	*activity = mix_bits(mix_bits(*own->nr_binds) + (uint64_t)(usage.ru_minflt + usage.ru_majflt)) | 1;
+	return own_has_bindings(own);
+}
 
 /* Returns 1, 0 if the target has ended, or -1. @activity becomes a hash of the processes and their faults, or NO_WORK. */
 static int look_at_target(const struct memid_target *handle, uint64_t *activity)
@@ -61,12 +84,36 @@ static int look_at_target(const struct memid_target *handle, uint64_t *activity)
 	return alive;
 }
 
+/*
+ * Under the mode hot it would undo every promotion. A job and a binding have a node policy, which
+ * keeps it away. A fork can bring the next scan forward to a second later, so this comes round sooner.
+ */
+static void defer_balancing(struct keeper *keeper)
+{
+	const struct memid_target *handle = keeper->move->handle;
+	uint64_t cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+	struct members members = {};
+	struct target own;
+
+	keeper->next_deferral = UINT64_MAX;
+	if (!keeper->move->heat || handle->job || handle->own || (keeper->move->options.flags & MEMID_MOVE_DRY_RUN))
+		return;
+	if (!target_open(&own)) {
+		for (size_t i = 0, count = list_members(handle, &members) ? 0 : members.count; i < count; i++)
+			process_defer_balancing(&members.all[i], own.device);
+		free(members.all);
+		target_close(&own);
+	}
+	cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - cost;
+	keeper->next_deferral = nanoseconds(CLOCK_MONOTONIC) + max_size(SECOND * 3 / 4, cost * MEMID_IDLE_FACTOR);
+}
+
 static uint64_t room_of_full_ids(const struct keeper *keeper)
 {
 	struct target own;
 	uint64_t room = 0;
 
-	if (!keeper->nr_full || target_open(&own))
+	if (!keeper->nr_full || open_device_for(&own, keeper->move->handle->own))
 		return 0;
 	for (size_t i = 0; i < keeper->nr_full; i++)
 		room += room_of_id(&own, keeper->full[i].id, keeper->full[i].node);
@@ -102,6 +149,28 @@ static bool is_passing_failure(const struct move *move)
 	       ((errno == EPERM || errno == EINVAL) && !move->handle->pid && move->has_surveyed);
 }
 
+/* While samples are taken, each is a sign of change until the heat has settled. */
+static uint64_t activity_of_heat(const struct heatmap *heat)
+{
+	return heatmap_is_settled(heat) ? heat->changed_at : heat->samples + 1;
+}
+
+/* The histories would be out of date by the time that they matter again. */
+static void note_pass(struct keeper *keeper, struct memid_pass *pass, uint64_t now, bool needs_heat)
+{
+	struct heatmap *heat = keeper->move->heat;
+
+	keeper->samples = needs_heat;
+	if (needs_heat) {
+		pass->activity = activity_of_heat(heat);
+		memid_rebalancer_note_hot_pass(&keeper->rebalancer, now, pass, page_size());
+		return;
+	}
+	if (heat)
+		heatmap_clear(heat);
+	memid_rebalancer_note_pass(&keeper->rebalancer, now, pass);
+}
+
 /* Nothing signals that khugepaged has moved a page, or that one is no longer pinned or shared. */
 static int keep_on(struct keeper *keeper, const struct machine *machine, bool promotes)
 {
@@ -121,13 +190,15 @@ static int keep_on(struct keeper *keeper, const struct machine *machine, bool pr
 	pass.nr_pages = keeper->move->report->after.resident / page_size();
 	pass.moved = outcome.moved;
 	pass.score = outcome.score;
+	pass.promoted = outcome.promoted;
+	pass.bounced = outcome.bounced;
 	pass.cpu_time = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
 	pass.has_new_full_ids = ret;
 
 	now = nanoseconds(CLOCK_MONOTONIC);
 	keeper->next_limit_pass = now + memid_rebalancer_note_cost(&keeper->rebalancer, &pass);
 	if (promotes)
-		memid_rebalancer_note_pass(&keeper->rebalancer, now, &pass);
+		note_pass(keeper, &pass, now, outcome.needs_heat);
 	return 0;
 }
 
@@ -137,7 +208,7 @@ static int keep_once(struct keeper *keeper, uint64_t activity, bool promotes)
 	struct machine machine;
 	int err;
 
-	if (machine_open(&machine, false))
+	if (machine_open(&machine, keeper->move->handle->own, false))
 		return -1;
 	keeper->limited_activity = activity;
 	if (machine.ids->numbering == keeper->numbering)
@@ -148,40 +219,104 @@ static int keep_once(struct keeper *keeper, uint64_t activity, bool promotes)
 	return err;
 }
 
-/* The limit holds during a back-off too. */
-static int keep_if_due(struct keeper *keeper, uint64_t activity, uint64_t room)
+/* The limit holds between passes too. */
+static int keep_if_due(struct keeper *keeper, uint64_t room)
 {
-	uint64_t now = nanoseconds(CLOCK_MONOTONIC);
+	uint64_t now = nanoseconds(CLOCK_MONOTONIC), activity = keeper->activity;
 
 	if (activity == NO_WORK || now < keeper->next_limit_pass)
 		return 0;
-	if (!memid_rebalancer_is_paused(&keeper->rebalancer, now))
-		return memid_rebalancer_is_due(&keeper->rebalancer, now, activity, room, huge_page_size()) ?
-		       keep_once(keeper, activity, true) : 0;
+	if (!memid_rebalancer_is_paused(&keeper->rebalancer, now) &&
+	    memid_rebalancer_is_due(&keeper->rebalancer, now, keeper->samples ? activity_of_heat(keeper->move->heat) : activity,
+				    room, huge_page_size()))
+		return keep_once(keeper, activity, true);
 	return (keeper->move->options.flags & MEMID_MOVE_LIMIT) && activity != keeper->limited_activity ?
 	       keep_once(keeper, activity, false) : 0;
+}
+
+/* Returns 0 at @time, 1 if the target's first process has ended before that, or -1. */
+static int wait_until(void *context, uint64_t time)
+{
+	struct keeper *keeper = context;
+
+	for (uint64_t now = nanoseconds(CLOCK_MONOTONIC);; now = nanoseconds(CLOCK_MONOTONIC)) {
+		struct timespec pause;
+		int ready;
+
+		if (now >= keeper->next_deferral)
+			defer_balancing(keeper);
+		if (now >= keeper->next_progress) {
+			keeper->next_progress = now + SECOND;
+			if (tell_progress(keeper->move))
+				return -1;
+		}
+		if (now >= time)
+			return 0;
+
+		pause = timespec_of(min_size(time, min_size(keeper->next_progress, keeper->next_deferral)) - now);
+		ready = ppoll(&keeper->ended, 1, &pause, NULL);
+		if (ready < 0)
+			keeper->next_progress = 0;
+		if (ready > 0) {
+			keeper->ended.fd = -1;
+			keeper->next_look = 0;
+			return 1;
+		}
+	}
+}
+
+/* If the module has gone, the sample finds nothing, and the next pass tells why. */
+static int sample(struct keeper *keeper)
+{
+	struct heatmap *heat = keeper->move->heat;
+	struct target own;
+	int ret;
+
+	if (open_device_for(&own, keeper->move->handle->own))
+		return -1;
+	ret = take_sample(heat, own.device, sample_period(heat), wait_until, keeper);
+	target_close(&own);
+	return ret;
 }
 
 /* Returns 1 to go on, 0 if the target has ended, or -1. */
 static int tick(struct keeper *keeper)
 {
-	uint64_t cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID), activity, room;
-	int alive = look_at_target(keeper->move->handle, &activity);
-	struct timespec pause;
+	const struct memid_target *handle = keeper->move->handle;
+	uint64_t cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID), room = 0, moved = keeper->move->report->moved;
 
-	if (alive <= 0)
-		return alive;
-	room = room_of_full_ids(keeper);
-	cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - cost;
+	if (nanoseconds(CLOCK_MONOTONIC) >= keeper->next_look) {
+		int alive = handle->own ? look_at_caller(handle->own, &keeper->activity) : look_at_target(handle, &keeper->activity);
 
-	if (keep_if_due(keeper, activity, room) || tell_progress(keeper->move))
+		if (alive <= 0)
+			return alive;
+		room = keeper->samples ? 0 : room_of_full_ids(keeper);
+		cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - cost;
+		keeper->next_look = nanoseconds(CLOCK_MONOTONIC) + max_size(SECOND, cost * MEMID_IDLE_FACTOR);
+	}
+
+	if (keep_if_due(keeper, room))
 		return -1;
-	pause = timespec_of(max_size(SECOND, cost * MEMID_IDLE_FACTOR));
-	if (ppoll(&keeper->ended, 1, &pause, NULL) < 0)
-		return tell_progress(keeper->move) ? -1 : 1;
-	if (keeper->ended.revents)
-		keeper->ended.fd = -1;
-	return 1;
+	if (!keeper->samples || keeper->move->report->moved != moved)
+		keeper->next_progress = 0;
+	return (keeper->samples ? sample(keeper) : wait_until(keeper, keeper->next_look)) < 0 ? -1 : 1;
+}
+
+/* Fills the heatmap for one pass, unless no pages compete for an id. */
+int measure_heat(struct move *move, const struct machine *machine)
+{
+	struct keeper keeper = { .move = move, .ended = { .fd = move->handle->pidfd, .events = POLLIN } };
+	struct memid_move_report unwanted = {};
+	struct move trial = *move;
+	struct outcome outcome = {};
+	int ret;
+
+	trial.options = (struct memid_move_options){ move->options.flags | MEMID_MOVE_DRY_RUN, .limit = move->options.limit };
+	trial.report = &unwanted;
+	ret = run_pass(&trial, machine, true, &outcome) && !trial.has_surveyed ? -1 : 0;
+	while (!ret && outcome.needs_heat && move->heat->samples < HISTORY)
+		ret = take_sample(move->heat, machine->own.device, sample_period(move->heat), wait_until, &keeper);
+	return ret < 0 ? -1 : 0;
 }
 
 int keep_in_order(struct move *move)
@@ -190,6 +325,7 @@ int keep_in_order(struct move *move)
 				 .ended = { .fd = move->handle->pidfd, .events = POLLIN } };
 	int ret;
 
+	defer_balancing(&keeper);
 	do
 		ret = tick(&keeper);
 	while (ret > 0);

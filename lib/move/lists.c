@@ -6,7 +6,7 @@
 #include "array.h"
 #include "lists.h"
 
-/* Where pages past a limit go once a preferred list has no room for them. */
+/* Where pages that must make way go once a list that is not strict has no room for them. */
 #define ANY_MEMORY "ddr,latency"
 
 /* What is the same for every list of a process. */
@@ -65,31 +65,36 @@ static int add_lower_ids(const struct resolver *resolver, struct list *list, int
 	return 0;
 }
 
-static int resolve(const struct resolver *resolver, struct list *list, int cpu, int node)
+static int make_list(const struct resolver *resolver, struct list *list, const struct memid_policy *policy, int cpu, int node)
 {
 	const struct machine *machine = resolver->machine;
-	struct memid_policy policy;
 
-	if (policy_resolve_within(&policy, resolver->text, machine->ids, cpu, node, &resolver->allowed))
-		return -1;
-
-	*list = (struct list){ .mode = policy.mode };
+	*list = (struct list){ .mode = policy->mode };
 	read_distances(node, list->distances);
-	for (unsigned int i = 0; i < policy.nr_ids; i++) {
-		int place = place_of_id(machine, policy.ids[i]);
+	for (unsigned int i = 0; i < policy->nr_ids; i++) {
+		int place = place_of_id(machine, policy->ids[i]);
 
-		if (!is_allowed(machine, &resolver->allowed, place))
+		if (place < 0 || !is_allowed(machine, &resolver->allowed, place))
 			continue;
 		if (!is_allowed(machine, &resolver->allowed_to_caller, place))
 			return fail(EACCES, "the kernel allocates in the mover's own cpuset, which lacks node %d; %s",
 				    node_at(machine, place), "run it from another");
 		if (!can_reach(machine, place))
-			return fail(EACCES, "id %u is not a whole node, and that " DEVICE_ADVICE, policy.ids[i]);
+			return fail(EACCES, "id %u is not a whole node, and that " DEVICE_ADVICE, policy->ids[i]);
 		list->places[list->count++] = place;
 	}
-	if (policy.nr_ids && !list->count)
-		return fail_outside_cpuset_of(resolver->pid);
-	return resolver->limited_class && list->mode != PMBIND_BIND ? add_lower_ids(resolver, list, cpu, node) : 0;
+	return list->mode == PMBIND_HOT || (resolver->limited_class && list->mode != PMBIND_BIND) ?
+	       add_lower_ids(resolver, list, cpu, node) : 0;
+}
+
+static int resolve(const struct resolver *resolver, struct list *list, int cpu, int node)
+{
+	struct memid_policy policy;
+
+	if (policy_resolve_within(&policy, resolver->text, resolver->machine->ids, cpu, node, &resolver->allowed) ||
+	    make_list(resolver, list, &policy, cpu, node))
+		return -1;
+	return policy.nr_ids && !list->count ? fail_outside_cpuset_of(resolver->pid) : 0;
 }
 
 /* Two interleaves over the same ids would each undo the other's stripes. */
@@ -134,6 +139,22 @@ int resolve_lists(struct lists *lists, const struct machine *machine, const stru
 	}
 	free(nodes);
 	return err;
+}
+
+/* The same for the caller's hot bindings: one list for each of their policies, which may be empty. */
+int resolve_own_lists(struct lists *lists, const struct machine *machine, const struct own *own)
+{
+	struct nodemask allowed = target_allowed_nodes(&own_target);
+	struct resolver resolver = { .machine = machine, .allowed = allowed, .allowed_to_caller = allowed };
+	unsigned int cpu = 0, node = 0;
+	struct list list;
+
+	*lists = (struct lists){};
+	getcpu(&cpu, &node);
+	for (size_t i = 0; i < own->nr_policies; i++)
+		if (make_list(&resolver, &list, &own->policies[i], (int)cpu, (int)node) || array_append(lists->all, lists->count, list))
+			return -1;
+	return 0;
 }
 
 /* A page was most likely first touched from the CPUs that are nearest to it, so it takes their list. */

@@ -10,7 +10,7 @@
  * @distances: from that node to each other
  * @mode: its PMBIND_* mode
  * @count: the length of the list
- * @nr_lower: how many entries follow it, for pages past the limit that it cannot take
+ * @nr_lower: how many entries follow it, for pages that must make way and that it cannot take
  * @places: both
  */
 struct list {
@@ -21,7 +21,7 @@ struct list {
 	int places[2 * PMBIND_MAX_IDS];
 };
 
-/* One for each node on whose CPUs a process may run. */
+/* One for each node on whose CPUs a process may run, or for each policy of the caller's own. */
 struct lists {
 	struct list *all;
 	size_t count;
@@ -31,6 +31,7 @@ int fail_outside_cpuset_of(pid_t pid);
 int find_limited_class(const struct machine *machine, const char *text, const char **class_name);
 int resolve_lists(struct lists *lists, const struct machine *machine, const struct process *process, const char *text,
 		  const char *limited_class);
+int resolve_own_lists(struct lists *lists, const struct machine *machine, const struct own *own);
 const struct list *list_for_node(const struct lists *lists, int node);
 
 static inline bool is_of_class(const struct machine *machine, int place, const char *class_name)

@@ -1,14 +1,26 @@
 // SPDX-License-Identifier: MIT
 /* The ids for one pass. The open device keeps the module loaded, so they are not renumbered meanwhile. */
+#include <fcntl.h>
+
 #include "../base/error.h"
 #include "../os/room.h"
 #include "machine.h"
 
-/* The ids have their @free only with @measures. */
-int machine_open(struct machine *machine, bool measures)
+/* A process that ranks its own bindings may have lost the right to open the device since it bound them. */
+int open_device_for(struct target *caller, const struct own *own)
+{
+	if (!own)
+		return target_open(caller);
+	*caller = own_target;
+	caller->device = fcntl(own->device, F_DUPFD_CLOEXEC, 0);
+	return caller->device < 0 ? fail_system("cannot use " DEVICE_PATH) : 0;
+}
+
+/* @own may be NULL. The ids have their @free only with @measures. */
+int machine_open(struct machine *machine, const struct own *own, bool measures)
 {
 	machine->ids = NULL;
-	if (target_open(&machine->own))
+	if (open_device_for(&machine->own, own))
 		return -1;
 
 	if (target_has_device(&machine->own) &&

@@ -4,6 +4,7 @@
 
 #include "../ids/ids.h"
 #include "../os/target.h"
+#include "own.h"
 
 /*
  * A place says where a page is. Below the number of ids, it is an index into their list. From
@@ -22,7 +23,8 @@ struct machine {
 	struct memid_list *ids;
 };
 
-int machine_open(struct machine *machine, bool measures);
+int open_device_for(struct target *caller, const struct own *own);
+int machine_open(struct machine *machine, const struct own *own, bool measures);
 void machine_close(struct machine *machine);
 int place_of_id(const struct machine *machine, unsigned int id);
 int place_of_node(const struct machine *machine, int node);

@@ -2,9 +2,11 @@
 /* The public calls on a target, which check their arguments and turn the counts into a result. */
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "../base/error.h"
 #include "../ids/policy.h"
+#include "heatmap.h"
 #include "lists.h"
 #include "pass.h"
 #include "survey.h"
@@ -21,7 +23,7 @@ static int count_usage(struct memid_target *handle, const struct machine *machin
 
 	do {
 		survey_free(&survey);
-		err = survey_take(&survey, handle, machine, false);
+		err = survey_take(&survey, handle, machine, 0);
 	} while (!err && survey.is_disturbed && ++surveys < MAX_SURVEYS);
 
 	if (!err) {
@@ -41,7 +43,7 @@ int memid_target_usage(struct memid_target *target, struct memid_usage *usage)
 		return fail(EINVAL, "memid_target_usage() needs a target and a usage to fill");
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	err = machine_open(&machine, false);
+	err = machine_open(&machine, NULL, false);
 	if (!err) {
 		err = count_usage(target, &machine, usage);
 		machine_close(&machine);
@@ -98,19 +100,43 @@ static int run_move(struct move *move)
 {
 	bool keeps = move->options.flags & MEMID_MOVE_KEEP;
 	struct outcome outcome = {};
+	struct heatmap heat = {};
 	struct memid_policy policy;
 	struct machine machine;
 	int err;
 
-	if (machine_open(&machine, move->options.flags & MEMID_MOVE_DRY_RUN))
+	if (machine_open(&machine, NULL, move->options.flags & MEMID_MOVE_DRY_RUN))
 		return -1;
 	err = policy_resolve_within(&policy, move->text, machine.ids, 0, 0, NULL);
 	if (!err && (move->options.flags & MEMID_MOVE_LIMIT))
 		err = check_limit(move, &machine, &policy);
+	if (!err && policy.mode == PMBIND_HOT) {
+		move->heat = &heat;
+		err = check_can_sample(&machine.own, "the mode hot") ?: keeps ? 0 : measure_heat(move, &machine);
+	}
 	if (!err && !keeps)
 		err = run_pass(move, &machine, true, &outcome) ?: result_of_counts(move->report, policy.mode);
 	machine_close(&machine);
-	return err || !keeps ? err : keep_in_order(move);
+	if (!err && keeps)
+		err = keep_in_order(move);
+	move->heat = NULL;
+	heatmap_clear(&heat);
+	return err;
+}
+
+/* Ranks the caller's hot bindings until there are none, or @goes_on, which is called each second, says to stop. */
+void keep_own_bindings(struct own *own, bool (*goes_on)(const struct memid_move_report *report, void *context), void *context)
+{
+	struct memid_target handle = { .folder = -1, .pidfd = -1, .own = own };
+	struct memid_move_report report = {};
+	struct heatmap heat = {};
+	struct move move = { .handle = &handle, .options = { .flags = MEMID_MOVE_KEEP, .progress = goes_on, .context = context },
+			     .report = &report, .heat = &heat };
+
+	keep_in_order(&move);
+	heatmap_clear(&heat);
+	free(own->ranges);
+	free(own->policies);
 }
 
 int memid_move(struct memid_target *target, const char *text, const struct memid_move_options *options,

@@ -3,10 +3,11 @@
  * The order rule and the limit, for a whole target. A round surveys it, demotes what is past
  * the limit from its last page down, and then offers each run, from its first page up, the ids
  * that come before the one that it is on. A run goes whole or not at all, because it may be one
- * huge page. A pass is one round, and more if that has left the survey out of date.
+ * huge page. A pass is one round, and more if that has left the survey out of date. Under the mode
+ * hot, its first round goes by heat instead, in hot.c.
  */
 #include "array.h"
-#include "queue.h"
+#include "rank.h"
 
 /* The rounds of a pass, besides one for each id that runs out of room. */
 #define MAX_ROUNDS	3
@@ -44,20 +45,6 @@ static int demote_process(struct pass *pass)
 	return 0;
 }
 
-/* No fault lands on a device, so a job's pages on one that its list lacks were put there on purpose. */
-static bool was_put_on_device(const struct pass *pass, const struct run *run)
-{
-	const struct list *list = list_for(pass, run);
-
-	if (!pass->move->handle->job || !id_at(pass->machine, run->place) ||
-	    pass->machine->ids->sources[run->place] != SOURCE_DEVICE)
-		return false;
-	for (unsigned int i = 0; i < list->count; i++)
-		if (list->places[i] == run->place)
-			return false;
-	return true;
-}
-
 /* A run that stays on a listed id because the earlier ones are full is in order. */
 static int promote_run(struct pass *pass, struct run *run)
 {
@@ -93,37 +80,10 @@ static int promote_process(struct pass *pass)
 		struct run *run = &pass->survey.runs[i];
 
 		report->done = min_size(report->done + run->nr * page_size(), report->before.resident);
-		if (!run->is_settled && !was_put_on_device(pass, run) && promote_run(pass, run))
+		if (!run->is_settled && !was_put_on_device(pass, run, list_for(pass, run)) && promote_run(pass, run))
 			return -1;
 	}
 	return 0;
-}
-
-static int work_on(struct pass *pass, struct process *process, int (*work)(struct pass *pass))
-{
-	int err;
-
-	if (process->first_run == process->end_run)
-		return 0;
-	if (process_open(process, pass->machine->own.device)) {
-		pass->needs_round = true;
-		return errno == ESRCH || errno == EPERM ? 0 : fail_system("cannot open process %d", process->pid);
-	}
-
-	pass->process = process;
-	err = resolve_lists(&pass->lists, pass->machine, process, pass->move->text, pass->limited_class);
-	if (err && !pass->move->handle->pid && (errno == ENODEV || errno == EINVAL)) {
-		pass->confined = process->pid;
-		err = 0;
-	} else {
-		for (bool is_due = pass->lists.count; !err && is_due; is_due = pass->has_refusals) {
-			pass->has_refusals = false;
-			err = work(pass) ?: flush_queues(pass);
-		}
-	}
-	free(pass->lists.all);
-	process_close(process);
-	return err;
 }
 
 static void report_round(struct pass *pass, bool promotes)
@@ -147,7 +107,8 @@ static int take_survey(struct pass *pass)
 	struct move *move = pass->move;
 
 	survey_free(&pass->survey);
-	if (survey_take(&pass->survey, move->handle, pass->machine, !is_dry_run(pass)))
+	if (survey_take(&pass->survey, move->handle, pass->machine,
+			(is_dry_run(pass) ? 0 : SURVEY_REVEALS) | (move->heat ? SURVEY_BLOCKS : 0)))
 		return -1;
 	pass->needs_round = pass->survey.is_disturbed;
 
@@ -168,10 +129,13 @@ static int run_round(struct pass *pass, bool promotes)
 	if (err || !pass->survey.nr_processes)
 		return err;
 
-	pass->outcome->score = 0;
+	if (promotes)
+		pass->outcome->score = 0;
+	if (pass->move->heat && (promotes || pass->held > pass->limit))
+		err = move_by_heat(pass, promotes);
 	for (size_t i = members->count; !err && pass->held > pass->limit && i--;)
 		err = work_on(pass, &members->all[i], demote_process);
-	for (size_t i = 0; !err && promotes && i < members->count; i++)
+	for (size_t i = 0; !err && promotes && !pass->move->heat && i < members->count; i++)
 		err = work_on(pass, &members->all[i], promote_process);
 	report_round(pass, promotes);
 	return err;
@@ -193,8 +157,10 @@ static int run_rounds(struct pass *pass, bool promotes)
 	do {
 		if (run_round(pass, promotes))
 			return -1;
+		/* A large folio may have taken its neighbours along, past the limit. */
+		pass->needs_round |= pass->outcome->promoted;
 		pass->needs_round &= !is_dry_run(pass);
-	} while (pass->needs_round && ++rounds < MAX_ROUNDS + count_full(pass));
+	} while (pass->needs_round && !pass->move->heat && ++rounds < MAX_ROUNDS + count_full(pass));
 
 	/* However restless the target is, the limit has the last word. */
 	if (pass->needs_round && pass->limited_class && run_round(pass, false))

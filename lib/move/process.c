@@ -7,13 +7,17 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include "../base/clock.h"
 #include "../base/sysfs.h"
 #include "process.h"
 
 #define STAT_SIZE 1024
 
 /* Fields of the file stat, as proc(5) numbers them. */
-enum { STAT_STATE = 3, STAT_PPID, STAT_MINFLT = 10, STAT_MAJFLT = 12, STAT_STARTTIME = 22, STAT_VSIZE = 23, STAT_FIELDS };
+enum {
+	STAT_STATE = 3, STAT_PPID, STAT_MINFLT = 10, STAT_MAJFLT = 12, STAT_UTIME = 14, STAT_STIME, STAT_STARTTIME = 22,
+	STAT_VSIZE, STAT_FIELDS
+};
 
 /* Closes @fd if it is one, and fails with the errno that process.h gives for @code. */
 static int give_up(int fd, int code)
@@ -46,7 +50,7 @@ static int read_stat(int folder, uint64_t fields[STAT_FIELDS])
 static int open_folder(struct process *process)
 {
 	char path[sizeof("/proc/-2147483648")];
-	uint64_t fields[STAT_FIELDS];
+	uint64_t fields[STAT_FIELDS] = {};
 	int folder;
 
 	snprintf(path, sizeof(path), "/proc/%d", process->pid);
@@ -59,6 +63,7 @@ static int open_folder(struct process *process)
 	process->parent = (pid_t)fields[STAT_PPID];
 	process->start_time = fields[STAT_STARTTIME];
 	process->faults = fields[STAT_MINFLT] + fields[STAT_MAJFLT];
+	process->cpu_time = (fields[STAT_UTIME] + fields[STAT_STIME]) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 	return folder;
 }
 
@@ -98,7 +103,7 @@ static int open_live_thread(struct process *process)
 {
 	int folder = open_folder(process), thread = -1, code = ESRCH;
 	DIR *threads = folder < 0 ? NULL : open_threads(folder, "task");
-	uint64_t fields[STAT_FIELDS];
+	uint64_t fields[STAT_FIELDS] = {};
 	const char *name;
 
 	if (!threads)
@@ -125,9 +130,24 @@ int process_look(struct process *process)
 	return thread < 0 ? -1 : close(thread);
 }
 
+static int open_caller(struct process *process, int device)
+{
+	char path[PROC_PATH_SIZE];
+
+	process->target = own_target;
+	process->target.device = device;
+	process->folder = -1;
+	process->cpu_time = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+	process->lacks_move_pages = !target_can_move_pages(&process->target);
+	process->pagemap = open(target_path(&process->target, "pagemap", path), O_RDONLY | O_CLOEXEC);
+	return 0;
+}
+
 /* @device is the module's, or NO_DEVICE. */
 int process_open(struct process *process, int device)
 {
+	if (!process->pid)
+		return open_caller(process, device);
 	process->folder = open_live_thread(process);
 	if (process->folder < 0)
 		return -1;
@@ -150,7 +170,8 @@ void process_close(struct process *process)
 
 	if (process->pagemap >= 0)
 		close(process->pagemap);
-	close(process->folder);
+	if (process->folder >= 0)
+		close(process->folder);
 	errno = saved;
 }
 
@@ -159,7 +180,8 @@ bool process_is_unchanged(const struct process *process)
 {
 	uint64_t entry;
 
-	return !faccessat(process->folder, "stat", F_OK, 0) && pread(process->pagemap, &entry, sizeof(entry), 0) > 0;
+	return !process->pid ||
+	       (!faccessat(process->folder, "stat", F_OK, 0) && pread(process->pagemap, &entry, sizeof(entry), 0) > 0);
 }
 
 /* The CPUs on which any of its threads may run. */
@@ -193,4 +215,24 @@ int process_where(const struct process *process, const char *addr, size_t len, s
 	};
 
 	return ioctl(process->target.device, MEMORYIDS_IOC_WHERE, &args) ?: (int)args.nr_extents;
+}
+
+/* Fills in the rest of @args, and calls the module. Returns 0, or -1 with only errno set. */
+int process_sample(const struct process *process, struct memoryids_sample_args *args)
+{
+	args->size = sizeof(*args);
+	args->process = process_for_module(process);
+	return ioctl(process->target.device, MEMORYIDS_IOC_SAMPLE, args);
+}
+
+/* Keeps NUMA balancing away from a process that is not open, for a while, if that can be done. */
+void process_defer_balancing(struct process *process, int device)
+{
+	struct memoryids_defer_args args = { .size = sizeof(args) };
+
+	if (process_open(process, device))
+		return;
+	args.process = process_for_module(process);
+	ioctl(device, MEMORYIDS_IOC_DEFER_BALANCING, &args);
+	process_close(process);
 }

@@ -11,6 +11,9 @@
 /* A node with this many huge pages free needs no closer look at its room. */
 #define PLENTY_BLOCKS	16
 
+/* Near the end of a node's room, scattered pages would each get a budget and a system call of their own. */
+#define MIN_BUDGET	128
+
 int tell_progress(const struct move *move)
 {
 	if (!move->options.progress || move->options.progress(move->report, move->options.context))
@@ -73,7 +76,9 @@ static int flush_queue(struct pass *pass, struct queue *queue)
 	      id_at(pass->machine, batch->place)->id);
 	batch->process = pass->process;
 	batch->error = 0;
-	if (!is_dry_run(pass))
+	if (pass->move->handle->own)
+		batch_move_own(batch, pass->move->handle->own);
+	else if (!is_dry_run(pass))
 		batch_move(batch);
 	for (size_t i = 0; i < batch->count; i++)
 		settle_transfer(pass, queue, &batch->transfers[i]);
@@ -150,6 +155,8 @@ static int spend_budget(struct pass *pass, struct queue *queue, const struct run
 	queue->unguarded -= run->kind & RUN_BASE ? 0 : nr;
 	queue->budget.may_drain = true;
 	queue->budget.kept_cache = pass->survey.cache[place];
+	if (queue->budget.left < nr && nr < MIN_BUDGET && budget_spend(&queue->budget, node, MIN_BUDGET) > 0)
+		queue->budget.left += MIN_BUDGET;
 	fits = budget_spend(&queue->budget, node, nr);
 	if (fits || !target_drain(&pass->machine->own, id_at(pass->machine, place)->id))
 		return fits;
@@ -187,7 +194,7 @@ static int take_room(struct pass *pass, struct queue *queue, const struct run *r
 }
 
 /* Why @run cannot go to @place, whatever room that has; or NO_REASON. */
-static uint8_t skip_reason(const struct pass *pass, const struct run *run, int place)
+uint8_t skip_reason(const struct pass *pass, const struct run *run, int place)
 {
 	if (run->place == PLACE_HIDDEN)
 		return PMBIND_LEFT_BUSY;
@@ -219,4 +226,45 @@ int offer_run(struct pass *pass, struct run *run, int place)
 	pass->held += (uint64_t)(charge_for(pass, run, place) * run->nr);
 	run->is_settled = true;
 	return 1;
+}
+
+/* No fault lands on a device, so a job's pages on one that its list lacks were put there on purpose. */
+bool was_put_on_device(const struct pass *pass, const struct run *run, const struct list *list)
+{
+	if (!pass->move->handle->job || !id_at(pass->machine, run->place) ||
+	    pass->machine->ids->sources[run->place] != SOURCE_DEVICE)
+		return false;
+	for (unsigned int i = 0; i < list->count; i++)
+		if (list->places[i] == run->place)
+			return false;
+	return true;
+}
+
+/* Opens @process, runs @work with its lists, and moves what that has queued. */
+int work_on(struct pass *pass, struct process *process, int (*work)(struct pass *pass))
+{
+	int err;
+
+	if (process->first_run == process->end_run)
+		return 0;
+	if (process_open(process, pass->machine->own.device)) {
+		pass->needs_round = true;
+		return errno == ESRCH || errno == EPERM ? 0 : fail_system("cannot open process %d", process->pid);
+	}
+
+	pass->process = process;
+	err = pass->move->handle->own ? resolve_own_lists(&pass->lists, pass->machine, pass->move->handle->own) :
+					resolve_lists(&pass->lists, pass->machine, process, pass->move->text, pass->limited_class);
+	if (err && !pass->move->handle->pid && (errno == ENODEV || errno == EINVAL)) {
+		pass->confined = process->pid;
+		err = 0;
+	} else {
+		for (bool is_due = pass->lists.count; !err && is_due; is_due = pass->has_refusals) {
+			pass->has_refusals = false;
+			err = work(pass) ?: flush_queues(pass);
+		}
+	}
+	free(pass->lists.all);
+	process_close(process);
+	return err;
 }

@@ -39,6 +39,7 @@ struct queue {
  * @lists: its lists
  * @has_refusals: whether any of its runs has been turned down, and is yet to be offered the next id
  * @needs_round: whether this round has left the survey out of date
+ * @ranking: where the runs should go, while they are being moved by heat
  * @confined: 0, or a process of a cgroup whose cpuset allows none of the list
  */
 struct pass {
@@ -54,11 +55,16 @@ struct pass {
 	struct lists lists;
 	bool has_refusals;
 	bool needs_round;
+	struct ranking *ranking;
 	pid_t confined;
 };
 
+/* queue.c */
+uint8_t skip_reason(const struct pass *pass, const struct run *run, int place);
 int offer_run(struct pass *pass, struct run *run, int place);
 int flush_queues(struct pass *pass);
+int work_on(struct pass *pass, struct process *process, int (*work)(struct pass *pass));
+bool was_put_on_device(const struct pass *pass, const struct run *run, const struct list *list);
 
 static inline bool is_dry_run(const struct pass *pass)
 {

@@ -142,17 +142,29 @@ static bool reveal(const struct scan *scan)
 	return revealed;
 }
 
+/* Without a pagemap, entries that say the least leave it all to the module. */
+static int read_entries(struct scan *scan)
+{
+	size_t size = scan->nr * sizeof(*scan->entries);
+
+	if (scan->process->pagemap < 0) {
+		for (size_t i = 0; i < scan->nr; i++)
+			scan->entries[i] = PM_SWAP;
+		return 0;
+	}
+	errno = ESRCH;
+	return pread(scan->process->pagemap, scan->entries, size,
+		     (off_t)((uintptr_t)scan->addr / page_size() * sizeof(*scan->entries))) == (ssize_t)size ? 0 : -1;
+}
+
 /* Returns how many pages of the block are resident, or -1. */
 static ssize_t locate_block(struct scan *scan)
 {
-	size_t size = scan->nr * sizeof(*scan->entries);
 	uint64_t any = 0;
 	ssize_t count = 0;
 
 	scan->kind = UNKNOWN_KIND;
-	errno = ESRCH;
-	if (pread(scan->process->pagemap, scan->entries, size,
-		  (off_t)((uintptr_t)scan->addr / page_size() * sizeof(*scan->entries))) != (ssize_t)size)
+	if (read_entries(scan))
 		return -1;
 	for (size_t i = 0; i < scan->nr; i++)
 		any |= scan->entries[i];
@@ -190,4 +202,30 @@ int scan_next(struct scan *scan)
 		return -1;
 	scan->found += (size_t)resident * scan->unit;
 	return 1;
+}
+
+/* Tells the @order of the block's largest folio, and whether it is mapped as a huge page. */
+void scan_folios(struct scan *scan, uint8_t *order, bool *is_huge)
+{
+	struct memid_probe probe = { (uintptr_t)scan->addr, (uint32_t)scan->nr, 1 };
+	uint8_t *results = (uint8_t *)scan->pages;
+	struct memoryids_sample_args args = {
+		.flags = MEMORYIDS_SAMPLE_F_READ | MEMORYIDS_SAMPLE_F_ORDERS,
+		.probes = (uintptr_t)&probe,
+		.results = (uintptr_t)results,
+		.nr_probes = 1,
+	};
+
+	*order = 0;
+	*is_huge = scan->kind == MEMID_KIND_HUGE;
+	if (*is_huge || scan->kind == MEMID_KIND_BASE || process_sample(scan->process, &args))
+		return;
+
+	*is_huge = (results[0] & MEMID_SAMPLE_HUGE) && scan->nr * page_size() == huge_page_size();
+	if (*is_huge)
+		scan->kind = MEMID_KIND_HUGE;
+	for (size_t i = 0; i < scan->nr; i++)
+		*order = (uint8_t)max_size(*order, results[i] & MEMID_SAMPLE_ORDER_MASK);
+	if (results[0] & MEMID_SAMPLE_HUGE)
+		*order = MEMID_SAMPLE_ORDER_MASK;
 }

@@ -23,7 +23,7 @@
  * @rss: the mapping's resident bytes, or SIZE_MAX until they are needed
  * @places: where each page of the block is
  * @entries: their pagemap entries
- * @pages: scratch for move_pages(2)
+ * @pages: scratch for move_pages(2), and for the module's probe
  * @extents: scratch for the module's query
  */
 struct scan {
@@ -48,5 +48,6 @@ int scan_init(struct scan *scan, const struct machine *machine, bool reveals);
 void scan_destroy(struct scan *scan);
 void scan_begin(struct scan *scan, const struct process *process, const struct mapping *mapping);
 int scan_next(struct scan *scan);
+void scan_folios(struct scan *scan, uint8_t *order, bool *is_huge);
 
 #endif

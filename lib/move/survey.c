@@ -14,9 +14,11 @@
 /**
  * struct surveyor - the state of one survey
  * @survey: the result
+ * @own: NULL, or the only ranges to look at
+ * @lists_blocks: whether it is to have blocks
  * @is_job: whether what a program has bound itself is to stay
- * @unbound: then, the other mappings of the current process
  * @stays: whether the current mapping is to stay
+ * @unbound: for a job, the other mappings of the current process
  * @scan: the current block
  * @sharing: the shared pages so far, in the order of their runs
  * @lacks_frames: whether the key of any of those is not its frame
@@ -25,9 +27,11 @@
  */
 struct surveyor {
 	struct survey *survey;
+	struct own *own;
+	bool lists_blocks;
 	bool is_job;
-	struct keys unbound;
 	bool stays;
+	struct keys unbound;
 	struct scan scan;
 	struct sharing sharing;
 	bool lacks_frames;
@@ -35,17 +39,18 @@ struct surveyor {
 	bool device_has_cache;
 };
 
+static uint64_t key_in_file(const struct mapping *mapping, const char *addr)
+{
+	return mix_bits(mix_bits(mapping->device) + mapping->inode) + mapping->offset + (size_t)(addr - mapping->addr);
+}
+
 /* Without frame numbers, a file's page goes by its offset, and one from before a fork by its address. */
 static uint64_t key_of(struct surveyor *surveyor, const char *addr, uint64_t entry)
 {
-	const struct mapping *mapping = surveyor->scan.mapping;
-
 	if (entry & PM_FRAME)
 		return entry & PM_FRAME;
 	surveyor->lacks_frames = true;
-	if (!(entry & PM_FILE))
-		return (uintptr_t)addr;
-	return mix_bits(mix_bits(mapping->device) + mapping->inode) + mapping->offset + (size_t)(addr - mapping->addr);
+	return entry & PM_FILE ? key_in_file(surveyor->scan.mapping, addr) : (uintptr_t)addr;
 }
 
 static uint8_t kind_of(const struct surveyor *surveyor, uint64_t entry)
@@ -61,12 +66,41 @@ static uint8_t kind_of(const struct surveyor *surveyor, uint64_t entry)
 	return shared | ((entry & PM_FILE) && surveyor->device_has_cache ? RUN_CACHE : 0);
 }
 
+/* Other processes may have other pages of a file's block, and a large folio keeps its alignment. */
 static int add_block(struct surveyor *surveyor)
+{
+	struct scan *scan = &surveyor->scan;
+	const struct mapping *mapping = scan->mapping;
+	struct block block = { .addr = scan->addr, .process = (uint32_t)(scan->process - surveyor->survey->members.all) };
+	size_t first = 0, end = scan->nr;
+
+	scan_folios(scan, &block.order, &block.is_huge);
+	if (mapping->file) {
+		block.key = mix_bits(mix_bits(key_in_file(mapping, scan->addr) + scan->nr) + block.is_huge);
+	} else {
+		block.key = mix_bits(mix_bits((uint64_t)scan->process->pid) + (uintptr_t)scan->addr);
+		while (!block.order && scan->places[first] == PLACE_ABSENT)
+			first++;
+		while (!block.order && scan->places[end - 1] == PLACE_ABSENT)
+			end--;
+	}
+	block.first = (uint16_t)first;
+	block.nr = (uint16_t)(end - first);
+	return array_append(surveyor->survey->blocks, surveyor->survey->nr_blocks, block);
+}
+
+static int add_runs(struct surveyor *surveyor)
 {
 	const struct scan *scan = &surveyor->scan;
 	struct survey *survey = surveyor->survey;
-	uint32_t pages = (uint32_t)(scan->unit / page_size());
+	uint32_t pages = (uint32_t)(scan->unit / page_size()), block = NO_BLOCK;
 	struct run *open = NULL;
+
+	if (surveyor->lists_blocks && !surveyor->stays && !scan->mapping->hugetlb_size) {
+		block = (uint32_t)survey->nr_blocks;
+		if (add_block(surveyor))
+			return -1;
+	}
 
 	for (size_t i = 0; i < scan->nr; i++) {
 		char *addr = scan->addr + i * scan->unit;
@@ -83,8 +117,8 @@ static int add_block(struct surveyor *surveyor)
 		} else if (open && open->place == scan->places[i] && open->kind == kind) {
 			open->nr += pages;
 		} else {
-			struct run run = { .addr = addr, .nr = pages, .place = scan->places[i], .kind = kind,
-					   .is_settled = surveyor->stays };
+			struct run run = { .addr = addr, .nr = pages, .place = scan->places[i], .block = block,
+					   .kind = kind, .is_settled = surveyor->stays };
 
 			if (array_append(survey->runs, survey->nr_runs, run))
 				return -1;
@@ -108,9 +142,27 @@ static int add_mapping(const struct mapping *mapping, void *context)
 	surveyor->stays = surveyor->is_job && !is_among(&surveyor->unbound, (uintptr_t)mapping->addr);
 	scan_begin(&surveyor->scan, process, mapping);
 	while ((more = scan_next(&surveyor->scan)) > 0)
-		if (add_block(surveyor))
+		if (add_runs(surveyor))
 			return -1;
 	return more;
+}
+
+static int add_hot_parts(const struct mapping *mapping, void *context)
+{
+	const struct own *own = ((struct surveyor *)context)->own;
+	const char *end = mapping->addr + mapping->len;
+
+	for (const struct hot_range *range = own_range_from(own, mapping->addr);
+	     range < own->ranges + own->nr_ranges && range->addr < end; range++) {
+		struct mapping part = *mapping;
+
+		part.addr = range->addr > mapping->addr ? range->addr : mapping->addr;
+		part.len = min_size((size_t)(end - part.addr), (size_t)(range->addr + range->len - part.addr));
+		part.offset += (size_t)(part.addr - mapping->addr);
+		if (add_mapping(&part, context))
+			return -1;
+	}
+	return 0;
 }
 
 /* Returns 0, or -1 with errno as for process_open(). */
@@ -124,7 +176,8 @@ static int add_pages(struct surveyor *surveyor, struct process *process)
 	surveyor->scan.process = process;
 	err = surveyor->is_job ? list_unbound_mappings(process, &surveyor->unbound) : 0;
 	if (!err && !borrows_memory(&surveyor->survey->members, process))
-		err = visit_mapped_parts(&process->target, NULL, ADDRESS_SPACE, add_mapping, surveyor);
+		err = visit_mapped_parts(&process->target, NULL, ADDRESS_SPACE, surveyor->own ? add_hot_parts : add_mapping,
+					 surveyor);
 	if ((!err || errno != ENOMEM) && !process_is_unchanged(process)) {
 		surveyor->survey->is_disturbed = true;
 		errno = ESRCH;
@@ -156,48 +209,27 @@ static int add_process(struct surveyor *surveyor, struct process *process)
 	return 0;
 }
 
-/* Appends the parts of @run to those of @survey. Its shared pages are those from *@page on. */
-static int split_run(struct survey *survey, struct run run, const struct shared_page **page)
+/* Replaces each run by its parts. @cut is given what is left of one, and shortens that to the next part. */
+int survey_split(struct survey *survey, void (*cut)(struct run *run, void *context), void *context)
 {
-	uint32_t unit = run.kind & RUN_HUGETLB ? run.nr : 1;
-
-	if (!(run.kind & RUN_SHARED))
-		return array_append(survey->runs, survey->nr_runs, run);
-	while (run.nr) {
-		bool is_internal = (*page)->is_internal;
-		struct run part = run;
-
-		for (part.nr = 0; part.nr < run.nr && (*page)->is_internal == is_internal; ++*page)
-			part.nr += unit;
-		part.kind |= is_internal ? RUN_INTERNAL : 0;
-		if (array_append(survey->runs, survey->nr_runs, part))
-			return -1;
-		run.addr += part.nr * page_size();
-		run.nr -= part.nr;
-	}
-	return 0;
-}
-
-/* Gives the shared pages that only the target maps runs of their own. Moving those takes CAP_SYS_NICE. */
-static int mark_internal_runs(struct surveyor *surveyor)
-{
-	const struct shared_page *page = surveyor->sharing.pages;
-	struct survey *survey = surveyor->survey;
-	size_t count = survey->nr_runs, *renumbered;
+	size_t count = survey->nr_runs, *renumbered = calloc(count + 1, sizeof(*renumbered));
 	struct run *runs = survey->runs;
 	int err = 0;
 
-	if (!page || surveyor->lacks_frames || target_move_pages(&own_target, 0, NULL, NULL, NULL, MPOL_MF_MOVE_ALL) ||
-	    !sharing_find_internal(&surveyor->sharing))
-		return 0;
-	renumbered = calloc(count + 1, sizeof(*renumbered));
 	if (!renumbered)
 		return fail_out_of_memory();
 
 	survey->runs = NULL;
 	survey->nr_runs = 0;
 	for (size_t i = 0; !err && i < count; i++) {
-		err = split_run(survey, runs[i], &page);
+		for (struct run *rest = &runs[i]; !err && rest->nr;) {
+			struct run part = *rest;
+
+			cut(&part, context);
+			err = array_append(survey->runs, survey->nr_runs, part);
+			rest->addr += part.nr * page_size();
+			rest->nr -= part.nr;
+		}
 		renumbered[i + 1] = survey->nr_runs;
 	}
 	for (size_t i = 0; i < survey->members.count; i++) {
@@ -209,6 +241,32 @@ static int mark_internal_runs(struct surveyor *surveyor)
 	free(renumbered);
 	free(runs);
 	return err;
+}
+
+/* The shared pages of @run are those from *@context on. */
+static void cut_at_outsiders(struct run *run, void *context)
+{
+	uint32_t nr = run->nr, unit = run->kind & RUN_HUGETLB ? nr : 1;
+	const struct shared_page **page = context;
+	bool is_internal;
+
+	if (!(run->kind & RUN_SHARED))
+		return;
+	is_internal = (*page)->is_internal;
+	for (run->nr = 0; run->nr < nr && (*page)->is_internal == is_internal; ++*page)
+		run->nr += unit;
+	run->kind |= is_internal ? RUN_INTERNAL : 0;
+}
+
+/* Gives the shared pages that only the target maps runs of their own. Moving those takes CAP_SYS_NICE. */
+static int mark_internal_runs(struct surveyor *surveyor)
+{
+	const struct shared_page *page = surveyor->sharing.pages;
+
+	if (!page || surveyor->lacks_frames || target_move_pages(&own_target, 0, NULL, NULL, NULL, MPOL_MF_MOVE_ALL) ||
+	    !sharing_find_internal(&surveyor->sharing))
+		return 0;
+	return survey_split(surveyor->survey, cut_at_outsiders, &page);
 }
 
 /* Adds @pages of the kind of @run, which may be negative, to the counts for its place. */
@@ -239,10 +297,11 @@ static int add_members(struct surveyor *surveyor)
 	return mark_internal_runs(surveyor);
 }
 
-/* The caller frees @survey, also after a failure. With @reveals it may read from pages; see struct scan. */
-int survey_take(struct survey *survey, const struct memid_target *handle, const struct machine *machine, bool reveals)
+/* The caller frees @survey, also after a failure. */
+int survey_take(struct survey *survey, const struct memid_target *handle, const struct machine *machine, unsigned int flags)
 {
-	struct surveyor surveyor = { .survey = survey, .is_job = handle->job };
+	struct surveyor surveyor = { .survey = survey, .lists_blocks = flags & SURVEY_BLOCKS, .own = handle->own,
+				     .is_job = handle->job };
 	int err;
 
 	*survey = (struct survey){
@@ -252,8 +311,8 @@ int survey_take(struct survey *survey, const struct memid_target *handle, const 
 	if (!survey->pages || !survey->cache)
 		return fail_out_of_memory();
 
-	err = scan_init(&surveyor.scan, machine, reveals) ?: list_members(handle, &survey->members) ?:
-	      add_members(&surveyor);
+	err = scan_init(&surveyor.scan, machine, flags & SURVEY_REVEALS) ?: list_members(handle, &survey->members) ?:
+	      (handle->own ? own_read_bindings(handle->own) : 0) ?: add_members(&surveyor);
 	free(surveyor.unbound.all);
 	sharing_free(&surveyor.sharing);
 	scan_destroy(&surveyor.scan);
@@ -299,6 +358,7 @@ void survey_free(struct survey *survey)
 {
 	free(survey->members.all);
 	free(survey->runs);
+	free(survey->blocks);
 	free(survey->pages);
 	free(survey->cache);
 	*survey = (struct survey){};

@@ -15,6 +15,38 @@
 #define RUN_HUGE	(1U << 6)	/* known to be one transparent huge page */
 
 #define NO_REASON	UINT8_MAX
+#define NO_BLOCK	UINT32_MAX
+
+/* Flags for survey_take(). */
+#define SURVEY_REVEALS	(1U << 0)	/* it may read from pages; see struct scan */
+#define SURVEY_BLOCKS	(1U << 1)	/* it lists the blocks too */
+
+/* What a heatmap knows of pages: their @level of heat, and whether they have lately moved, or would not. */
+struct grade {
+	uint8_t level;
+	bool was_moved;
+	bool is_stuck;
+};
+
+/**
+ * struct block - one mapping's part of what a huge page would map, if that can be sampled and has pages
+ * @key: the same in a later survey, and in other processes that map this part of a file
+ * @addr: where it starts
+ * @process: the index of its process
+ * @first: the first page that is worth sampling
+ * @nr: how many are
+ * @order: that of its largest folio
+ * @is_huge: whether it is mapped as one huge page
+ */
+struct block {
+	uint64_t key;
+	char *addr;
+	uint32_t process;
+	uint16_t first;
+	uint16_t nr;
+	uint8_t order;
+	bool is_huge;
+};
 
 /**
  * struct run - consecutive resident pages of one kind, in one place and one block
@@ -22,20 +54,24 @@
  * @nr: how many base pages
  * @stuck: how many of them are to be reported as left behind
  * @place: where they are
+ * @block: the index of their block, or NO_BLOCK
  * @kind: RUN_* flags
  * @reason: the PMBIND_LEFT_* for @stuck
  * @refusal: 0, or the PMBIND_LEFT_* for which an id that is not a whole node has turned them down
  * @is_settled: whether this round is done with them. @place may be out of date then.
+ * @grade: set by heatmap_update()
  */
 struct run {
 	char *addr;
 	uint32_t nr;
 	uint32_t stuck;
 	int place;
+	uint32_t block;
 	uint8_t kind;
 	uint8_t reason;
 	uint8_t refusal;
 	bool is_settled;
+	struct grade grade;
 };
 
 /**
@@ -43,6 +79,8 @@ struct run {
  * @members: its processes
  * @runs: the pages, in order of process and address. A shared page is in the first run that has it.
  * @nr_runs: how many
+ * @blocks: with SURVEY_BLOCKS, the blocks in the same order
+ * @nr_blocks: how many
  * @pages: for each id, how many it holds; and after those, how many are on no known id
  * @cache: the part of each that is RUN_CACHE
  * @base_pages: how many pages are RUN_BASE
@@ -55,6 +93,8 @@ struct survey {
 	struct members members;
 	struct run *runs;
 	size_t nr_runs;
+	struct block *blocks;
+	size_t nr_blocks;
 	uint64_t *pages;
 	uint64_t *cache;
 	uint64_t base_pages;
@@ -64,7 +104,8 @@ struct survey {
 	bool is_disturbed;
 };
 
-int survey_take(struct survey *survey, const struct memid_target *handle, const struct machine *machine, bool reveals);
+int survey_take(struct survey *survey, const struct memid_target *handle, const struct machine *machine, unsigned int flags);
+int survey_split(struct survey *survey, void (*cut)(struct run *run, void *context), void *context);
 void survey_count(struct survey *survey, const struct machine *machine, const struct run *run, int64_t pages);
 void survey_usage(const struct survey *survey, const struct machine *machine, struct memid_usage *usage);
 int survey_check(const struct survey *survey, const struct memid_target *handle);

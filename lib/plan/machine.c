@@ -34,8 +34,8 @@ int memid_plan_set_policy(struct memid_plan *plan, const struct memid_policy *po
 	if (policy_get_current(&current, policy))
 		return -1;
 	policy = &current;
-	if (policy->mode == PMBIND_INTERLEAVE)
-		return fail(EINVAL, "a plan needs an order: bind or preferred, not interleave");
+	if (policy->mode == PMBIND_INTERLEAVE || policy->mode == PMBIND_HOT)
+		return fail(EINVAL, "a plan needs an order: bind or preferred, not %s", policy->mode == PMBIND_HOT ? "hot" : "interleave");
 	if ((policy->mode == PMBIND_DEFAULT) != !policy->nr_ids)
 		return fail(EINVAL, "a policy lists ids unless it is unbound");
 

@@ -83,6 +83,7 @@ static void start_with(const char *policy)
 	settings.limit = size_from(ENV_LIMIT, NO_LIMIT);
 	settings.job = size_from(ENV_JOB, 0);
 	settings.lazy = getenv(ENV_LAZY);
+	settings.is_ranked = getenv(ENV_RANKED);
 	settings.report = getenv(ENV_REPORT);
 
 	/* The program has confined itself and then called exec; see deactivate(). */

@@ -44,8 +44,9 @@ test_memid_ls_offers_exactly_the_columns_of_its_help() {
 test_a_policy_is_completed_item_by_item() {
 	same 'memid-ls bind:hbm,ddr' "$(typed 'memid-ls bi\th\t,dd\t')"
 	same 'memid-plan --policy=interleave:pmem' "$(typed 'memid-plan --policy=i\tp\t')"
-	same 'memid-run -l 1G hbm' "$(typed 'memid-run -l 1G h\t')"
+	same 'memid-run -l 1G hbm' "$(typed 'memid-run -l 1G hb\t')"
 	same 'memid-run -l h' "$(typed 'memid-run -l h\t')"
+	same 'memid-move hot:hbm' "$(typed 'memid-move ho\th\t')"
 }
 
 test_after_the_policy_memid_run_completes_a_command_and_its_arguments() {

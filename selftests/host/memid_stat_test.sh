@@ -164,6 +164,11 @@ test_mistakes_are_named_with_the_way_out() {
 		refuses "--watch takes seconds from 0.01 to 86400, not '$text'" --watch="$text" 1
 	done
 	refuses '--count needs --watch' -c 2 1
+	refuses 'one PID only, and a time is written --heat=SECONDS' --heat 5 1
+	refuses "--heat takes seconds from 0.01 to 86400, not '1m'" --heat=1m 1
+	refuses '--heat needs a PID' --heat --all
+	refuses '--heat cannot go with --prometheus or --watch' --heat --watch 1
+	refuses '--svg needs --heat, and cannot go with --json' --svg 1
 	refuses "'0' is not a count of 1 or more" -w -c 0 1
 	refuses "unknown option '--\\x07'" $'--\a'
 	same '1 memid-stat: no process 2147483647; ps lists them' "$(outcome memid-stat 2147483647)"

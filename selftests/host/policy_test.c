@@ -58,6 +58,7 @@ TEST(weights_repeat_each_id_of_an_interleave)
 
 TEST(case_and_spaces_do_not_matter)
 {
+	EXPECT_POLICY("hot:4,0", " Hot : hbm@3, ddr, 0");
 	EXPECT_POLICY("interleave:4,4,0", " Interleave :\tHBM @ 3 * 2 , Ddr\r\n");
 	EXPECT_POLICY("preferred:0,7,2", "PREFERRED:ddr@ALL");
 }
@@ -68,6 +69,7 @@ TEST(a_class_that_is_missing_is_skipped)
 	EXPECT_POLICY("unbound", "cxl");
 	EXPECT_POLICY("unbound", "unbound");
 	EXPECT_POLICY("ENODEV", "interleave:cxl");
+	EXPECT_POLICY("unbound", "hot:cxl");
 	EXPECT_POLICY("ENODEV", "bind:cxl");
 	EXPECT_STREQ("bind:cxl: no cxl on this machine; memid-ls lists the ids", memid_last_error());
 }
@@ -86,7 +88,7 @@ TEST(bad_text_is_einval_and_leaves_the_policy_alone)
 		"bind:bind:hbm", "unbound:hbm", "hbm ddr", "h bm", "hbm2", "-1", "+1", "0x1", "1.0",
 		"1-3", "hbm@", "hbm@x", "hbm@-1", "hbm@1@2", "@1", "3@1", "bandwidth@all",
 		"interleave:hbm*", "interleave:hbm*0", "interleave:hbm*2*2", "interleave:*2",
-		"interleave:hbm*2@1", "hbm;ddr",
+		"interleave:hbm*2@1", "hbm;ddr", "hot:hbm*2", "hot:",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {

@@ -129,4 +129,39 @@ TEST(changes_without_a_sign_are_looked_for_after_64_seconds_or_400_scans)
 	EXPECT_TRUE(is_due(400, 0, 0));
 }
 
+/* Returns the pause that follows, in milliseconds. Half of what it moves is promoted. */
+static unsigned long hot_pass(__u64 moved, __u64 bounced, __u64 cpu_ms)
+{
+	const struct memid_pass outcome = { .nr_pages = PAGES, .moved = moved, .cpu_time = cpu_ms * NS_PER_MS,
+					    .promoted = moved / 2, .bounced = bounced };
+
+	memid_rebalancer_note_hot_pass(&state, 0, &outcome, 4096);
+	return state.next_pass / NS_PER_MS;
+}
+
+TEST(moves_by_heat_average_at_most_256_mib_a_second)
+{
+	EXPECT_EQ(500, hot_pass(PAGES, 0, 0));
+	EXPECT_EQ(40, (hot_pass(10UL << 18, 0, 0) + 500) / 1000);
+}
+
+TEST(pages_that_come_straight_back_double_the_pause_and_quiet_passes_do_not_undo_that)
+{
+	for (unsigned long pause = 2000; pause <= 64000; pause *= 2) {
+		EXPECT_EQ(pause, hot_pass(PAGES, PAGES / 2, 0));
+		EXPECT_EQ(500, hot_pass(0, 0, 0));
+	}
+	EXPECT_EQ(64000, hot_pass(PAGES, PAGES / 2, 0));
+	EXPECT_EQ(500, hot_pass(PAGES, PAGES / 8, 0));
+	EXPECT_EQ(500, hot_pass(PAGES, PAGES / 8, 0));
+	EXPECT_EQ(32000, hot_pass(PAGES, PAGES / 2, 0));
+}
+
+TEST(passes_by_heat_that_find_nothing_take_half_a_percent_of_a_cpu)
+{
+	hot_pass(0, 0, 100);
+	EXPECT_FALSE(memid_rebalancer_is_due(&state, 19 * MEMID_SECOND, 0, 0, 1));
+	EXPECT_TRUE(memid_rebalancer_is_due(&state, 20 * MEMID_SECOND, 0, 0, 1));
+}
+
 TEST_HARNESS_MAIN

@@ -120,7 +120,7 @@ is_wanted() {
 }
 
 test_on_machine() {
-	local kernel=$1 machine=$2 programs program path together=() ordering=() filling=()
+	local kernel=$1 machine=$2 programs program path together=() ordering=() filling=() watching=()
 
 	mapfile -t programs < <(guest_programs)
 	for program in $(programs_for "$machine" "${programs[@]}"); do
@@ -139,14 +139,17 @@ test_on_machine() {
 			ordering+=("$program")
 		elif [[ $program = @(full_test|move_test|run_test.sh) ]]; then
 			filling+=("$program")
+		elif [ "$program" = hot_test ]; then
+			watching+=("$program")
 		else
 			together+=("$program")
 		fi
 	done
 	test_in_one_boot "$machine" '' "${together[@]}"
-	# These fill whole nodes, and would take one boot close to its time limit.
+	# These fill whole nodes or wait for samples, and would take one boot close to its time limit.
 	test_in_one_boot "$machine" -order "${ordering[@]}"
 	test_in_one_boot "$machine" -full "${filling[@]}"
+	test_in_one_boot "$machine" -hot "${watching[@]}"
 }
 
 add_tests() {

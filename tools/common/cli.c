@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli.h"
 #include "escape.h"
@@ -55,4 +56,10 @@ void flush_output(void)
 {
 	if (fflush(stdout) || ferror(stdout))
 		err(EXIT_FAILURE, "cannot write the output");
+}
+
+/* Whether to show progress. A job in the background would write over the prompt. */
+bool has_terminal(void)
+{
+	return tcgetpgrp(STDERR_FILENO) == getpgrp();
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Text that may hold any bytes, made safe for a terminal, for JSON or for metrics. */
+/* Text that may hold any bytes, made safe for a terminal, JSON, XML or metrics. */
 #include <langinfo.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -130,4 +130,20 @@ void print_label_value(FILE *file, const char *text)
 			fprintf(file, "\\\\x%02x", (unsigned char)*text);
 	}
 	putc('"', file);
+}
+
+/* For the content of an element, or the value of an attribute. */
+void print_xml_text(FILE *file, const char *text)
+{
+	while (*text) {
+		size_t len = printable_length(text);
+
+		if (!len)
+			fprintf(file, "\\x%02x", (unsigned char)*text);
+		else if (strchr("<>&\"'", *text))
+			fprintf(file, "&#%d;", *text);
+		else
+			fwrite(text, 1, len, file);
+		text += len ?: 1;
+	}
 }

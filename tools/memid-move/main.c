@@ -14,13 +14,11 @@
 #include "../common/parse.h"
 #include "move.h"
 
-#define CLEAR_LINE "\r\033[K"
-
 static const char help[] =
 	"Usage: memid-move [OPTION...] POLICY --pid=PID\n"
 	"       memid-move [OPTION...] POLICY --cgroup=PATH\n"
 	"Move the memory of a running process, or of all in a cgroup, by POLICY, such as\n"
-	"hbm,ddr or bind:pmem. memid-ls lists the ids.\n"
+	"hbm,ddr or hot:hbm,ddr or bind:pmem. memid-ls lists the ids.\n"
 	"\n"
 	"  -p, --pid=PID      the process\n"
 	"  -g, --cgroup=PATH  the cgroup, such as system.slice/redis.service\n"
@@ -125,12 +123,6 @@ static void catch_signals(void)
 	for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++)
 		if (!sigaction(numbers[i], NULL, &before) && before.sa_handler != SIG_IGN)
 			sigaction(numbers[i], &ours, NULL);
-}
-
-/* A job in the background would write over the prompt. */
-static bool has_terminal(void)
-{
-	return tcgetpgrp(STDERR_FILENO) == getpgrp();
 }
 
 static bool show_progress(const struct memid_move_report *report, void *unused)

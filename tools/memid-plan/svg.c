@@ -42,21 +42,6 @@ static double y_of(const struct canvas *canvas, uint64_t offset)
 	return canvas->bottom - canvas->height * (double)offset / (double)canvas->range;
 }
 
-static void put_text(FILE *file, const char *text)
-{
-	while (*text) {
-		size_t len = printable_length(text);
-
-		if (!len)
-			fprintf(file, "\\x%02x", (unsigned char)*text);
-		else if (strchr("<>&\"'", *text))
-			fprintf(file, "&#%d;", *text);
-		else
-			fwrite(text, 1, len, file);
-		text += len ?: 1;
-	}
-}
-
 static void draw_buffer(const struct canvas *canvas, size_t index, uint64_t offset, int hue)
 {
 	const struct entry *entry = &canvas->sheet->entries[index];
@@ -69,7 +54,7 @@ static void draw_buffer(const struct canvas *canvas, size_t index, uint64_t offs
 		width, height);
 	fprintf(file, "fill='hsl(%d,70%%,%zu%%)'%s><title>", hue, 58 + index * 7 % 25,
 		width < 3 || height < 3 ? "" : " stroke='#333' stroke-width='.4'");
-	put_text(file, name);
+	print_xml_text(file, name);
 	fprintf(file, ": %" PRIu64 " bytes at %" PRIu64 ", over [%" PRId64 ", %" PRId64 ")",
 		entry->size, offset, entry->lower, entry->upper);
 	fputs("</title></rect>\n", file);
@@ -78,7 +63,7 @@ static void draw_buffer(const struct canvas *canvas, size_t index, uint64_t offs
 		return;
 	fprintf(file, "<text x='%.1f' y='%.1f' text-anchor='middle' pointer-events='none'>",
 		x + width / 2, y + height / 2 + 4);
-	put_text(file, name);
+	print_xml_text(file, name);
 	fputs("</text>\n", file);
 }
 

@@ -39,7 +39,7 @@ static void print_help(void)
 {
 	puts("Usage: memid-run [OPTION...] POLICY [--] COMMAND...\n"
 	     "Run COMMAND, and its children, with their memory placed by POLICY, such as\n"
-	     "hbm,ddr or bind:pmem. memid-ls lists the ids.\n"
+	     "hbm,ddr or hot:hbm,ddr or bind:pmem. memid-ls lists the ids.\n"
 	     "\n"
 	     "  -m, --min-size=SIZE  place only allocations of at least SIZE\n"
 	     "  -l, --limit=SIZE     give all processes together at most SIZE of the first id\n"
@@ -138,7 +138,9 @@ static void check_policy(const struct options *options, struct memid_policy *pol
 		errx(EXIT_OURS, "%s", memid_last_error());
 	if (memid_bind(NULL, 0, policy, options->lazy ? 0 : PMBIND_F_POPULATE))
 		errx(EXIT_OURS, "%s: %s%s", shown(options->policy), memid_last_error(),
-		     errno == EOPNOTSUPP && options->lazy ? " by leaving out --lazy" : "");
+		     errno == EOPNOTSUPP && options->lazy && policy->mode == PMBIND_BIND ? " by leaving out --lazy" : "");
+	if (policy->mode == PMBIND_HOT && options->min_size != NO_SIZE && options->min_size)
+		errx(EXIT_OURS, "the mode hot ranks pages and not allocations, so it cannot go with --min-size");
 	if (options->limit != NO_SIZE && policy->mode == PMBIND_INTERLEAVE)
 		errx(EXIT_OURS, "an interleave has no first id for --limit; use weights, as in hbm*3");
 	if (options->oom_kill && policy->mode != PMBIND_BIND)
@@ -183,6 +185,47 @@ static void set_node_policy_for(const struct lists *lists, const struct cpus *cp
 	warn("warning: page faults are not placed: set_mempolicy(2)");
 }
 
+/* The items of a policy that names its mode. */
+static const char *items_of(const char *policy)
+{
+	return strchr(policy, ':') + 1;
+}
+
+/* The rebalancer limits the class of the first item. On a machine without that, it limits nothing. */
+static bool has_class_to_limit(const char *text, const struct memid_policy *policy)
+{
+	char *item = strndup(text, strcspn(text, ","));
+	struct memid_list *ids = memid_list_new();
+	struct memid_policy first;
+
+	if (!item || !ids || memid_policy_parse(&first, item))
+		errx(EXIT_OURS, "cannot resolve the first item of %s", shown(text));
+	for (unsigned int i = 1; first.nr_ids && i < policy->nr_ids; i++) {
+		const struct memid_info *limited = memid_list_find(ids, policy->ids[0]), *other = memid_list_find(ids, policy->ids[i]);
+
+		if (limited && other && !strcmp(limited->class_name, other->class_name))
+			errx(EXIT_OURS, "under the mode hot, --limit is for all %s, so list only one id of that", other->class_name);
+	}
+	memid_list_free(ids);
+	free(item);
+	return first.nr_ids;
+}
+
+/*
+ * Under the mode hot, pages start where the plain list puts them, and the rebalancer moves those of
+ * every program. It also hands out all of a limit, which the library would give to whatever came first.
+ */
+static void rank_from_outside(struct options *options, const struct memid_policy *policy)
+{
+	if (options->limit != NO_SIZE && !has_class_to_limit(options->policy, policy))
+		options->limit = NO_SIZE;
+	if (!start_rebalancer(options->policy, options->limit, true))
+		err(EXIT_OURS, "cannot start the process that the mode hot needs");
+	options->policy = items_of(options->policy);
+	if (options->limit != NO_SIZE)
+		options->limit = 0;
+}
+
 /* Returns whether a rebalancer has started. Nothing can be refused from outside, so that takes the list as preferred. */
 static bool place_faults(const struct options *options, const struct program *program, unsigned int mode)
 {
@@ -195,9 +238,9 @@ static bool place_faults(const struct options *options, const struct program *pr
 	if (sched_getaffinity(0, sizeof(cpus), cpus.sets))
 		err(EXIT_OURS, "cannot tell which CPUs the program may use");
 
-	has_rebalancer = (program->evades_library || program->is_wrapper) && needs_rebalancer(options, &lists, &cpus) &&
-			 start_rebalancer(mode == PMBIND_BIND ? strchr(options->policy, ':') + 1 : options->policy,
-					  options->limit);
+	has_rebalancer = mode == PMBIND_HOT ||
+			 ((program->evades_library || program->is_wrapper) && needs_rebalancer(options, &lists, &cpus) &&
+			  start_rebalancer(mode == PMBIND_BIND ? items_of(options->policy) : options->policy, options->limit, false));
 	set_node_policy_for(&lists, &cpus, mode);
 	return has_rebalancer;
 }
@@ -279,12 +322,15 @@ int main(int argc, char **argv)
 	check_policy(&options, &policy);
 
 	set_preload();
+	set_size(ENV_JOB, new_job_key());
+	if (policy.mode == PMBIND_HOT)
+		rank_from_outside(&options, &policy);
 	set_variable(ENV_POLICY, options.policy);
 	set_size(ENV_MIN_SIZE, options.min_size);
 	set_size(ENV_LIMIT, options.limit);
-	set_size(ENV_JOB, new_job_key());
 	set_size(ENV_FILTERS, lines_number("/proc/self/status", FILTERS_KEY, 0));
 	set_variable(ENV_LAZY, options.lazy ? "1" : NULL);
+	set_variable(ENV_RANKED, policy.mode == PMBIND_HOT ? "1" : NULL);
 	set_variable(ENV_OOM_KILL, options.oom_kill ? "1" : NULL);
 	set_variable(ENV_REPORT, options.report ? "1" : NULL);
 
@@ -293,7 +339,7 @@ int main(int argc, char **argv)
 	/* A thread's node policy would apply to small allocations too. */
 	if ((options.min_size == NO_SIZE || !options.min_size) && policy.mode != PMBIND_DEFAULT)
 		has_rebalancer = place_faults(&options, &program, policy.mode);
-	if (program.obstacle)
+	if (program.obstacle && !(policy.mode == PMBIND_HOT && program.evades_library))
 		warnx("warning: %s %s, so %s", shown(program.path), program.obstacle,
 		      has_rebalancer ? "its pages are moved into order after they are touched" : "only the node policy applies");
 

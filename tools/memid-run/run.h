@@ -25,6 +25,6 @@ struct program {
 void examine_program(struct program *program, const char *command);
 
 /* rebalancer.c */
-bool start_rebalancer(const char *policy, size_t limit);
+bool start_rebalancer(const char *policy, size_t limit, bool moves_all);
 
 #endif

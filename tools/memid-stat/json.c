@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Prints a sample as one line of JSON. libsmartcols can put nothing beside a table's rows. */
+/* Prints a sample, the holders or heat as one line of JSON. libsmartcols can put nothing beside a table's rows. */
 #include <inttypes.h>
 
 #include "../common/escape.h"
+#include "heat.h"
 #include "holders.h"
 
 static const char *const state_names[] = {
@@ -23,6 +24,13 @@ static void separate(size_t *printed)
 		putchar(',');
 }
 
+static void begin_id(const struct place *place)
+{
+	printf("{\"id\":%u,\"class\":", place->id->id);
+	print_json_string(stdout, place->class_name);
+	printf(",\"node\":%d", place->node);
+}
+
 /* The totals list every id and say whether it is exact; a mapping lists those that it is on. */
 static void print_ids(const struct sample *sample, const uint64_t *bytes)
 {
@@ -36,9 +44,8 @@ static void print_ids(const struct sample *sample, const uint64_t *bytes)
 		if (!totals && !bytes[i])
 			continue;
 		separate(&printed);
-		printf("{\"id\":%u,\"class\":", place->id->id);
-		print_json_string(stdout, place->class_name);
-		printf(",\"node\":%d,\"bytes\":%" PRIu64, place->node, bytes[i]);
+		begin_id(place);
+		printf(",\"bytes\":%" PRIu64, bytes[i]);
 		if (totals)
 			printf(",\"exact\":%s", boolean(is_exact(sample, place)));
 		putchar('}');
@@ -107,18 +114,21 @@ static void print_notes(const struct sample *sample)
 	putchar(']');
 }
 
+/* Addresses are strings: many readers of JSON round numbers above 2^53. */
+static void begin_mapping(const struct mapping *mapping, size_t index)
+{
+	printf("%s{\"start\":\"0x%" PRIx64 "\",\"end\":\"0x%" PRIx64 "\"", index ? "," : "", mapping->start, mapping->end);
+	printf(",\"size\":%" PRIu64 ",\"permissions\":\"%s\",\"name\":", mapping->end - mapping->start, mapping->permissions);
+	print_json_string(stdout, mapping->name);
+}
+
 static void print_mappings(const struct sample *sample)
 {
 	fputs(",\"maps\":[", stdout);
 	for (size_t i = 0; i < sample->nr_mappings; i++) {
 		const struct mapping *mapping = &sample->mappings[i];
 
-		/* Addresses are strings: many readers of JSON round numbers above 2^53. */
-		printf("%s{\"start\":\"0x%" PRIx64 "\",\"end\":\"0x%" PRIx64 "\"", i ? "," : "",
-		       mapping->start, mapping->end);
-		printf(",\"size\":%" PRIu64 ",\"permissions\":\"%s\",\"name\":",
-		       mapping->end - mapping->start, mapping->permissions);
-		print_json_string(stdout, mapping->name);
+		begin_mapping(mapping, i);
 		print_counts(sample, mapping->bytes, mapping->huge, mapping->off_list);
 		putchar('}');
 	}
@@ -194,4 +204,44 @@ void print_json(const struct sample *sample)
 	if (sample->flags & SAMPLE_MAPPINGS)
 		print_mappings(sample);
 	puts("}");
+}
+
+static void print_use(const struct heat *heat, const struct use *use)
+{
+	printf(",\"resident\":%" PRIu64 ",\"used\":%" PRIu64 ",\"unsampled\":%" PRIu64 ",\"share\":%.4f", use->resident,
+	       use->used, use->unsampled, share_of(heat, use));
+}
+
+static void print_heat_by_id(const struct heat *heat)
+{
+	size_t printed = 0;
+
+	fputs(",\"ids\":[", stdout);
+	for (size_t i = 0; heat->places.all[i].kind == PLACE_ID; i++) {
+		separate(&printed);
+		begin_id(&heat->places.all[i]);
+		print_use(heat, &heat->of_place[i]);
+		putchar('}');
+	}
+	putchar(']');
+}
+
+void print_heat_json(const struct heat *heat)
+{
+	begin_process(heat->sample.process->pid, heat->sample.process->name);
+	print_time_and_module(&heat->sample);
+	printf(",\"seconds\":%.3f", heat->profile.seconds);
+	print_use(heat, &heat->total);
+	print_heat_by_id(heat);
+
+	fputs(",\"curve\":[", stdout);
+	for (size_t i = 0; i < heat->nr_points; i++)
+		printf("%s{\"bytes\":%" PRIu64 ",\"share\":%.4f}", i ? "," : "", heat->curve[i].bytes, heat->curve[i].share);
+	fputs("],\"maps\":[", stdout);
+	for (size_t i = 0; i < heat->sample.nr_mappings; i++) {
+		begin_mapping(&heat->sample.mappings[i], i);
+		print_use(heat, &heat->of_mapping[i]);
+		putchar('}');
+	}
+	puts("]}");
 }

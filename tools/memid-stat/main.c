@@ -7,6 +7,7 @@
 
 #include "../common/cli.h"
 #include "../common/escape.h"
+#include "heat.h"
 #include "holders.h"
 
 #define DEFAULT_INTERVAL	1
@@ -14,7 +15,7 @@
 #define MAX_INTERVAL		86400
 #define CLEAR_SCREEN		"\033[H\033[J"
 
-/* @interval is 0 without --watch, and @count is 0 for no limit. */
+/* @interval is 0 without --watch, and @count is 0 for no limit. @heat_seconds is 0 for as few as will do. */
 struct options {
 	pid_t pid;
 	const char *cgroup;
@@ -22,6 +23,9 @@ struct options {
 	unsigned int flags;
 	bool json;
 	bool prometheus;
+	bool svg;
+	bool heat;
+	double heat_seconds;
 	bool bytes;
 	double interval;
 	int count;
@@ -36,6 +40,8 @@ static const char help[] =
 	"  -g, --cgroup=PATH      sum the processes of a cgroup\n"
 	"  -a, --all              list who holds each id, largest first\n"
 	"  -m, --maps             also show each mapping\n"
+	"  -H, --heat[=SECONDS]   watch which pages it uses, and show how much fast memory it needs\n"
+	"  -S, --svg              with --heat, print a picture of heat over address and time\n"
 	"  -b, --bytes            print sizes in bytes\n"
 	"  -J, --json             print JSON, one line a sample\n"
 	"  -P, --prometheus       print Prometheus's text format\n"
@@ -47,16 +53,13 @@ static const char help[] =
 	"\n"
 	"Only root can tell apart the ids of a shared node, and see those of devices.";
 
-static double parse_interval(const char *text)
+static double parse_seconds(const char *option, const char *text)
 {
-	double seconds;
 	char *end;
+	double seconds = strtod(text, &end);
 
-	if (!text)
-		return DEFAULT_INTERVAL;
-	seconds = strtod(text, &end);
 	if (*end || !(seconds >= MIN_INTERVAL && seconds <= MAX_INTERVAL))
-		usage_error("--watch takes seconds from %g to %d, not '%s'", MIN_INTERVAL,
+		usage_error("%s takes seconds from %g to %d, not '%s'", option, MIN_INTERVAL,
 			    MAX_INTERVAL, shown(text));
 	return seconds;
 }
@@ -67,12 +70,14 @@ static void parse_operands(struct options *options, char **operands)
 		usage_error("a PID, --cgroup and --all cannot go together");
 	if ((options->cgroup || options->all) && (options->flags & SAMPLE_MAPPINGS))
 		usage_error("--maps needs a PID");
+	if ((options->cgroup || options->all) && options->heat)
+		usage_error("--heat needs a PID");
 	if (options->cgroup || options->all)
 		return;
 	if (!operands[0])
 		usage_error("no PID");
-	if (operands[1] && options->interval)
-		usage_error("one PID only, and an interval is written --watch=SECONDS");
+	if (operands[1] && (options->interval || options->heat))
+		usage_error("one PID only, and %s=SECONDS", options->heat ? "a time is written --heat" : "an interval is written --watch");
 	if (operands[1])
 		usage_error("one PID only, so not also '%s'", shown(operands[1]));
 	options->pid = parse_positive(operands[0], "a PID");
@@ -85,6 +90,8 @@ static bool parse_options(struct options *options, int argc, char **argv)
 		{ "cgroup",	required_argument,	NULL, 'g' },
 		{ "all",	no_argument,		NULL, 'a' },
 		{ "maps",	no_argument,		NULL, 'm' },
+		{ "heat",	optional_argument,	NULL, 'H' },
+		{ "svg",	no_argument,		NULL, 'S' },
 		{ "bytes",	no_argument,		NULL, 'b' },
 		{ "json",	no_argument,		NULL, 'J' },
 		{ "prometheus",	no_argument,		NULL, 'P' },
@@ -98,7 +105,7 @@ static bool parse_options(struct options *options, int argc, char **argv)
 	const char *count = NULL;
 	int option;
 
-	while ((option = next_option(argc, argv, ":g:ambJPw::c:xhV", long_options)) != -1) {
+	while ((option = next_option(argc, argv, ":g:amH::SbJPw::c:xhV", long_options)) != -1) {
 		switch (option) {
 		case 'g':
 			options->cgroup = optarg;
@@ -108,6 +115,13 @@ static bool parse_options(struct options *options, int argc, char **argv)
 			break;
 		case 'm':
 			options->flags |= SAMPLE_MAPPINGS;
+			break;
+		case 'H':
+			options->heat = true;
+			options->heat_seconds = optarg ? parse_seconds("--heat", optarg) : 0;
+			break;
+		case 'S':
+			options->svg = true;
 			break;
 		case 'b':
 			options->bytes = true;
@@ -119,7 +133,7 @@ static bool parse_options(struct options *options, int argc, char **argv)
 			options->prometheus = true;
 			break;
 		case 'w':
-			options->interval = parse_interval(optarg);
+			options->interval = optarg ? parse_seconds("--watch", optarg) : DEFAULT_INTERVAL;
 			break;
 		case 'c':
 			count = optarg;
@@ -138,6 +152,10 @@ static bool parse_options(struct options *options, int argc, char **argv)
 
 	if (options->prometheus && (options->json || options->interval || (options->flags & SAMPLE_MAPPINGS)))
 		usage_error("--prometheus cannot go with --json, --watch or --maps");
+	if (options->heat && (options->prometheus || options->interval))
+		usage_error("--heat cannot go with --prometheus or --watch");
+	if (options->svg && (!options->heat || options->json))
+		usage_error("--svg needs --heat, and cannot go with --json");
 	if (count && !options->interval)
 		usage_error("--count needs --watch");
 	if (count)
@@ -212,6 +230,21 @@ static bool show_process(const struct options *options, struct process *process,
 	return process->state == PROCESS_ALIVE;
 }
 
+static void show_heat(const struct options *options, struct process *process)
+{
+	struct heat heat;
+
+	heat_take(&heat, process, options->heat_seconds);
+	if (options->svg)
+		print_heat_svg(&heat);
+	else if (options->json)
+		print_heat_json(&heat);
+	else
+		print_heat_tables(&heat, options->bytes);
+	flush_output();
+	heat_free(&heat);
+}
+
 static bool show(const struct options *options, struct process *process, bool first)
 {
 	struct places places;
@@ -242,8 +275,10 @@ int main(int argc, char **argv)
 
 	if (options.pid)
 		process_open(&process, options.pid);
+	if (options.heat)
+		show_heat(&options, &process);
 	for (long long taken = 1;
-	     show(&options, &process, taken == 1) && options.interval && taken != options.count;
+	     !options.heat && show(&options, &process, taken == 1) && options.interval && taken != options.count;
 	     taken++)
 		process_wait(&process, options.interval);
 	if (options.pid)

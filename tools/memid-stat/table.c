@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Prints a sample for people: tables by mapping, by id and by class, and of holders. */
+/* Prints a sample for people: tables by mapping, by id and by class, of holders, and of heat. */
 #include <err.h>
 #include <inttypes.h>
 #include <libsmartcols.h>
@@ -8,6 +8,7 @@
 
 #include "../common/escape.h"
 #include "../common/format.h"
+#include "heat.h"
 #include "holders.h"
 
 struct column {
@@ -33,6 +34,20 @@ static const struct column class_columns[] = {
 static const struct column holder_columns[] = {
 	{ "ID", SCOLS_FL_RIGHT }, { "CLASS", 0 }, { "NODE", SCOLS_FL_RIGHT },
 	{ "SIZE", SCOLS_FL_RIGHT }, { "PID", SCOLS_FL_RIGHT }, { "NAME", 0 }, {}
+};
+
+static const struct column heat_mapping_columns[] = {
+	{ "ADDRESS", SCOLS_FL_RIGHT }, { "MODE", 0 }, { "SIZE", SCOLS_FL_RIGHT }, { "USED", SCOLS_FL_RIGHT },
+	{ "ACCESSES", 0 }, { "NAME", 0 }, {}
+};
+
+static const struct column heat_id_columns[] = {
+	{ "ID", SCOLS_FL_RIGHT }, { "CLASS", 0 }, { "NODE", SCOLS_FL_RIGHT },
+	{ "SIZE", SCOLS_FL_RIGHT }, { "USED", SCOLS_FL_RIGHT }, { "ACCESSES", 0 }, {}
+};
+
+static const struct column curve_columns[] = {
+	{ "HOTTEST", SCOLS_FL_RIGHT }, { "WOULD SERVE", 0 }, {}
 };
 
 /* A table that is filled cell by cell, from left to right. */
@@ -250,4 +265,97 @@ void print_tables(const struct sample *sample, bool in_bytes)
 	print_ids(&table);
 	print_classes(&table);
 	print_notes(sample);
+}
+
+static void add_share(struct table *table, double share)
+{
+	char buffer[FORMAT_SIZE];
+
+	add_cell(table, format_bar(buffer, (unsigned int)(100 * share + 0.5)));
+}
+
+/* The cells from SIZE to ACCESSES. */
+static void add_use(struct table *table, const struct heat *heat, const struct use *use)
+{
+	char buffer[FORMAT_SIZE];
+
+	add_cell(table, table->format_bytes(buffer, use->resident));
+	add_cell(table, table->format_bytes(buffer, use->used));
+	add_share(table, share_of(heat, use));
+}
+
+/* A small mapping that is hardly used gets no row. */
+static void print_heat_by_mapping(struct table *table, const struct heat *heat)
+{
+	char buffer[FORMAT_SIZE];
+
+	begin_table(table, heat_mapping_columns);
+	for (size_t i = 0; i < heat->sample.nr_mappings; i++) {
+		const struct mapping *mapping = &heat->sample.mappings[i];
+		const struct use *use = &heat->of_mapping[i];
+
+		if (share_of(heat, use) < 0.005 && !percent_of(use->resident, heat->total.resident))
+			continue;
+		snprintf(buffer, sizeof(buffer), "%" PRIx64, mapping->start);
+		add_cell(table, buffer);
+		add_cell(table, mapping->permissions);
+		add_use(table, heat, use);
+		add_cell(table, *mapping->name ? mapping->name : "[anon]");
+	}
+	end_table(table);
+}
+
+static void print_heat_by_id(struct table *table, const struct heat *heat)
+{
+	begin_table(table, heat_id_columns);
+	for (size_t i = 0; i < heat->places.count; i++) {
+		if (heat->of_place[i].resident) {
+			name_place(table, i);
+			add_use(table, heat, &heat->of_place[i]);
+		}
+	}
+	end_table(table);
+}
+
+/* It doubles the size from row to row, over the ten rows that end with all that is used. */
+static void print_curve(struct table *table, const struct heat *heat)
+{
+	uint64_t all = bytes_to_serve(heat, 1), size = (uint64_t)1 << 20;
+	char buffer[FORMAT_SIZE];
+
+	while (size << 9 < all)
+		size *= 2;
+	begin_table(table, curve_columns);
+	for (; size < all; size *= 2) {
+		add_cell(table, table->format_bytes(buffer, size));
+		add_share(table, share_served_by(heat, size));
+	}
+	add_cell(table, table->format_bytes(buffer, all));
+	add_share(table, 1);
+	end_table(table);
+
+	printf("\n%s would serve half of the accesses, ", table->format_bytes(buffer, bytes_to_serve(heat, 0.5)));
+	printf("%s nine tenths, ", table->format_bytes(buffer, bytes_to_serve(heat, 0.9)));
+	printf("and %s 99%%.\n", table->format_bytes(buffer, bytes_to_serve(heat, 0.99)));
+}
+
+void print_heat_tables(const struct heat *heat, bool in_bytes)
+{
+	struct table table = { &heat->sample, .format_bytes = in_bytes ? format_number : format_size };
+	char resident[FORMAT_SIZE], used[FORMAT_SIZE], *name = escaped(heat->sample.process->name);
+
+	check(name);
+	printf("Process %d (%s): %s resident, %s of it used in %.1f s\n", heat->sample.process->pid, name,
+	       table.format_bytes(resident, heat->total.resident), table.format_bytes(used, heat->total.used),
+	       heat->profile.seconds);
+	free(name);
+
+	print_heat_by_mapping(&table, heat);
+	print_heat_by_id(&table, heat);
+	if (heat->nr_points)
+		print_curve(&table, heat);
+	else
+		puts("\nIt made too few accesses to rank its pages.");
+	if (heat->total.unsampled)
+		printf("\nNote: %s were not sampled, being new or hugetlb.\n", table.format_bytes(used, heat->total.unsampled));
 }
