@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Runs tools/bench/move in the VM, and keeps its JSON and a chart of that in the logs.
+# The benchmarks that take several boots. That of moves keeps its JSON, and a chart of that, in the logs.
 
 # Runs the shell text $2, which writes /tmp/json, and saves that as $1.json in the logs.
 run_for_json() {
@@ -31,4 +31,15 @@ bench_move() {
 	jq -r -f tools/bench/move/chart.jq "$LOGS/move-$kernel.json" >"$LOGS/move-$kernel.svg"
 	count_instructions "move-$kernel-instructions"
 	step "The JSON and the chart are in $LOGS"
+}
+
+# The kernel's tiering promotes only to a node with CPUs, so the peers need a machine whose fast memory is its DDR.
+bench_hot() {
+	add_programs bin "$BUILD/bench/hot" tools/bench/hot/*.sh
+	run_job "$SECONDS_PER_BOOT" 'hot 1 2 base huge small large stat' </dev/null
+	run_job "$SECONDS_PER_BOOT" 'hot 1 2 uniform uniform-huge sweep sweep-huge' </dev/null
+	run_job "$SECONDS_PER_BOOT" 'mkdir -p /usr && mount -t 9p -o ro,cache=loose,msize=512000 usr /usr &&
+		mkdir -p /etc/alternatives && mount -t 9p -o ro alternatives /etc/alternatives &&
+		PATH=/bin:/usr/bin programs.sh 1 2 # with redis' </dev/null
+	MACHINES=optane run_job "$SECONDS_PER_BOOT" 'hot 0 2 base huge tiering tiering-huge damon damon-huge' </dev/null
 }

@@ -29,7 +29,7 @@ BUILD_PACKAGES=(gcc libc6-dev binutils pkg-config libnuma-dev libsmartcols-dev l
 PROGRAM_PACKAGES=(python3-numpy sqlite3 mpich libmpich-dev git bash-completion libjemalloc-dev
 	php-cli php-xml php-mbstring redis-tools valgrind gdb time)
 # shellcheck disable=SC2034
-BENCH_PACKAGES=(numactl redis-tools g++ sqlite3 libjemalloc-dev libmimalloc-dev libmemkind-dev libhwloc-dev)
+BENCH_PACKAGES=(numactl redis-tools python3-numpy g++ sqlite3 libjemalloc-dev libmimalloc-dev libmemkind-dev libhwloc-dev)
 
 is_debian_12() {
 	grep -qx ID=debian /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release
