@@ -130,8 +130,9 @@ TEST_F(sampling, a_page_that_another_process_reads_all_the_time_shows_in_every_w
 	struct memid_process process;
 
 	run_on(!child);
-	while (!child)
-		read_pages(self->addr + 7 * PAGE, PAGE);
+	if (!child)
+		for (;;)
+			read_pages(self->addr + 7 * PAGE, PAGE);
 	process = process_of(child);
 	for (int window = 0; window < 20; window++) {
 		args = args_over(self->addr, HUGE_PAGE, CLEAR);
