@@ -297,14 +297,15 @@ TEST_F(reclaim, spares_hot_pages_whose_bits_have_been_cleared)
 	ASSERT_TRUE(within(60, !madvise(addr, len, MADV_PAGEOUT) && bytes_swapped(addr, len) == len));
 	ASSERT_TRUE(within(60, !field(read_text("/proc/meminfo"), "\nWriteback:")));
 	read_pages(addr, len);
+
+	/* This makes all pages old, but flushes no TLB. The sample finds nothing to clear, and does. */
 	write_text("1", "/proc/self/clear_refs");
+	ASSERT_EQ(0, call(MEMORYIDS_IOC_SAMPLE, &args));
 
 	for (int round = 0; round < 64 && bytes_swapped(addr, len) < len / 4; round++) {
-		for (int again = 0; again < 2; again++) {
-			for (size_t page = 0; page < PAGES(len); page += NEIGHBOURS)
-				read_pages(addr + page * PAGE, 2 * PAGE);
-			ASSERT_EQ(0, call(MEMORYIDS_IOC_SAMPLE, &args));
-		}
+		for (size_t page = 0; page < PAGES(len); page += NEIGHBOURS)
+			read_pages(addr + page * PAGE, 2 * PAGE);
+		ASSERT_EQ(0, call(MEMORYIDS_IOC_SAMPLE, &args));
 		try_write("256K", CGROUP "/memory.reclaim");
 		for (size_t kind = 0; kind < COLD; kind++)
 			swapped[kind] += pages_swapped(addr, len, kind);

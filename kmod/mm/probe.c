@@ -29,12 +29,16 @@ struct walk {
 	u8 *results;
 };
 
-/* The multi-generational LRU is sure to spare a folio only if its count of marks is full. */
+/*
+ * One set bit makes reclaim spare a page, and one mark does not. It takes two to get onto the
+ * active list, and the multi-generational LRU goes by whether its count of marks is full.
+ */
 static void memid_probe_mark_accessed(struct folio *folio)
 {
-	unsigned int marks = 0;
+	unsigned int marks = 1;
 	unsigned long flags;
 
+	folio_mark_accessed(folio);
 	do {
 		folio_mark_accessed(folio);
 		flags = READ_ONCE(memid_page_flags(&folio->page));
