@@ -156,6 +156,7 @@ test_a_bind_of_the_block_is_not_undone_by_the_moves_to_hbm() {
 
 test_a_process_whose_block_is_watched_still_ends_with_its_last_thread() {
 	same '0 watched' "$(outcome timeout 60 ./touch_subject heap-exit 20 20)"
+	same '0 watched' "$(outcome timeout 60 ./touch_subject heap-renamed 20 20)"
 }
 
 test_page_cache_makes_way() {

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -282,6 +283,18 @@ static bool main_thread_has_ended(void)
 	return strstr(read_text("/proc/self/status"), "zombie");
 }
 
+static void add_rebalancer_and_rename_threads(void)
+{
+	struct memid_policy policy;
+
+	if (memid_policy_parse(&policy, "hbm") || memid_bind(map(PAGE, MADV_NORMAL), PAGE, &policy, PMBIND_F_KEEP))
+		die("%s", memid_last_error());
+	if (!within(10, field(read_text("/proc/self/status"), "Threads:") == 5))
+		die("the library does not have its four threads");
+	for (int thread = getpid() + 1, left = 4; left; thread++)
+		left -= !try_write("renamed", "/proc/self/task/%d/comm", thread);
+}
+
 static void *run_workers(void *argument)
 {
 	struct worker *workers = argument;
@@ -289,6 +302,9 @@ static void *run_workers(void *argument)
 
 	if (is("heap-orphaned") && !within(10, main_thread_has_ended()))
 		die("the main thread lives on");
+	/* Its name, which the workers inherit, does not make a thread the library's. */
+	if (is("heap-orphaned"))
+		prctl(PR_SET_NAME, "memid-steer");
 
 	/* The threads then start on the wrong socket, as those of a pinned main thread do. */
 	CPU_SET(0, &first);
@@ -356,7 +372,9 @@ int main(int argc, char **argv)
 	}
 
 	/* The heap's watcher must not keep such a process alive, or lose its output. */
-	if (is("heap-exit") || is("heap-child")) {
+	if (is("heap-renamed"))
+		add_rebalancer_and_rename_threads();
+	if (is("heap-exit") || is("heap-child") || is("heap-renamed")) {
 		printf("%s", is_watched() ? "watched" : "alone");
 		pthread_exit(NULL);
 	}

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The library's threads: those of one big bind, which end before it returns, and those that outlast a call. */
-#include <dirent.h>
 #include <dlfcn.h>
 #include <memoryids.h>
 #include <pthread.h>
@@ -8,9 +7,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "lines.h"
 #include "sysfs.h"
 #include "threads.h"
 #include "util.h"
@@ -156,40 +153,4 @@ int start_detached(void *(*run)(void *argument), void *argument)
 	pthread_t thread;
 
 	return start_thread(&thread, NULL, run, argument) ?: pthread_detach(thread);
-}
-
-/* The name tells, because a process may hold several copies of the library. */
-static bool is_program_thread(int tid)
-{
-	char *name = sysfs_line("/proc/self/task/%d/comm", tid);
-	bool is_program = name && strcmp(name, STEER_THREAD_NAME) != 0 && strcmp(name, MEMORYIDS_KEEPER_NAME) != 0;
-
-	free(name);
-	return is_program;
-}
-
-/* Whether only the library's threads are left. They would keep the process from ending. */
-bool program_has_ended(void)
-{
-	struct dirent *thread;
-	bool ended = true;
-	DIR *threads;
-	int leader;
-
-	/* A main thread that has ended stays in the list, but has no memory. */
-	if (lines_number("/proc/self/status", "VmSize:", 0))
-		return false;
-
-	/* /proc may be that of another pid namespace than getpid(). */
-	leader = (int)lines_number("/proc/self/status", "Tgid:", 0);
-	threads = opendir("/proc/self/task");
-	if (!threads)
-		return true;
-	while (ended && (thread = readdir(threads))) {
-		int tid = number_after("", thread->d_name);
-
-		ended = tid < 0 || tid == leader || !is_program_thread(tid);
-	}
-	closedir(threads);
-	return ended;
 }

@@ -6,8 +6,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define STEER_THREAD_NAME "memid-steer"
-
 /* Enough for any kernel configuration. */
 struct cpus {
 	cpu_set_t sets[8];
@@ -21,6 +19,5 @@ unsigned int thread_limit(void);
 void run_in_parts(part_function function, void *job, size_t bytes);
 void stay_loaded(void);
 int start_detached(void *(*run)(void *argument), void *argument);
-bool program_has_ended(void);
 
 #endif

@@ -11,7 +11,6 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -20,6 +19,8 @@
 #include "../base/error.h"
 #include "../base/threads.h"
 #include "../move/own.h"
+#include "../os/helpers.h"
+#include "../query/binding.h"
 #include "request.h"
 
 /* The preload library makes no hot bindings, and so leaves the mover out. */
@@ -55,6 +56,7 @@ static struct rebalancer rebalancer = NO_REBALANCER;
 /* What a new thread is given. It sets @code to 0 or an errno, and then posts @taken. */
 struct launch {
 	int fd;
+	int anchor;
 	int code;
 	sem_t taken;
 };
@@ -63,12 +65,13 @@ struct launch {
  * With a table of descriptors of its own, the thread's cannot be closed by the
  * program or inherited by a child, and it holds none of theirs open.
  */
-static int take_descriptor(int fd)
+static int take_descriptor(int fd, int anchor)
 {
 	if (syscall(SYS_close_range, fd + 1, ~0U, CLOSE_RANGE_UNSHARE))
 		return fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (fd)
 		syscall(SYS_close_range, 0, fd - 1, 0);
+	mark_helpers(anchor);
 	return fd;
 }
 
@@ -138,7 +141,7 @@ static void *run_rebalancer(void *argument)
 {
 	struct launch *launch = argument;
 	int code = register_thread(launch->fd);
-	int fd = code ? -1 : take_descriptor(launch->fd);
+	int fd = code ? -1 : take_descriptor(launch->fd, launch->anchor);
 
 	launch->code = code ?: fd < 0 ? errno : 0;
 	sem_post(&launch->taken);
@@ -161,6 +164,7 @@ static void *run_anchor(void *argument)
 	int code;
 
 	pthread_setname_np(pthread_self(), MEMORYIDS_KEEPER_NAME);
+	launch->anchor = thread_number();
 	code = register_thread(launch->fd) ?: pthread_create(&thread, NULL, run_rebalancer, launch);
 	if (code) {
 		launch->code = code;
@@ -237,19 +241,22 @@ bool rebalancer_may_cover(const char *addr, size_t len)
 	return overlaps;
 }
 
+static bool asks_for(const struct request *request, const struct memid_policy *policy)
+{
+	bool is_same = request->mode == policy->mode && request->nr_ids == policy->nr_ids;
+
+	for (unsigned int i = 0; is_same && i < request->nr_ids; i++)
+		is_same = request->ids[i] == policy->ids[i];
+	return is_same;
+}
+
 static bool ends_hot_binding(const struct request *request)
 {
-	uint64_t ids[PMBIND_MAX_IDS] = {};
-	struct memoryids_binding_args args = { .size = sizeof(args), .addr = (uintptr_t)request->addr,
-					       .ids = (uintptr_t)ids, .max_ids = PMBIND_MAX_IDS };
+	struct binding hot = { .addr = request->addr };
 
-	while (!ioctl(request->target.device, MEMORYIDS_IOC_GET_BINDING, &args) &&
-	       args.start < (uintptr_t)request->addr + request->len) {
-		if (args.mode == PMBIND_HOT && (request->mode != PMBIND_HOT || args.nr_ids != request->nr_ids ||
-						memcmp(ids, request->ids, args.nr_ids * sizeof(*ids)) != 0))
+	while (next_hot_binding(request->target.device, hot.addr + hot.len, &hot) && hot.addr < request->addr + request->len)
+		if (!asks_for(request, &hot.policy))
 			return true;
-		args.addr = args.start + args.len;
-	}
 	return false;
 }
 

@@ -15,6 +15,7 @@
 
 #include "../base/clock.h"
 #include "../base/threads.h"
+#include "../os/helpers.h"
 #include "../os/maps.h"
 #include "../os/resident.h"
 #include "steer.h"
@@ -211,14 +212,16 @@ static uint64_t sweep(struct pace *pace, uint64_t end, size_t room, uint64_t loo
 	return min_size(end, pace->next);
 }
 
-static void *watch_room(void *unused)
+/* @anchor points to the number of the thread that waits for this one. */
+static void *watch_room(void *anchor)
 {
 	size_t rate = (size_t)sysconf(_SC_NPROCESSORS_ONLN) * BYTES_PER_US, last = 0;
 	uint64_t next_scan = 0, idle_pause = 0;
 	struct pace pace = {};
+	bool is_marked;
 
 	/* With no descriptors in common, those that it opens never get in the program's way. */
-	syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE);
+	is_marked = !syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) && mark_helpers(*(int *)anchor);
 	pthread_mutex_lock(&steering.lock);
 	while (steering.ranges) {
 		uint64_t start = microseconds(CLOCK_THREAD_CPUTIME_ID), cost, end;
@@ -228,7 +231,7 @@ static void *watch_room(void *unused)
 		cost = microseconds(CLOCK_THREAD_CPUTIME_ID) - start;
 		if (microseconds(CLOCK_MONOTONIC) >= next_scan) {
 			mark_written();
-			if (program_has_ended())
+			if (program_has_ended(is_marked))
 				break;
 			next_scan = microseconds(CLOCK_MONOTONIC) +
 				    (microseconds(CLOCK_THREAD_CPUTIME_ID) - start) * COST_FACTOR;
@@ -246,16 +249,17 @@ static void *watch_room(void *unused)
 	}
 	steering.is_running = false;
 	pthread_mutex_unlock(&steering.lock);
-	return unused;
+	return NULL;
 }
 
 /* The last thread of a process runs exit(), which needs the program's descriptors. This one has them. */
 static void *outlast_watcher(void *unused)
 {
+	int anchor = thread_number();
 	pthread_t thread;
 
-	pthread_setname_np(pthread_self(), STEER_THREAD_NAME);
-	if (!pthread_create(&thread, NULL, watch_room, NULL)) {
+	pthread_setname_np(pthread_self(), "memid-steer");
+	if (!pthread_create(&thread, NULL, watch_room, &anchor)) {
 		pthread_join(thread, NULL);
 		return unused;
 	}

@@ -6,8 +6,10 @@
 #include "../base/error.h"
 #include "../ids/numbering.h"
 #include "../os/target.h"
+#include "binding.h"
 
-int memid_get_binding(const void *addr, struct memid_policy *policy, void **start, size_t *len)
+/* Finds the first binding that ends above @addr. Returns 0, or -1 with only errno set. */
+static int next_binding(int device, const char *addr, struct binding *binding)
 {
 	uint64_t ids[PMBIND_MAX_IDS] = {};
 	struct memoryids_binding_args args = {
@@ -16,6 +18,29 @@ int memid_get_binding(const void *addr, struct memid_policy *policy, void **star
 		.ids = (uintptr_t)ids,
 		.max_ids = PMBIND_MAX_IDS,
 	};
+
+	if (ioctl(device, MEMORYIDS_IOC_GET_BINDING, &args))
+		return -1;
+	*binding = (struct binding){ (char *)(uintptr_t)args.start, args.len, { .mode = args.mode, .nr_ids = args.nr_ids } };
+	if (args.bind_flags & PMBIND_F_KEEP)
+		binding->policy.flags = MEMID_POLICY_KEEP;
+	for (size_t i = 0; i < args.nr_ids; i++)
+		binding->policy.ids[i] = (uint32_t)ids[i];
+	return 0;
+}
+
+/* The same among those with the mode PMBIND_HOT. Returns whether there is one. */
+bool next_hot_binding(int device, const char *addr, struct binding *binding)
+{
+	for (; !next_binding(device, addr, binding); addr = binding->addr + binding->len)
+		if (binding->policy.mode == PMBIND_HOT)
+			return true;
+	return false;
+}
+
+int memid_get_binding(const void *addr, struct memid_policy *policy, void **start, size_t *len)
+{
+	struct binding binding;
 	struct target target;
 	int err;
 
@@ -28,23 +53,17 @@ int memid_get_binding(const void *addr, struct memid_policy *policy, void **star
 	if (!target_has_device(&target))
 		return fail(EOPNOTSUPP, "only the module keeps bindings, and it is not loaded");
 
-	err = ioctl(target.device, MEMORYIDS_IOC_GET_BINDING, &args);
+	err = next_binding(target.device, addr, &binding);
 	target_close(&target);
 	if (err && errno != ENOENT)
 		return fail_system("cannot read the binding at %p", addr);
+	if (err || binding.addr > (const char *)addr)
+		binding = (struct binding){};
 
-	/* Where there is none, the module gives the next binding above. */
-	if (err || args.start > (uintptr_t)addr)
-		args = (struct memoryids_binding_args){};
-
-	*policy = (struct memid_policy){ .mode = args.mode, .nr_ids = args.nr_ids };
-	if (args.bind_flags & PMBIND_F_KEEP)
-		policy->flags = MEMID_POLICY_KEEP;
-	for (size_t i = 0; i < args.nr_ids; i++)
-		policy->ids[i] = (uint32_t)ids[i];
+	*policy = binding.policy;
 	if (start)
-		*start = (void *)(uintptr_t)args.start;
+		*start = binding.addr;
 	if (len)
-		*len = args.len;
+		*len = binding.len;
 	return stamp_policy(policy);
 }

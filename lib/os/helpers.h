@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_HELPERS_H
+#define MEMID_HELPERS_H
+
+#include <stdbool.h>
+
+int thread_number(void);
+bool mark_helpers(int anchor);
+bool program_has_ended(bool is_marked);
+
+#endif

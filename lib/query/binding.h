@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef MEMID_QUERY_BINDING_H
+#define MEMID_QUERY_BINDING_H
+
+#include <memoryids.h>
+
+/* One of the caller's bindings. Its @policy is not stamped with a numbering. */
+struct binding {
+	char *addr;
+	size_t len;
+	struct memid_policy policy;
+};
+
+bool next_hot_binding(int device, const char *addr, struct binding *binding);
+
+#endif
