@@ -123,12 +123,10 @@ static inline __u64 memid_rebalancer_note_cost(struct memid_rebalancer *state,
 	return state->scan_cost * MEMID_BUSY_FACTOR;
 }
 
-static inline void memid_rebalancer_back_off(struct memid_rebalancer *state)
+static inline __u64 memid_longer_backoff(__u64 backoff)
 {
-	if (2 * state->backoff > MEMID_MAX_BACKOFF)
-		state->backoff = MEMID_MAX_BACKOFF;
-	else
-		state->backoff = memid_greater(2 * state->backoff, MEMID_MIN_BACKOFF);
+	return 2 * backoff > MEMID_MAX_BACKOFF ? MEMID_MAX_BACKOFF :
+						 memid_greater(2 * backoff, MEMID_MIN_BACKOFF);
 }
 
 /* Returns the pause that the gain of @pass calls for. */
@@ -144,7 +142,7 @@ static inline __u64 memid_rebalancer_note_gain(struct memid_rebalancer *state,
 	if (pass->score > state->score)
 		state->backoff = 0;
 	else
-		memid_rebalancer_back_off(state);
+		state->backoff = memid_longer_backoff(state->backoff);
 	state->score = memid_greater(state->score, pass->score);
 	return state->backoff;
 }
@@ -181,7 +179,7 @@ static inline void memid_rebalancer_note_hot_pass(struct memid_rebalancer *state
 				    pass->moved * (MEMID_SECOND / (MEMID_HOT_RATE / page_size)));
 
 	if (has_moved && 2 * pass->bounced > pass->promoted) {
-		memid_rebalancer_back_off(state);
+		state->backoff = memid_longer_backoff(state->backoff);
 		pause = memid_greater(pause, state->backoff);
 	} else if (has_moved) {
 		state->backoff /= 2;

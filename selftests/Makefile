@@ -38,7 +38,7 @@ $(OUTPUT)/keep_test $(OUTPUT)/touch_subject: LDLIBS += -Wl,--no-as-needed -lgcc_
 $(OUTPUT)/keep_plugin.so: $(BUILD)/libmemoryids.a
 	$(LINK.c) -shared -Wl,--whole-archive $< -Wl,--no-whole-archive $(LDLIBS) -o $@
 
-$(addprefix $(OUTPUT)/,device_test inject_test move_test stat_test stress_test): driver.c
+$(addprefix $(OUTPUT)/,device_test hot_test inject_test move_test stat_test stress_test): driver.c
 
 $(addprefix $(OUTPUT)/,hot_test move_test move_safety_test move_sockets_test): outside.c
 

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The mode hot, and memid-stat --heat. A thread reads some pages of a mapping, and the kernel says where those end up. */
 #include <linux/kernel-page-flags.h>
+#include <linux/seccomp.h>
 #include <memoryids/heap.h>
 #include <numaif.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "driver.h"
 #include "harness.h"
 #include "outside.h"
 
@@ -135,6 +139,7 @@ FIXTURE_TEARDOWN_PARENT(hot)
 {
 	remove_cgroup();
 	set_numa_balancing(false);
+	unload_driver();
 }
 
 static bool is_within_limit_and_done(const struct subject *subject)
@@ -157,6 +162,71 @@ TEST_F(hot, a_keeper_follows_scattered_reads_within_the_limit_and_ends_with_its_
 	EXPECT_TRUE(tell(&subject, is_intact));
 	stop(subject.pid);
 	EXPECT_EQ(0, exit_status(keeper));
+}
+
+static void send_hot_pages_back(const struct subject *subject)
+{
+	static void *pages[HOT / 4096];
+	static int nodes[HOT / 4096], results[HOT / 4096];
+
+	for (size_t i = 0; i < PAGES(HOT); i++) {
+		pages[i] = subject->addr + (i * EVERY + reading->hot) * PAGE;
+		nodes[i] = BIG_NODE;
+	}
+	if (move_pages(subject->pid, PAGES(HOT), pages, nodes, results, MPOL_MF_MOVE) < 0)
+		die("cannot move the hot pages back");
+}
+
+/* The pauses after the second promotion and on are 2, 4, 8 and 16 s. */
+TEST_F(hot, a_keeper_backs_off_from_pages_that_bounce)
+{
+	struct subject subject = start_reader(MADV_NOHUGEPAGE);
+	pid_t keeper = start_keeper(subject.pid);
+
+	for (int promotions = 0; promotions < 5; promotions++) {
+		ASSERT_TRUE(within(PATIENCE, units_on(&subject, reading->hot, HBM_NODE) > HOT / 2));
+		ASSERT_TRUE(within(PATIENCE, hot_pages_are_on_hbm(&subject)));
+		send_hot_pages_back(&subject);
+	}
+	EXPECT_FALSE(within(10, units_on(&subject, reading->hot, HBM_NODE) > HOT / 2));
+	stop(keeper);
+}
+
+static bool hot_pages_are_in(const struct subject *self, const char *name)
+{
+	struct frames frames = frames_named(name);
+	size_t bytes = 0;
+
+	for (size_t at = reading->hot * PAGE; at < LEN; at += EVERY * PAGE)
+		bytes += bytes_in(self->addr + at, PAGE, frames);
+	return bytes == HOT && bytes_in(self->addr, LEN, frames) <= LIMIT;
+}
+
+static bool hot_pages_are_in_pmem(struct subject *self)
+{
+	return hot_pages_are_in(self, "System RAM (kmem)");
+}
+
+static bool hot_pages_are_in_pool(struct subject *self)
+{
+	return hot_pages_are_in(self, DRIVER "\n");
+}
+
+/* The second move finds the first id full of pages that have gone cold. */
+TEST_F(hot, the_first_id_may_be_a_part_of_a_node_or_a_device)
+{
+	struct subject subject = start_reader(MADV_NOHUGEPAGE);
+
+	ASSERT_TRUE(try_driver(""));
+	for (reading->hot = 4; reading->hot <= 5; reading->hot++) {
+		ASSERT_EQ(0, move_pid(subject.pid, "hot:pmem,ddr@2", LIMITED, NULL));
+		EXPECT_TRUE(tell(&subject, hot_pages_are_in_pmem));
+	}
+	for (; reading->hot <= 7; reading->hot++) {
+		ASSERT_EQ(0, move_pid(subject.pid, "hot:device,ddr@2", LIMITED, NULL));
+		EXPECT_TRUE(tell(&subject, hot_pages_are_in_pool));
+	}
+	EXPECT_TRUE(tell(&subject, is_intact));
 }
 
 static bool drop_node_policy(struct subject *self)
@@ -369,6 +439,84 @@ TEST_F(hot, pmbind_ranks_its_ranges_together_and_no_others_until_they_are_bound_
 	EXPECT_EQ(LEN, bytes_on(table.addr, LEN, BIG_NODE));
 }
 
+/* A hot binding whose rebalancer stops at each system call @number, until the test lets it go on through @listener. */
+struct stepped {
+	struct subject table;
+	unsigned int number;
+	atomic_int listener;
+	atomic_bool is_bound;
+};
+
+static void *bind_stepped(void *argument)
+{
+	struct stepped *stepped = argument;
+
+	stepped->listener = intercept(stepped->number);
+	if (bind_nodes(stepped->table.addr, LEN, PMBIND_HOT, 0, NULL, LIST(HBM_NODE, BIG_NODE)))
+		die("%s", memid_last_error());
+	stepped->is_bound = true;
+	return NULL;
+}
+
+static bool is_move(const struct seccomp_data *call)
+{
+	return call->nr == SYS_ioctl ? (unsigned int)call->args[1] == MEMORYIDS_IOC_PMBIND : call->args[1] && call->args[3];
+}
+
+/*
+ * Maps the range anew when the rebalancer has decided to move pages, and just before the kernel sees that call.
+ * The new pages prefer @node, or with -1 have no policy. Returns how much of them is elsewhere once the rebalancer has ended.
+ */
+static size_t reuse_during_a_move(unsigned int number, int advice, int node)
+{
+	struct stepped stepped = { { .addr = map_on(BIG_NODE, LEN, advice), .len = LEN }, number };
+	struct pollfd listener = { .events = POLLIN };
+	char *addr = stepped.table.addr;
+	bool is_reused = false;
+	pthread_t binder;
+
+	shrink(HBM_NODE, 4 * HOT);
+	if (!start_reading(&stepped.table) || pthread_create(&binder, NULL, bind_stepped, &stepped) ||
+	    pthread_detach(binder) || !within(PATIENCE, (listener.fd = stepped.listener)))
+		die("cannot start the threads");
+
+	while (poll(&listener, 1, PATIENCE * 1000) == 1 && (listener.revents & POLLIN)) {
+		struct seccomp_notif call = {};
+
+		if (ioctl(listener.fd, SECCOMP_IOCTL_NOTIF_RECV, &call))
+			continue;
+		if (!is_reused && stepped.is_bound && is_move(&call.data)) {
+			is_reused = mmap(addr, LEN, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == addr;
+			madvise(addr, LEN, advice);
+			if (node >= 0)
+				set_node(addr, LEN, node);
+			fill(addr, LEN);
+		}
+		ioctl(listener.fd, SECCOMP_IOCTL_NOTIF_SEND,
+		      &(struct seccomp_notif_resp){ .id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE });
+	}
+	if (!is_reused || !(listener.revents & POLLHUP) || !intact(addr, LEN))
+		die("the rebalancer has made no move, has not ended, or has lost data");
+	return LEN - bytes_on(addr, LEN, node < 0 ? SHARED_NODE : node);
+}
+
+TEST_F(hot, the_module_moves_nothing_of_a_new_mapping_at_a_hot_address)
+{
+	reading->unit = 8 * PAGE;
+	EXPECT_EQ(0, reuse_during_a_move(SYS_ioctl, MADV_NOHUGEPAGE, SMALL_NODE));
+}
+
+TEST_F(hot, what_move_pages_takes_of_a_new_mapping_goes_back_to_its_node)
+{
+	reading->unit = HUGE_PAGE;
+	EXPECT_EQ(0, reuse_during_a_move(SYS_move_pages, MADV_HUGEPAGE, SMALL_NODE));
+}
+
+TEST_F(hot, or_without_a_policy_to_the_local_node)
+{
+	EXPECT_EQ(0, reuse_during_a_move(SYS_move_pages, MADV_NOHUGEPAGE, -1));
+}
+
 static void *bind_without_move_pages(void *addr)
 {
 	deny(SYS_move_pages);
@@ -501,11 +649,15 @@ TEST_F(hot, memid_stat_finds_the_hot_pages_and_moves_none)
 	size_t before = units_on(&subject, reading->hot, HBM_NODE);
 	char start[PATH_SIZE];
 	const char *text;
+	double took;
 
 	ASSERT_TRUE(tell(&subject, take_awkward_name));
 	snprintf(start, sizeof(start), "\"start\":\"%p\"", subject.addr);
-	ASSERT_EQ(0, shell("memid-stat --heat --json %d >/tmp/heat", subject.pid));
+	took = seconds();
+	ASSERT_EQ(0, shell("memid-stat --heat=16 --json %d >/tmp/heat", subject.pid));
+	took = seconds() - took;
 	text = read_text("/tmp/heat");
+	EXPECT_TRUE(number_after(text, "", "\"seconds\":") > 14 && number_after(text, "", "\"seconds\":") <= took);
 	EXPECT_EQ(LEN, (size_t)number_after(text, start, "\"resident\":"));
 	EXPECT_EQ(HOT, (size_t)number_after(text, start, "\"used\":"));
 	EXPECT_TRUE(number_after(text, start, "\"share\":") > 0.5);

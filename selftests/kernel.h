@@ -49,6 +49,7 @@ void set_swap(bool on);
 void enter_cgroup(const char *file, const char *value);
 void become_nobody(void);
 void deny(unsigned int number);
+int intercept(unsigned int number);
 bool set_node_online(int node, bool online);
 
 /* The kernel's daemons. A program starts with them off; vm/reset sees to that. */

@@ -21,7 +21,7 @@
 
 #define PLACING_FLAGS	(PMBIND_F_STRICT | PMBIND_F_MOVE | PMBIND_F_MOVE_ALL | PMBIND_F_POPULATE)
 #define EXACT_FLAGS	(PMBIND_F_MOVE | PMBIND_F_POPULATE | PMBIND_F_KEEP | PMBIND_F_DEFER)
-#define KNOWN_FLAGS	(PLACING_FLAGS | EXACT_FLAGS | PMBIND_F_NO_SPLIT)
+#define KNOWN_FLAGS	(PLACING_FLAGS | EXACT_FLAGS | PMBIND_F_NO_SPLIT | PMBIND_F_WHILE_HOT)
 #define MOVING_FLAGS	(PMBIND_F_MOVE | PMBIND_F_MOVE_ALL)
 #define OUTSIDE_FLAGS	(MOVING_FLAGS | PMBIND_F_STRICT | PMBIND_F_NO_SPLIT)
 
@@ -59,11 +59,16 @@ static int memid_check_flags(u32 flags)
 	return 0;
 }
 
-/* An outsider only moves pages. It charges the process for none, and leaves it no state. */
+/* An outsider and a rebalancer only move pages. They charge for none, and leave no state. */
+static bool memid_only_moves(const struct pmbind_args *args)
+{
+	return args->process.tid || (args->flags & PMBIND_F_WHILE_HOT);
+}
+
 static bool memid_is_plain_move(const struct pmbind_args *args)
 {
 	return args->mode != PMBIND_DEFAULT && (args->flags & MOVING_FLAGS) &&
-	       !(args->flags & ~OUTSIDE_FLAGS);
+	       !(args->flags & ~(OUTSIDE_FLAGS | (args->process.tid ? 0 : PMBIND_F_WHILE_HOT)));
 }
 
 static unsigned int memid_bind_flags(const struct pmbind_args *args)
@@ -118,7 +123,7 @@ static int memid_bind_start(const struct pmbind_args *args, struct memid_request
 
 	/* Fail on a bad pointer now, before anything has changed. */
 	err = memid_bind_put_placed(args, request);
-	if (err || request->addr == request->end || args->process.tid)
+	if (err || request->addr == request->end || memid_only_moves(args))
 		return err;
 	return memid_binding_set(request->target, request->addr, request->end, request->policy);
 }
@@ -145,7 +150,7 @@ static int memid_bind_run(struct pmbind_args *args, struct memid_request *reques
 		return err;
 
 	/* An outsider runs in another address space, so its own threads cost no TLB flushes. */
-	if (!args->process.tid)
+	if (!memid_only_moves(args))
 		request->threads = min_t(u32, args->threads ?: PMBIND_USUAL_THREADS,
 					 PMBIND_MAX_THREADS);
 	if ((request->flags & PLACING_FLAGS) && request->addr < request->end)
@@ -172,7 +177,7 @@ static int memid_ioctl_pmbind(struct memid_target *target, union any_args *any)
 
 	if (args->pad || args->pad1 || args->pad2)
 		return -EINVAL;
-	if (args->process.tid && !memid_is_plain_move(args))
+	if (memid_only_moves(args) && !memid_is_plain_move(args))
 		return -EINVAL;
 
 	err = memid_check_flags(args->flags) ?:

@@ -404,19 +404,18 @@ bool memid_binding_find(struct memid_target *target, unsigned long addr, struct 
 	return binding;
 }
 
-/* Whether all of [@start, @end) is bound to @policy. */
-bool memid_binding_covers(struct memid_target *target, unsigned long start, unsigned long end,
-			  const struct memid_policy *policy)
+/* A reference to the policy that all of [@start, @end) is bound to, or NULL. */
+struct memid_policy *memid_binding_policy(struct memid_target *target, unsigned long start,
+					  unsigned long end)
 {
 	struct memid_binding binding;
-	bool covers;
 
 	if (!memid_binding_find(target, start, &binding))
-		return false;
-	covers = binding.start <= start && end <= binding.end &&
-		 memid_policy_equal(binding.policy, policy);
+		return NULL;
+	if (binding.start <= start && end <= binding.end)
+		return binding.policy;
 	memid_policy_put(binding.policy);
-	return covers;
+	return NULL;
 }
 
 /* Stores the scan state of @copy, unless the binding has been replaced since it was found. */

@@ -41,8 +41,8 @@ int memid_binding_set(struct memid_target *target, unsigned long start, unsigned
 		      struct memid_policy *policy);
 bool memid_binding_find(struct memid_target *target, unsigned long addr,
 			struct memid_binding *copy);
-bool memid_binding_covers(struct memid_target *target, unsigned long start, unsigned long end,
-			  const struct memid_policy *policy);
+struct memid_policy *memid_binding_policy(struct memid_target *target, unsigned long start,
+					  unsigned long end);
 void memid_binding_save_scan(struct memid_target *target, const struct memid_binding *copy);
 int memid_register_rebalancer(struct memid_target *target);
 bool memid_has_program_threads(struct memid_target *target);

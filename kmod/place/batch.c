@@ -322,20 +322,35 @@ static bool memid_batch_move_pending(struct memid_placement *p)
 	return true;
 }
 
+/* While mmap_lock is held, nothing new is mapped, and no binding that is kept changes. */
+static bool memid_batch_is_still_bound(const struct memid_placement *p)
+{
+	unsigned long end = memid_scan_address(&p->scan, p->scan.nr);
+	const struct memid_request *request = p->request;
+	struct memid_policy *policy;
+	bool is_bound;
+
+	if (!request->while_bound && !memid_asked(p, PMBIND_F_WHILE_HOT))
+		return true;
+	policy = memid_binding_policy(request->target, p->scan.start, end);
+	if (!policy)
+		return false;
+	is_bound = request->while_bound ? memid_policy_equal(policy, request->policy) :
+					  policy->mode == PMBIND_HOT;
+	memid_policy_put(policy);
+	return is_bound;
+}
+
 /* Takes mmap_lock and scans the batch at @addr. A failure leaves it unlocked. */
 int memid_batch_begin(struct memid_placement *p, unsigned long addr, unsigned long end)
 {
-	const struct memid_request *request = p->request;
 	int err = memid_scan_lock(&p->scan, addr);
 
 	if (err)
 		return err;
 	err = memid_scan_batch(&p->scan, addr, end);
 
-	/* A binding that is kept cannot change while mmap_lock is held; see binding.c. */
-	if (!err && request->while_bound &&
-	    !memid_binding_covers(request->target, addr, memid_scan_address(&p->scan, p->scan.nr),
-				  request->policy))
+	if (!err && !memid_batch_is_still_bound(p))
 		err = -ESTALE;
 
 	if (err)

@@ -6,6 +6,12 @@
 #include "workers.h"
 
 /*
+ * A process that is moved from outside is likely to be running. Then each page costs a TLB
+ * shootdown, and the process waits for the end of the batch if it needs a page or mmap_lock.
+ */
+#define OUTSIDE_BATCH_PAGES	256U
+
+/*
  * Places one batch. It may first run workers up to a new *@workers_end, but only once it has
  * passed the previous one.
  */
@@ -18,6 +24,8 @@ static int memid_place_next_batch(struct memid_placement *p, unsigned long *work
 	err = memid_batch_begin(p, request->addr, request->end);
 	if (err)
 		return err;
+	if (p->scan.mm != current->mm && !p->scan.huge && vma_is_anonymous(p->scan.vma))
+		p->scan.nr = min(p->scan.nr, OUTSIDE_BATCH_PAGES);
 
 	nr_workers = request->addr < *workers_end ? 0 : memid_workers_wanted(p, workers_end);
 	if (nr_workers) {

@@ -41,11 +41,13 @@ static void free_strings(struct memid_info *info)
 }
 
 /* The module and the kernel's nodes give their performance attributes the same names. */
-void read_performance(struct memid_info *info, const char *directory)
+void read_performance(struct memid_info *info, const char *directory, bool with_writes)
 {
 	info->read_bandwidth = sysfs_number("%s/read_bandwidth", directory);
-	info->write_bandwidth = sysfs_number("%s/write_bandwidth", directory);
 	info->read_latency = sysfs_number("%s/read_latency", directory);
+	if (!with_writes)
+		return;
+	info->write_bandwidth = sysfs_number("%s/write_bandwidth", directory);
 	info->write_latency = sysfs_number("%s/write_latency", directory);
 }
 
@@ -73,6 +75,16 @@ enum source source_of_id(unsigned long id)
 	return source;
 }
 
+/* What no policy depends on. Returns whether it could be read. */
+static bool read_details(struct memid_info *info, const char *dir)
+{
+	info->free = sysfs_number("%s/free", dir);
+	info->coherent = sysfs_number("%s/coherent", dir);
+	info->device = sysfs_link("%s/device", dir);
+	info->class_reason = sysfs_line("%s/class_reason", dir);
+	return info->class_reason;
+}
+
 static int list_add_id(struct memid_list *list, unsigned int id, bool measures)
 {
 	struct memid_info *info = list_append(list);
@@ -85,16 +97,12 @@ static int list_add_id(struct memid_list *list, unsigned int id, bool measures)
 	info->id = id;
 	list->sources[list->count - 1] = source_of_id(id);
 	info->size = sysfs_number("%s/size", dir);
-	info->free = measures ? sysfs_number("%s/free", dir) : 0;
-	info->coherent = sysfs_number("%s/coherent", dir);
-	read_performance(info, dir);
-	info->device = sysfs_link("%s/device", dir);
+	read_performance(info, dir, measures);
 	info->class_name = sysfs_line("%s/class", dir);
-	info->class_reason = sysfs_line("%s/class_reason", dir);
 	info->local_cpulist = sysfs_line("%s/local_cpulist", dir);
 	info->node = node_of_id(id);
 
-	if (info->class_name && info->class_reason && info->local_cpulist && info->node >= 0)
+	if (info->class_name && info->local_cpulist && info->node >= 0 && (!measures || read_details(info, dir)))
 		return 0;
 	if (errno != ENOENT && errno != ENODEV)
 		return fail_system("cannot read %s", dir);
@@ -163,7 +171,7 @@ struct memid_list *memid_list_new(void)
 	return read_steady_list(true);
 }
 
-/* For callers that do not use @free. The module looks at every frame of a shared node to tell that. */
+/* Has only what policies depend on. To tell @free, the module would look at every frame of a shared node. */
 struct memid_list *list_new_unmeasured(void)
 {
 	return read_steady_list(false);

@@ -88,7 +88,7 @@ static int list_add_node(struct memid_list *list, int node, const char *cpu_node
 	for (size_t i = 0; i < ARRAY_SIZE(access_classes); i++) {
 		snprintf(directory, sizeof(directory), SYSFS_NODES "/node%d/%s/initiators", node,
 			 access_classes[i]);
-		read_performance(info, directory);
+		read_performance(info, directory, true);
 		if (info->read_bandwidth || info->read_latency)
 			break;
 	}

@@ -392,3 +392,20 @@ int memid_policy_parse(struct memid_policy *policy, const char *text)
 	memid_list_free(ids);
 	return err;
 }
+
+/*
+ * The class of the first item, or NULL if the machine has none of it. The list's first id would
+ * not do: where there is no HBM, "hbm,ddr" would limit the DDR.
+ */
+int find_limited_class(const struct memid_list *ids, const char *text, const char **class_name)
+{
+	char *first = strndup(text, strcspn(text, ","));
+	struct memid_policy policy = {};
+
+	if (!first)
+		return fail(ENOMEM, "out of memory");
+	policy_resolve_within(&policy, first, ids, 0, 0, NULL);
+	free(first);
+	*class_name = policy.nr_ids ? memid_list_find(ids, policy.ids[0])->class_name : NULL;
+	return 0;
+}

@@ -1,336 +1,141 @@
 // SPDX-License-Identifier: MIT
 /*
- * Moves runs of another process to one id. The module takes anonymous base pages, and
- * move_pages(2) the rest. The caller's own threads share the work, so its cgroup pays for it.
+ * Moves a batch in steps. The caller's own threads share the steps, so its cgroup pays for them.
+ * move_pages(2) would take a node down to its min watermark, so a step is a small share of what is free.
  */
 #include <errno.h>
-#include <stdlib.h>
-#include <sys/ioctl.h>
 
 #include "../base/clock.h"
-#include "batch.h"
-
-/* A call of the module costs as much as this many pages of move_pages(2) gain by it. */
-#define SHORT_RUN	8
-
-#define MOVE_ATTEMPTS	3
+#include "../os/claim.h"
+#include "../os/mempolicy.h"
+#include "transfer.h"
 
 /* How long a batch of the caller's own waits for a bind. It holds claims meanwhile, and holds up other binds. */
 #define REBIND_PATIENCE	(SECOND / 50)
 
-/* The arguments of move_pages(2), with room for every page of one thread's part. */
-struct call {
-	void **pages;
-	int *nodes;
-	int *results;
-	size_t count;
+struct step {
+	struct transfer *first;
+	struct transfer *end;
 };
 
-static void leave(struct transfer *transfer, uint32_t stuck, uint8_t reason, bool needs_syscall)
+/* Steps shrink towards the end, so that no thread waits long for a slower one. */
+static size_t fair_share(const struct batch *batch, size_t first, unsigned int nr_threads)
 {
-	transfer->run->stuck = stuck;
-	transfer->run->reason = reason;
-	transfer->needs_syscall = stuck && needs_syscall;
+	size_t left = batch->pages * (batch->count - first) / batch->count;
+
+	return nr_threads == 1 ? SIZE_MAX : max_size(left / nr_threads / 2, huge_page_size() / page_size());
 }
 
-static uint8_t main_reason(const struct pmbind_report *report)
+/* Takes the next runs that no thread has. Returns false if there are none, or the batch has failed. */
+static bool take_step(struct batch *batch, unsigned int nr_threads, struct step *step)
 {
-	uint8_t most = PMBIND_LEFT_NO_ROOM;
+	size_t first = batch->next, end;
+	uint64_t free = batch->least_free && first < batch->count ? free_pages_of(batch->machine, batch->place) : UINT64_MAX;
 
-	for (uint8_t reason = 0; reason < PMBIND_LEFT_MAX; reason++)
-		if (reason != PMBIND_LEFT_ABSENT && report->left[reason] > report->left[most])
-			most = reason;
-	return most;
+	if (free < batch->least_free)
+		batch->error = EAGAIN;
+	do {
+		uint64_t most, pages = 0;
+
+		if (first == batch->count || batch->error)
+			return false;
+		most = min_size(free / CLAIM_SHARE, fair_share(batch, first, nr_threads));
+		for (end = first; end < batch->count && (pages += batch->transfers[end].run->nr) <= most;)
+			end++;
+		end += end == first;
+	} while (!atomic_compare_exchange_weak(&batch->next, &first, end));
+
+	*step = (struct step){ batch->transfers + first, batch->transfers + end };
+	return true;
 }
 
-static void move_by_module(struct batch *batch, struct transfer *transfer)
-{
-	bool has_syscall = is_whole_node(batch->machine, batch->place) && !batch->process->lacks_move_pages;
-	uint64_t id = id_at(batch->machine, batch->place)->id, placed = 0;
-	const struct run *run = transfer->run;
-	struct pmbind_args args = {
-		.size = sizeof(args),
-		.mode = PMBIND_PREFERRED,
-		.flags = (run->kind & RUN_INTERNAL ? PMBIND_F_MOVE_ALL : PMBIND_F_MOVE) | (has_syscall ? PMBIND_F_NO_SPLIT : 0),
-		.nr_ids = 1,
-		.addr = (uintptr_t)run->addr,
-		.len = run->nr * page_size(),
-		.ids = (uintptr_t)&id,
-		.placed = (uintptr_t)&placed,
-		/* A call that resumes records no binding, which matters where the process is the caller. */
-		.resume = (uintptr_t)run->addr,
-		.threads = 1,
-		.process = process_for_module(batch->process),
-	};
-	uint8_t reason;
-	int err;
-
-	do
-		err = ioctl(batch->process->target.device, MEMORYIDS_IOC_PMBIND, &args);
-	while (err && errno == EINTR);
-
-	transfer->arrived = (uint32_t)placed;
-	reason = main_reason(&args.report);
-	if (!err)
-		leave(transfer, (uint32_t)(run->nr - placed - args.report.left[PMBIND_LEFT_ABSENT]), reason,
-		      has_syscall && (reason == PMBIND_LEFT_HUGE || reason == PMBIND_LEFT_KSM));
-	else if (errno == EFAULT)
-		leave(transfer, run->nr - transfer->arrived, PMBIND_LEFT_BUSY, has_syscall);
-	else if (errno == EINVAL || errno == ENODEV)
-		leave(transfer, run->nr - transfer->arrived, PMBIND_LEFT_NO_ROOM, false);
-	else
-		batch->error = errno;
-}
-
-static bool is_for_module(const struct batch *batch, const struct run *run)
-{
-	const struct machine *machine = batch->machine;
-
-	if (!target_has_device(&batch->process->target) || !(run->kind & RUN_ANONYMOUS))
-		return false;
-	return (run->nr >= SHORT_RUN && !(run->kind & RUN_HUGE)) || !is_whole_node(machine, batch->place) ||
-	       batch->process->lacks_move_pages ||
-	       (id_at(machine, run->place) && machine->ids->sources[run->place] == SOURCE_DEVICE);
-}
-
-/* How many addresses name all pages of @run. */
-static size_t addresses_of(const struct run *run)
-{
-	return run->kind & RUN_HUGETLB ? 1 : run->nr;
-}
-
-static void add_pages(struct call *call, const struct run *run, size_t first, size_t nr)
-{
-	for (size_t i = first; i < first + nr; i++)
-		call->pages[call->count++] = run->addr + i * page_size();
-}
-
-/*
- * Moves the pages of @call, or with no @flag asks where they are. Returns false if it could not.
- * The call takes only a number, so check just before it that the number has not passed on.
- */
-static bool call_kernel(struct batch *batch, struct call *call, int flag)
-{
-	int node = node_at(batch->machine, batch->place);
-
-	for (size_t i = 0; i < call->count; i++) {
-		call->nodes[i] = node;
-		call->results[i] = -EBUSY;
-	}
-	if (!process_is_unchanged(batch->process))
-		errno = ESRCH;
-	else if (target_move_pages(&batch->process->target, call->count, call->pages, flag ? call->nodes : NULL,
-				   call->results, flag) >= 0)
-		return true;
-
-	/* The node has less room than it seemed, went offline or left the cpuset. */
-	if (!flag || (errno != ENOMEM && errno != ENODEV && errno != EACCES))
-		batch->error = errno == EINVAL ? ESRCH : errno;
-	return false;
-}
-
-static bool is_due(const struct transfer *transfer, int flag)
-{
-	return transfer->needs_syscall && (flag == MPOL_MF_MOVE_ALL) == !!(transfer->run->kind & RUN_INTERNAL);
-}
-
-static bool may_be_huge_page(const struct transfer *transfer, int flag)
-{
-	return is_due(transfer, flag) && addresses_of(transfer->run) == huge_page_size() / page_size();
-}
-
-static uint32_t count_results(const int *results, size_t nr, int lowest, int highest)
-{
-	uint32_t count = 0;
-
-	for (size_t i = 0; i < nr; i++)
-		count += results[i] >= lowest && results[i] <= highest;
-	return count;
-}
-
-/* The module answers for a huge page in one step. */
-static bool has_arrived(struct batch *batch, struct call *call, const struct run *run)
-{
-	const struct memid_info *id = id_at(batch->machine, batch->place);
-	struct memid_extent first = {};
-
-	if (target_has_device(&batch->process->target))
-		return process_where(batch->process, run->addr, run->nr * page_size(), &first, 1, 0) == 1 &&
-		       first.id == (int)id->id && first.len == run->nr * page_size();
-
-	call->count = 0;
-	add_pages(call, run, 0, run->nr);
-	return call_kernel(batch, call, 0) && count_results(call->results, run->nr, id->node, id->node) == run->nr;
-}
-
-/* One address moves a whole huge page, and each further one would make the kernel end its batch. */
-static void move_huge_pages(struct batch *batch, struct call *call, struct transfer *first, struct transfer *end,
-			    int flag)
-{
-	struct transfer *transfer;
-
-	call->count = 0;
-	for (transfer = first; transfer < end; transfer++)
-		if (may_be_huge_page(transfer, flag))
-			add_pages(call, transfer->run, 0, 1);
-	if (call->count)
-		call_kernel(batch, call, flag);
-
-	for (transfer = first; transfer < end && !batch->error; transfer++) {
-		if (may_be_huge_page(transfer, flag) && has_arrived(batch, call, transfer->run)) {
-			transfer->arrived = transfer->run->nr;
-			leave(transfer, 0, NO_REASON, false);
-		}
-	}
-}
-
-/* Tries every page once, and then asks where they are: the results of a move mislead about large pages. */
-static void move_every_page(struct batch *batch, struct call *call, struct transfer *first, struct transfer *end,
-			    int flag)
-{
-	int node = node_at(batch->machine, batch->place);
-	const int *results = call->results;
-	struct transfer *transfer;
-	bool had_room;
-
-	call->count = 0;
-	for (transfer = first; transfer < end; transfer++)
-		if (is_due(transfer, flag))
-			add_pages(call, transfer->run, 0, addresses_of(transfer->run));
-	if (!call->count)
-		return;
-
-	had_room = call_kernel(batch, call, flag);
-	for (transfer = first; transfer < end; transfer++) {
-		if (!is_due(transfer, flag))
-			continue;
-		transfer->run->reason = count_results(results, addresses_of(transfer->run), -EACCES, -EACCES) ?
-					PMBIND_LEFT_SHARED : had_room ? PMBIND_LEFT_BUSY : PMBIND_LEFT_NO_ROOM;
-		results += addresses_of(transfer->run);
-	}
-	if (batch->error || !call_kernel(batch, call, 0))
-		return;
-
-	for (transfer = first, results = call->results; transfer < end; transfer++) {
-		struct run *run = transfer->run;
-		uint32_t nr = (uint32_t)addresses_of(run), pages_each = run->nr / nr;
-
-		if (!is_due(transfer, flag))
-			continue;
-		transfer->arrived = count_results(results, nr, node, node) * pages_each;
-		leave(transfer, count_results(results, nr, 0, INT_MAX) * pages_each - transfer->arrived, run->reason,
-		      run->reason == PMBIND_LEFT_BUSY);
-		results += nr;
-	}
-}
-
-/* A large page that cannot move ends the call early, so the later attempts take a run at a time. */
-static void move_by_syscall(struct batch *batch, struct call *call, struct transfer *first, struct transfer *end,
-			    int flag)
-{
-	move_huge_pages(batch, call, first, end, flag);
-	move_every_page(batch, call, first, end, flag);
-	for (struct transfer *transfer = first; transfer < end; transfer++)
-		for (int attempt = 1; attempt < MOVE_ATTEMPTS && !batch->error; attempt++)
-			move_every_page(batch, call, transfer, transfer + 1, flag);
-}
-
-/* Each thread takes the next run that is left, so that none waits for a slower one. */
-static void move_part_by_module(void *job, unsigned int part, unsigned int nr_parts)
+static void move_steps(void *job, unsigned int thread, unsigned int nr_threads)
 {
 	struct batch *batch = job;
-	size_t i;
+	struct step step;
+	struct call call;
 
-	(void)part;
-	(void)nr_parts;
-	while (!batch->error && (i = batch->next++) < batch->count)
-		if (is_for_module(batch, batch->transfers[i].run))
-			move_by_module(batch, &batch->transfers[i]);
-}
-
-/* Makes room in @call for the transfers that need it. Returns false if there are none, or on a failure. */
-static bool prepare_call(struct batch *batch, struct call *call, const struct transfer *first, const struct transfer *end)
-{
-	size_t most = 0;
-
-	for (const struct transfer *transfer = first; transfer < end; transfer++)
-		most += transfer->needs_syscall ? addresses_of(transfer->run) : 0;
-	if (!most || batch->error)
-		return false;
-
-	call->pages = reallocarray(NULL, most, sizeof(*call->pages));
-	call->nodes = reallocarray(NULL, most, sizeof(*call->nodes));
-	call->results = reallocarray(NULL, most, sizeof(*call->results));
-	if (!call->pages || !call->nodes || !call->results)
-		batch->error = ENOMEM;
-	return !batch->error;
-}
-
-static void free_call(const struct call *call)
-{
-	free(call->pages);
-	free(call->nodes);
-	free(call->results);
-}
-
-static void move_part_by_syscall(void *job, unsigned int part, unsigned int nr_parts)
-{
-	struct batch *batch = job;
-	struct transfer *first = batch->transfers + batch->count * part / nr_parts;
-	struct transfer *end = batch->transfers + batch->count * (part + 1) / nr_parts;
-	struct call call = {};
-
-	if (prepare_call(batch, &call, first, end)) {
-		move_by_syscall(batch, &call, first, end, MPOL_MF_MOVE);
-		move_by_syscall(batch, &call, first, end, MPOL_MF_MOVE_ALL);
+	(void)thread;
+	call_init(&call, batch);
+	while (take_step(batch, nr_threads, &step)) {
+		transfer_by_module(batch, step.first, step.end);
+		transfer_by_syscall(batch, &call, step.first, step.end);
 	}
-	free_call(&call);
+	call_free(&call);
 }
 
-void batch_move(struct batch *batch)
+/* A run that the program has unmapped or bound anew since the survey counts as freed. */
+static void drop_changed_runs(const struct batch *batch, struct step step)
 {
-	struct transfer *transfer, *end = batch->transfers + batch->count;
-	size_t pages = 0;
+	struct hot_range known = {};
 
-	for (transfer = batch->transfers; transfer < end; transfer++) {
-		leave(transfer, transfer->run->nr, PMBIND_LEFT_BUSY, true);
-		pages += is_for_module(batch, transfer->run) ? transfer->run->nr : 0;
-	}
-	batch->next = 0;
-	run_in_parts(move_part_by_module, batch, pages * page_size());
-
-	for (transfer = batch->transfers, pages = 0; transfer < end; transfer++)
-		pages += transfer->needs_syscall ? transfer->run->stuck : 0;
-	run_in_parts(move_part_by_syscall, batch, pages * page_size());
+	for (struct transfer *transfer = step.first; transfer < step.end; transfer++)
+		if (transfer->needs_syscall && !own_is_unchanged(batch->own, transfer->run->addr, transfer->run->nr * page_size(), &known))
+			leave_transfer(transfer, 0, NO_REASON, false);
 }
 
-/*
- * The same for the caller's own pages. A run that the program has unmapped or bound anew since the survey
- * counts as freed. The program's allocator may bind, so under the lock this allocates nothing, not even threads.
- */
-void batch_move_own(struct batch *batch, const struct own *own)
+/* Sends the pages of @run that are no longer bound, and that lie on the batch's node, where their faults would have. */
+static void put_back(const struct batch *batch, struct call *call, const struct run *run)
+{
+	int node = node_at(batch->machine, batch->place);
+	struct hot_range known = {};
+
+	call->count = 0;
+	for (char *page = run->addr; page < run->addr + addresses_of(run) * page_size(); page += page_size()) {
+		int at = -1, home = own_is_unchanged(batch->own, page, page_size(), &known) ? node : node_for_fault(page, node);
+
+		if (home == node || target_move_pages(&own_target, 1, (void **)&page, NULL, &at, 0) || at != node)
+			continue;
+		call->pages[call->count] = page;
+		call->nodes[call->count++] = home;
+	}
+	target_move_pages(&own_target, call->count, call->pages, call->nodes, call->results, MPOL_MF_MOVE);
+}
+
+/* The module checks the binding under mmap_lock. move_pages(2) cannot, and may have met a new mapping. */
+static void move_own_step(struct batch *batch, struct call *call, struct step step)
+{
+	struct hot_range known = {};
+
+	drop_changed_runs(batch, step);
+	transfer_by_module(batch, step.first, step.end);
+	drop_changed_runs(batch, step);
+	for (struct transfer *transfer = step.first; transfer < step.end; transfer++)
+		transfer->is_unguarded = transfer->needs_syscall;
+
+	transfer_by_syscall(batch, call, step.first, step.end);
+	for (const struct transfer *transfer = step.first; transfer < step.end; transfer++)
+		if (transfer->is_unguarded && !own_is_unchanged(batch->own, transfer->run->addr, transfer->run->nr * page_size(), &known))
+			put_back(batch, call, transfer->run);
+}
+
+/* The program's allocator may bind, so under the lock this allocates nothing, not even threads. */
+static void move_own_steps(struct batch *batch)
 {
 	struct timespec deadline = timespec_of(nanoseconds(CLOCK_MONOTONIC) + REBIND_PATIENCE);
-	struct transfer *transfer, *end = batch->transfers + batch->count;
-	struct hot_range known = {};
-	struct call call = {};
-	bool is_locked;
+	struct step step;
+	struct call call;
 
-	for (transfer = batch->transfers; transfer < end; transfer++)
-		leave(transfer, transfer->run->nr, PMBIND_LEFT_BUSY, true);
-	is_locked = prepare_call(batch, &call, batch->transfers, end) &&
-		    !pthread_rwlock_clockwrlock(own->rebinds, CLOCK_MONOTONIC, &deadline);
+	call_init(&call, batch);
+	if (pthread_rwlock_clockwrlock(batch->own->rebinds, CLOCK_MONOTONIC, &deadline)) {
+		for (size_t i = 0; i < batch->count; i++)
+			leave_transfer(&batch->transfers[i], 0, NO_REASON, false);
+	} else {
+		while (take_step(batch, 1, &step))
+			move_own_step(batch, &call, step);
+		pthread_rwlock_unlock(batch->own->rebinds);
+	}
+	call_free(&call);
+}
 
-	for (transfer = batch->transfers; transfer < end && !batch->error; transfer++) {
-		if (!is_locked || !own_is_unchanged(own, transfer->run->addr, transfer->run->nr * page_size(), &known))
-			leave(transfer, 0, NO_REASON, false);
-		else if (is_for_module(batch, transfer->run))
-			move_by_module(batch, transfer);
-	}
-	if (is_locked) {
-		move_by_syscall(batch, &call, batch->transfers, end, MPOL_MF_MOVE);
-		move_by_syscall(batch, &call, batch->transfers, end, MPOL_MF_MOVE_ALL);
-		pthread_rwlock_unlock(own->rebinds);
-	}
-	free_call(&call);
+/* What it does not get to counts as busy. */
+void batch_move(struct batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++)
+		leave_transfer(&batch->transfers[i], batch->transfers[i].run->nr, PMBIND_LEFT_BUSY, true);
+	batch->next = 0;
+	if (batch->own)
+		move_own_steps(batch);
+	else
+		run_in_parts(move_steps, batch, batch->pages * page_size());
 }

@@ -10,11 +10,9 @@
 #include "array.h"
 #include "rank.h"
 
-static int take_lists(struct pass *pass)
+static int add_lists(struct pass *pass)
 {
-	pass->ranking->lists[pass->process - pass->survey.members.all] = pass->lists;
-	pass->lists = (struct lists){};
-	return 0;
+	return take_lists(pass, &pass->ranking->lists[pass->process - pass->survey.members.all]);
 }
 
 static uint64_t pages_of_room(const struct pass *pass, size_t place)
@@ -119,7 +117,7 @@ static void note_unusable(struct unusable *unusable, uint64_t pages)
 	if (now > unusable->until + MEMID_MAX_BACKOFF)
 		unusable->pause = 0;
 	if (now > unusable->until)
-		unusable->pause = min_size(max_size(2 * unusable->pause, MEMID_MIN_BACKOFF), MEMID_MAX_BACKOFF);
+		unusable->pause = memid_longer_backoff(unusable->pause);
 	unusable->until = now + unusable->pause;
 	unusable->pages = pages;
 }
@@ -232,7 +230,7 @@ int move_by_heat(struct pass *pass, bool promotes)
 
 	pass->ranking = &ranking;
 	for (size_t i = 0; !err && i < members->count; i++)
-		err = work_on(pass, &members->all[i], take_lists);
+		err = work_on(pass, &members->all[i], add_lists);
 	if (!err) {
 		estimate_room(pass);
 		err = rank_runs(pass, &ranking) ?: choose_goals(pass, &ranking, promotes) ?: follow_ranking(pass, &ranking);

@@ -4,7 +4,6 @@
  * page fault, and more room on an id that was full. Under the mode hot it takes samples between
  * passes, for as long as pages compete for an id.
  */
-#include <poll.h>
 #include <sys/resource.h>
 
 #include "../../common/rebalancer.h"
@@ -12,8 +11,8 @@
 #include "../ids/numbering.h"
 #include "array.h"
 #include "heatmap.h"
-#include "pass.h"
 #include "sharing.h"
+#include "watch.h"
 
 #define NO_WORK 0
 
@@ -26,7 +25,7 @@ struct full_id {
  * struct keeper - what is remembered of a target between passes
  * @move: what was asked, and the counts
  * @numbering: that of the ids when it began
- * @ended: the descriptor that tells when its first process ends, until that has
+ * @watch: for the time between passes
  * @rebalancer: times the passes that promote
  * @full: the ids that ran out of room in the latest of those
  * @nr_full: how many
@@ -34,14 +33,12 @@ struct full_id {
  * @next_limit_pass: the time before which no pass of any kind may begin
  * @activity: that of the latest look at the target
  * @next_look: when the next look is due
- * @next_progress: when the caller is next to hear of progress
- * @next_deferral: when NUMA balancing is next to be put off
  * @samples: whether it is taking samples
  */
 struct keeper {
 	struct move *move;
 	uint32_t numbering;
-	struct pollfd ended;
+	struct watch watch;
 	struct memid_rebalancer rebalancer;
 	struct full_id *full;
 	size_t nr_full;
@@ -49,8 +46,6 @@ struct keeper {
 	uint64_t next_limit_pass;
 	uint64_t activity;
 	uint64_t next_look;
-	uint64_t next_progress;
-	uint64_t next_deferral;
 	bool samples;
 };
 
@@ -82,30 +77,6 @@ static int look_at_target(const struct memid_target *handle, uint64_t *activity)
 	*activity = members.need_nothing ? NO_WORK : *activity | 1;
 	free(members.all);
 	return alive;
-}
-
-/*
- * Under the mode hot it would undo every promotion. A job and a binding have a node policy, which
- * keeps it away. A fork can bring the next scan forward to a second later, so this comes round sooner.
- */
-static void defer_balancing(struct keeper *keeper)
-{
-	const struct memid_target *handle = keeper->move->handle;
-	uint64_t cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
-	struct members members = {};
-	struct target own;
-
-	keeper->next_deferral = UINT64_MAX;
-	if (!keeper->move->heat || handle->job || handle->own || (keeper->move->options.flags & MEMID_MOVE_DRY_RUN))
-		return;
-	if (!target_open(&own)) {
-		for (size_t i = 0, count = list_members(handle, &members) ? 0 : members.count; i < count; i++)
-			process_defer_balancing(&members.all[i], own.device);
-		free(members.all);
-		target_close(&own);
-	}
-	cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - cost;
-	keeper->next_deferral = nanoseconds(CLOCK_MONOTONIC) + max_size(SECOND * 3 / 4, cost * MEMID_IDLE_FACTOR);
 }
 
 static uint64_t room_of_full_ids(const struct keeper *keeper)
@@ -234,56 +205,12 @@ static int keep_if_due(struct keeper *keeper, uint64_t room)
 	       keep_once(keeper, activity, false) : 0;
 }
 
-/* Returns 0 at @time, 1 if the target's first process has ended before that, or -1. */
-static int wait_until(void *context, uint64_t time)
-{
-	struct keeper *keeper = context;
-
-	for (uint64_t now = nanoseconds(CLOCK_MONOTONIC);; now = nanoseconds(CLOCK_MONOTONIC)) {
-		struct timespec pause;
-		int ready;
-
-		if (now >= keeper->next_deferral)
-			defer_balancing(keeper);
-		if (now >= keeper->next_progress) {
-			keeper->next_progress = now + SECOND;
-			if (tell_progress(keeper->move))
-				return -1;
-		}
-		if (now >= time)
-			return 0;
-
-		pause = timespec_of(min_size(time, min_size(keeper->next_progress, keeper->next_deferral)) - now);
-		ready = ppoll(&keeper->ended, 1, &pause, NULL);
-		if (ready < 0)
-			keeper->next_progress = 0;
-		if (ready > 0) {
-			keeper->ended.fd = -1;
-			keeper->next_look = 0;
-			return 1;
-		}
-	}
-}
-
-/* If the module has gone, the sample finds nothing, and the next pass tells why. */
-static int sample(struct keeper *keeper)
-{
-	struct heatmap *heat = keeper->move->heat;
-	struct target own;
-	int ret;
-
-	if (open_device_for(&own, keeper->move->handle->own))
-		return -1;
-	ret = take_sample(heat, own.device, sample_period(heat), wait_until, keeper);
-	target_close(&own);
-	return ret;
-}
-
 /* Returns 1 to go on, 0 if the target has ended, or -1. */
 static int tick(struct keeper *keeper)
 {
 	const struct memid_target *handle = keeper->move->handle;
 	uint64_t cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID), room = 0, moved = keeper->move->report->moved;
+	int has_ended;
 
 	if (nanoseconds(CLOCK_MONOTONIC) >= keeper->next_look) {
 		int alive = handle->own ? look_at_caller(handle->own, &keeper->activity) : look_at_target(handle, &keeper->activity);
@@ -298,34 +225,19 @@ static int tick(struct keeper *keeper)
 	if (keep_if_due(keeper, room))
 		return -1;
 	if (!keeper->samples || keeper->move->report->moved != moved)
-		keeper->next_progress = 0;
-	return (keeper->samples ? sample(keeper) : wait_until(keeper, keeper->next_look)) < 0 ? -1 : 1;
-}
-
-/* Fills the heatmap for one pass, unless no pages compete for an id. */
-int measure_heat(struct move *move, const struct machine *machine)
-{
-	struct keeper keeper = { .move = move, .ended = { .fd = move->handle->pidfd, .events = POLLIN } };
-	struct memid_move_report unwanted = {};
-	struct move trial = *move;
-	struct outcome outcome = {};
-	int ret;
-
-	trial.options = (struct memid_move_options){ move->options.flags | MEMID_MOVE_DRY_RUN, .limit = move->options.limit };
-	trial.report = &unwanted;
-	ret = run_pass(&trial, machine, true, &outcome) && !trial.has_surveyed ? -1 : 0;
-	while (!ret && outcome.needs_heat && move->heat->samples < HISTORY)
-		ret = take_sample(move->heat, machine->own.device, sample_period(move->heat), wait_until, &keeper);
-	return ret < 0 ? -1 : 0;
+		keeper->watch.next_progress = 0;
+	has_ended = keeper->samples ? watch_sample(&keeper->watch) : watch_until(&keeper->watch, keeper->next_look);
+	if (has_ended)
+		keeper->next_look = 0;
+	return has_ended < 0 ? -1 : 1;
 }
 
 int keep_in_order(struct move *move)
 {
-	struct keeper keeper = { .move = move, .numbering = current_numbering(),
-				 .ended = { .fd = move->handle->pidfd, .events = POLLIN } };
+	struct keeper keeper = { .move = move, .numbering = current_numbering(), .watch = watch_of(move) };
 	int ret;
 
-	defer_balancing(&keeper);
+	defer_balancing(&keeper.watch);
 	do
 		ret = tick(&keeper);
 	while (ret > 0);

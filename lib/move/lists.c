@@ -19,23 +19,6 @@ struct resolver {
 	struct nodemask allowed_to_caller;
 };
 
-/*
- * The class of the first item, or NULL if the machine has none of it. The list's first id would
- * not do: where there is no HBM, "hbm,ddr" would limit the DDR.
- */
-int find_limited_class(const struct machine *machine, const char *text, const char **class_name)
-{
-	char *first = strndup(text, strcspn(text, ","));
-	struct memid_policy policy = {};
-
-	if (!first)
-		return fail_out_of_memory();
-	policy_resolve_within(&policy, first, machine->ids, 0, 0, NULL);
-	free(first);
-	*class_name = policy.nr_ids ? memid_list_find(machine->ids, policy.ids[0])->class_name : NULL;
-	return 0;
-}
-
 int fail_outside_cpuset_of(pid_t pid)
 {
 	return fail(EINVAL, "the cpuset of process %d allows none of the listed ids; see cpuset.mems", pid);

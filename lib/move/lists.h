@@ -28,7 +28,6 @@ struct lists {
 };
 
 int fail_outside_cpuset_of(pid_t pid);
-int find_limited_class(const struct machine *machine, const char *text, const char **class_name);
 int resolve_lists(struct lists *lists, const struct machine *machine, const struct process *process, const char *text,
 		  const char *limited_class);
 int resolve_own_lists(struct lists *lists, const struct machine *machine, const struct own *own);

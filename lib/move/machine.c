@@ -67,3 +67,9 @@ uint64_t room_of_id(const struct target *own, unsigned int id, int node)
 		return target_room(own, id).room;
 	return read_node_memory(node, &memory) ? 0 : (memory.room + memory.parked) * page_size();
 }
+
+/* The part of that which needs no reclaim, in pages. Only the module tells it, and only of a whole node. */
+uint64_t free_pages_of(const struct machine *machine, int place)
+{
+	return target_has_device(&machine->own) ? target_room(&machine->own, id_at(machine, place)->id).free / page_size() : 0;
+}

@@ -28,6 +28,7 @@ int machine_open(struct machine *machine, const struct own *own, bool measures);
 void machine_close(struct machine *machine);
 int place_of_id(const struct machine *machine, unsigned int id);
 int place_of_node(const struct machine *machine, int node);
+uint64_t free_pages_of(const struct machine *machine, int place);
 uint64_t room_of_id(const struct target *own, unsigned int id, int node);
 
 /* NULL if the place is not that of an id. */

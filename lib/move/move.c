@@ -8,8 +8,8 @@
 #include "../ids/policy.h"
 #include "heatmap.h"
 #include "lists.h"
-#include "pass.h"
 #include "survey.h"
+#include "watch.h"
 
 #define KNOWN_FLAGS	(MEMID_MOVE_DRY_RUN | MEMID_MOVE_KEEP | MEMID_MOVE_LIMIT)
 
@@ -73,7 +73,7 @@ static int check_limit(const struct move *move, const struct machine *machine, c
 
 	if (policy->mode == PMBIND_INTERLEAVE)
 		return fail(EINVAL, "an interleave has no first class to limit; use weights, as in hbm*3");
-	if (find_limited_class(machine, move->text, &limited))
+	if (find_limited_class(machine->ids, move->text, &limited))
 		return -1;
 
 	for (unsigned int i = 0; i < policy->nr_ids; i++)

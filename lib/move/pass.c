@@ -6,6 +6,7 @@
  * huge page. A pass is one round, and more if that has left the survey out of date. Under the mode
  * hot, its first round goes by heat instead, in hot.c.
  */
+#include "../ids/policy.h"
 #include "array.h"
 #include "rank.h"
 
@@ -32,7 +33,9 @@ static int demote_run(struct pass *pass, struct run *run)
 /* What was queued may turn out to be stuck, and then more has to go. */
 static int demote_process(struct pass *pass)
 {
-	for (size_t i = pass->process->end_run; i-- > pass->process->first_run;) {
+	if (!pass->lists.all && take_lists(pass, &pass->lists))
+		return -1;
+	for (size_t i = pass->process->end_run; pass->lists.count && i-- > pass->process->first_run;) {
 		struct run *run = &pass->survey.runs[i];
 
 		if (pass->held <= pass->limit && flush_queues(pass))
@@ -76,7 +79,9 @@ static int promote_process(struct pass *pass)
 {
 	struct memid_move_report *report = pass->move->report;
 
-	for (size_t i = pass->process->first_run; i < pass->process->end_run; i++) {
+	if (!pass->lists.all && take_lists(pass, &pass->lists))
+		return -1;
+	for (size_t i = pass->process->first_run; pass->lists.count && i < pass->process->end_run; i++) {
 		struct run *run = &pass->survey.runs[i];
 
 		report->done = min_size(report->done + run->nr * page_size(), report->before.resident);
@@ -179,7 +184,7 @@ int run_pass(struct move *move, const struct machine *machine, bool promotes, st
 
 	if (move->options.flags & MEMID_MOVE_LIMIT) {
 		pass.limit = move->options.limit / page_size();
-		if (find_limited_class(machine, move->text, &pass.limited_class))
+		if (find_limited_class(machine->ids, move->text, &pass.limited_class))
 			return -1;
 	}
 

@@ -60,6 +60,5 @@ int run_pass(struct move *move, const struct machine *machine, bool promotes, st
 
 /* keep.c */
 int keep_in_order(struct move *move);
-int measure_heat(struct move *move, const struct machine *machine);
 
 #endif

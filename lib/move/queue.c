@@ -76,9 +76,8 @@ static int flush_queue(struct pass *pass, struct queue *queue)
 	      id_at(pass->machine, batch->place)->id);
 	batch->process = pass->process;
 	batch->error = 0;
-	if (pass->move->handle->own)
-		batch_move_own(batch, pass->move->handle->own);
-	else if (!is_dry_run(pass))
+	batch->own = pass->move->handle->own;
+	if (!is_dry_run(pass))
 		batch_move(batch);
 	for (size_t i = 0; i < batch->count; i++)
 		settle_transfer(pass, queue, &batch->transfers[i]);
@@ -86,7 +85,9 @@ static int flush_queue(struct pass *pass, struct queue *queue)
 	batch->pages = 0;
 
 	errno = batch->error;
-	if (errno && errno != ESRCH && errno != EPERM)
+	if (errno == EAGAIN)
+		queue->budget.left = 0;
+	else if (errno && errno != ESRCH && errno != EPERM)
 		return fail_system("cannot move the pages of process %d", pass->process->pid);
 	pass->needs_round |= errno;
 	return tell_progress(pass->move);
@@ -104,41 +105,32 @@ static int measure_free(void *context, uint64_t *pages)
 {
 	const struct batch *batch = context;
 
-	*pages = target_room(&batch->machine->own, id_at(batch->machine, batch->place)->id).free / page_size();
+	*pages = free_pages_of(batch->machine, batch->place);
 	return 0;
 }
 
-/*
- * Renews the budget from what the module calls free, if that is plenty. The module keeps a
- * node's reserve by itself, so the pages that it will move may have half of that at once.
- */
-static void renew_from_plenty(const struct pass *pass, struct queue *queue, const struct run *run)
+/* Renews the budget with half of what the module calls free, if that is plenty. The batch then watches the room itself. */
+static void renew_from_plenty(struct queue *queue, const struct run *run)
 {
+	struct batch *batch = &queue->batch;
 	struct budget *budget = &queue->budget;
-	uint64_t free = 0, usual, wanted;
+	uint64_t free = free_pages_of(batch->machine, batch->place), plenty = PLENTY_BLOCKS * huge_page_size() / page_size();
+	uint64_t wanted = max_size(run->nr, min_size(free / 2, MAX_BATCH / page_size()));
 
-	if (target_has_device(&queue->batch.machine->own))
-		measure_free(&queue->batch, &free);
-	if (free * page_size() < PLENTY_BLOCKS * huge_page_size())
+	batch->least_free = 0;
+	if (free < plenty)
 		return;
 
-	usual = max_size(run->nr, free / CLAIM_SHARE);
-	wanted = min_size(min_size(usual + pass->survey.base_pages, free / 2), MAX_BATCH / page_size());
 	budget->measure = measure_free;
-	budget->context = &queue->batch;
+	budget->context = batch;
 	budget->claim.never_waits = true;
-	if (budget_spend(budget, node_at(queue->batch.machine, queue->batch.place), wanted) > 0) {
+	if (budget_spend(budget, node_at(batch->machine, batch->place), wanted) > 0) {
 		budget->left += wanted;
-		queue->unguarded = usual;
+		batch->least_free = plenty / 4;
 	}
 	budget->measure = NULL;
 	budget->context = NULL;
 	budget->claim.never_waits = false;
-}
-
-static bool is_within_budget(const struct queue *queue, const struct run *run)
-{
-	return queue->budget.left >= run->nr && (queue->unguarded >= run->nr || (run->kind & RUN_BASE));
 }
 
 /* The target's own cache is no room, or a file that is larger than the node would push itself out. */
@@ -147,12 +139,10 @@ static int spend_budget(struct pass *pass, struct queue *queue, const struct run
 	int place = queue->batch.place, node = node_at(pass->machine, place), fits;
 	uint32_t nr = run->nr;
 
-	if (!is_within_budget(queue, run)) {
+	if (queue->budget.left < nr) {
 		queue->budget.left = 0;
-		queue->unguarded = UINT64_MAX;
-		renew_from_plenty(pass, queue, run);
+		renew_from_plenty(queue, run);
 	}
-	queue->unguarded -= run->kind & RUN_BASE ? 0 : nr;
 	queue->budget.may_drain = true;
 	queue->budget.kept_cache = pass->survey.cache[place];
 	if (queue->budget.left < nr && nr < MIN_BUDGET && budget_spend(&queue->budget, node, MIN_BUDGET) > 0)
@@ -173,9 +163,11 @@ static int take_room(struct pass *pass, struct queue *queue, const struct run *r
 	bool has_budget = is_whole_node(pass->machine, place) && !is_dry_run(pass);
 
 	if (((run->kind & RUN_HUGETLB) || (queue->batch.pages + run->nr) * page_size() > MAX_BATCH ||
-	     (has_budget && !is_within_budget(queue, run))) && flush_queue(pass, queue))
+	     (has_budget && queue->budget.left < run->nr)) && flush_queue(pass, queue))
 		return -1;
 	if (run->kind & RUN_HUGETLB) {
+		queue->batch.least_free = 0;
+		queue->budget.left = 0;
 		queue->assumed_hugetlb += is_dry_run(pass) ? run->nr : 0;
 		return hugetlb_room(node_at(pass->machine, place), run->nr * page_size()) >=
 		       max_size(run->nr, queue->assumed_hugetlb);
@@ -212,7 +204,7 @@ uint8_t skip_reason(const struct pass *pass, const struct run *run, int place)
 int offer_run(struct pass *pass, struct run *run, int place)
 {
 	struct queue *queue = &pass->queues[place];
-	struct transfer transfer = { run, is_dry_run(pass) ? run->nr : 0, false };
+	struct transfer transfer = { .run = run, .arrived = is_dry_run(pass) ? run->nr : 0 };
 	uint8_t reason = skip_reason(pass, run, place);
 	int fits = reason == NO_REASON ? take_room(pass, queue, run) : 0;
 
@@ -240,7 +232,21 @@ bool was_put_on_device(const struct pass *pass, const struct run *run, const str
 	return true;
 }
 
-/* Opens @process, runs @work with its lists, and moves what that has queued. */
+/* Gives the open process its lists. One of a group that can use none gets none, and fails the pass at its end. */
+int take_lists(struct pass *pass, struct lists *lists)
+{
+	const struct move *move = pass->move;
+	int err = move->handle->own ? resolve_own_lists(lists, pass->machine, move->handle->own) :
+				      resolve_lists(lists, pass->machine, pass->process, move->text, pass->limited_class);
+
+	if (!err || move->handle->pid || (errno != ENODEV && errno != EINVAL))
+		return err;
+	pass->confined = pass->process->pid;
+	lists->count = 0;
+	return 0;
+}
+
+/* Opens @process, runs @work, and moves what that has queued. */
 int work_on(struct pass *pass, struct process *process, int (*work)(struct pass *pass))
 {
 	int err;
@@ -253,18 +259,12 @@ int work_on(struct pass *pass, struct process *process, int (*work)(struct pass 
 	}
 
 	pass->process = process;
-	err = pass->move->handle->own ? resolve_own_lists(&pass->lists, pass->machine, pass->move->handle->own) :
-					resolve_lists(&pass->lists, pass->machine, process, pass->move->text, pass->limited_class);
-	if (err && !pass->move->handle->pid && (errno == ENODEV || errno == EINVAL)) {
-		pass->confined = process->pid;
-		err = 0;
-	} else {
-		for (bool is_due = pass->lists.count; !err && is_due; is_due = pass->has_refusals) {
-			pass->has_refusals = false;
-			err = work(pass) ?: flush_queues(pass);
-		}
-	}
+	do {
+		pass->has_refusals = false;
+		err = work(pass) ?: flush_queues(pass);
+	} while (!err && pass->has_refusals);
 	free(pass->lists.all);
+	pass->lists = (struct lists){};
 	process_close(process);
 	return err;
 }

@@ -11,7 +11,6 @@
  * struct queue - the runs that wait to go to one id
  * @batch: the runs
  * @budget: the room for them, on a whole node
- * @unguarded: how much of that may still go to runs that are not RUN_BASE
  * @assumed_room: in a dry run, the pages that are taken to fit
  * @assumed_hugetlb: in a dry run, the pages that have been taken from the pool of hugetlb
  * @is_full: whether the id has run out of room. It stays so for the pass.
@@ -19,7 +18,6 @@
 struct queue {
 	struct batch batch;
 	struct budget budget;
-	uint64_t unguarded;
 	uint64_t assumed_room;
 	uint64_t assumed_hugetlb;
 	bool is_full;
@@ -36,7 +34,7 @@ struct queue {
  * @survey: that of this round
  * @held: its pages on the limited class, as they will be once the queues have been moved
  * @process: the process that is open
- * @lists: its lists
+ * @lists: its lists, once the work on it has asked for them
  * @has_refusals: whether any of its runs has been turned down, and is yet to be offered the next id
  * @needs_round: whether this round has left the survey out of date
  * @ranking: where the runs should go, while they are being moved by heat
@@ -63,6 +61,7 @@ struct pass {
 uint8_t skip_reason(const struct pass *pass, const struct run *run, int place);
 int offer_run(struct pass *pass, struct run *run, int place);
 int flush_queues(struct pass *pass);
+int take_lists(struct pass *pass, struct lists *lists);
 int work_on(struct pass *pass, struct process *process, int (*work)(struct pass *pass));
 bool was_put_on_device(const struct pass *pass, const struct run *run, const struct list *list);
 

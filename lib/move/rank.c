@@ -40,6 +40,17 @@ static double rate_of(const struct pass *pass, const struct ranked *ranked)
 	return pass->move->heat->rates[ranked->run->grade.level];
 }
 
+/*
+ * A run that has lately been moved needs more to come back, unless the heat is changing. Huge pages
+ * may be too few to show a change, and their levels lie too close together for that margin.
+ */
+static double margin_for(const struct pass *pass, const struct ranked *ranked)
+{
+	bool would_bounce = ranked->run->grade.was_moved && !(ranked->run->kind & RUN_HUGE) && heatmap_is_settled(pass->move->heat);
+
+	return would_bounce ? HYSTERESIS * HYSTERESIS : HYSTERESIS;
+}
+
 static const struct list *list_of(const struct pass *pass, const struct lists *lists, const struct run *run)
 {
 	const struct own *own = pass->move->handle->own;
@@ -127,7 +138,7 @@ static bool evict(struct chooser *chooser, int place, const struct ranked *hotte
 		struct ranked *victim = &chooser->ranking->all[*next];
 		const struct run *run = victim->run;
 
-		if (hotter && rate_of(pass, victim) * HYSTERESIS > rate_of(pass, hotter))
+		if (hotter && rate_of(pass, victim) * margin_for(pass, hotter) > rate_of(pass, hotter))
 			return false;
 		if (victim->is_evicted || (place < 0 ? !is_limited(pass, run->place) : run->place != place) ||
 		    (hotter && run->grade.level == pass->move->heat->unknown))

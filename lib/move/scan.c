@@ -44,6 +44,7 @@ void scan_begin(struct scan *scan, const struct process *process, const struct m
 	scan->addr = mapping->addr;
 	scan->nr = 0;
 	scan->unit = mapping->hugetlb_size ?: page_size();
+	scan->run = (struct memid_extent){};
 	scan->found = 0;
 	scan->hole = 0;
 	scan->rss = SIZE_MAX;
@@ -80,15 +81,20 @@ static int unplaced(const struct scan *scan, size_t i)
 /* A query for runs also tells the kind of the pages, but their id only if they are anonymous and all on one. */
 static int ask_module(struct scan *scan)
 {
-	size_t len = scan->nr * page_size();
+	size_t len = scan->nr * page_size(), rest = (size_t)(scan->mapping->addr + scan->mapping->len - scan->addr);
+	bool is_dense = !scan->mapping->file && (scan->entries[0] & scan->entries[scan->nr - 1] & PM_PRESENT);
+	struct memid_extent *run = &scan->run;
 
-	if (!scan->mapping->file && (scan->entries[0] & scan->entries[scan->nr - 1] & PM_PRESENT) &&
-	    process_where(scan->process, scan->addr, len, scan->extents, 1, MEMORYIDS_WHERE_F_RUNS) == 1 &&
-	    scan->extents->state == MEMID_RESIDENT && scan->extents->len == len) {
-		scan->kind = scan->extents->kind & MEMID_KIND_MASK;
-		return 1;
-	}
-	return process_where(scan->process, scan->addr, len, scan->extents, scan->nr, 0);
+	if (is_dense && run->addr + run->len <= (uintptr_t)scan->addr &&
+	    process_where(scan->process, scan->addr, rest, run, 1, MEMORYIDS_WHERE_F_RUNS) != 1)
+		run->len = 0;
+	if (!is_dense || run->state != MEMID_RESIDENT || run->addr + run->len < (uintptr_t)scan->addr + len)
+		return process_where(scan->process, scan->addr, len, scan->extents, scan->nr, 0);
+
+	scan->kind = run->kind & MEMID_KIND_MASK;
+	*scan->extents = *run;
+	scan->extents->len = len;
+	return 1;
 }
 
 static int locate_by_module(struct scan *scan)

@@ -18,6 +18,7 @@
  * @nr: its pages. A hugetlb page is one, and is all of its block.
  * @unit: the bytes of each
  * @kind: the MEMID_KIND_* of a block that is all on one id, if the module has told it; or UNKNOWN_KIND
+ * @run: the latest answer to a query for runs, which may reach over many blocks
  * @found: the bytes that were resident in the mapping's earlier blocks
  * @hole: those that were not, since the last block that had a page
  * @rss: the mapping's resident bytes, or SIZE_MAX until they are needed
@@ -35,6 +36,7 @@ struct scan {
 	size_t nr;
 	size_t unit;
 	uint32_t kind;
+	struct memid_extent run;
 	size_t found;
 	size_t hole;
 	size_t rss;

@@ -61,8 +61,7 @@ static uint8_t kind_of(const struct surveyor *surveyor, uint64_t entry)
 	if (mapping->hugetlb_size)
 		return shared | RUN_HUGETLB;
 	if (!mapping->file)
-		return shared | RUN_ANONYMOUS | (surveyor->scan.kind == MEMID_KIND_BASE ? RUN_BASE : 0) |
-		       (surveyor->scan.kind == MEMID_KIND_HUGE ? RUN_HUGE : 0);
+		return shared | RUN_ANONYMOUS | (surveyor->scan.kind == MEMID_KIND_HUGE ? RUN_HUGE : 0);
 	return shared | ((entry & PM_FILE) && surveyor->device_has_cache ? RUN_CACHE : 0);
 }
 
@@ -277,8 +276,6 @@ void survey_count(struct survey *survey, const struct machine *machine, const st
 	survey->pages[index] += (uint64_t)pages;
 	if (run->kind & RUN_CACHE)
 		survey->cache[index] += (uint64_t)pages;
-	if (run->kind & RUN_BASE)
-		survey->base_pages += (uint64_t)pages;
 }
 
 static int add_members(struct surveyor *surveyor)

@@ -11,8 +11,7 @@
 #define RUN_CACHE	(1U << 2)	/* page cache, which the kernel can drop */
 #define RUN_SHARED	(1U << 3)	/* mapped more than once */
 #define RUN_INTERNAL	(1U << 4)	/* but only by the target, and the caller may move it */
-#define RUN_BASE	(1U << 5)	/* known to be anonymous base pages */
-#define RUN_HUGE	(1U << 6)	/* known to be one transparent huge page */
+#define RUN_HUGE	(1U << 5)	/* known to be one transparent huge page */
 
 #define NO_REASON	UINT8_MAX
 #define NO_BLOCK	UINT32_MAX
@@ -83,7 +82,6 @@ struct run {
  * @nr_blocks: how many
  * @pages: for each id, how many it holds; and after those, how many are on no known id
  * @cache: the part of each that is RUN_CACHE
- * @base_pages: how many pages are RUN_BASE
  * @nr_processes: how many were surveyed
  * @nr_denied: how many the caller has no rights over
  * @denied: one of those, or 0 if it has no number here
@@ -97,7 +95,6 @@ struct survey {
 	size_t nr_blocks;
 	uint64_t *pages;
 	uint64_t *cache;
-	uint64_t base_pages;
 	size_t nr_processes;
 	size_t nr_denied;
 	pid_t denied;

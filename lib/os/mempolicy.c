@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The kernel's node policy of a range, which decides where its faults land. */
+#include <sched.h>
 #include <sys/syscall.h>
 
 #include "../base/error.h"
+#include "../base/lines.h"
+#include "../base/sysfs.h"
 #include "mempolicy.h"
 
 /* False, with errno, under a seccomp filter or on a kernel without NUMA. Only a process can set its own. */
@@ -34,4 +37,36 @@ int mempolicy_set_home(const struct target *target, void *addr, size_t len, int 
 	if (errno == ENOENT)
 		return fail(EFAULT, "%p was unmapped while it was being bound", addr);
 	return fail_system("cannot make node %d the first for %p", node, addr);
+}
+
+/* This allocates nothing. */
+static bool has_cpus(int node)
+{
+	struct lines lines;
+	bool found;
+
+	if (lines_open(&lines, SYSFS_NODES "/has_cpu"))
+		return true;
+	found = numbers_contain(lines_next(&lines), node);
+	lines_close(&lines);
+	return found;
+}
+
+/* A node that a fault of the caller at @addr may try first. It is @node if that is one, or if nothing tells. */
+int node_for_fault(void *addr, int node)
+{
+	unsigned int first = 0;
+	struct nodemask nodes;
+	int mode;
+
+	if (get_mempolicy(&mode, nodes.words, MASK_BITS, addr, MPOL_F_ADDR) ||
+	    (mode == MPOL_DEFAULT && get_mempolicy(NULL, nodes.words, MASK_BITS, NULL, 0)) || nodemask_has(&nodes, node))
+		return node;
+
+	/* Without nodes, it is that of whichever CPU touches the page. */
+	if (!nodemask_count(&nodes))
+		return has_cpus(node) || getcpu(NULL, &first) ? node : (int)first;
+	while (!nodemask_has(&nodes, (int)first))
+		first++;
+	return (int)first;
 }

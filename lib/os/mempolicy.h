@@ -7,5 +7,6 @@
 bool mempolicy_is_available(const struct target *target);
 int mempolicy_set(const struct target *target, void *addr, size_t len, int mode, const struct nodemask *nodes);
 int mempolicy_set_home(const struct target *target, void *addr, size_t len, int node);
+int node_for_fault(void *addr, int node);
 
 #endif

@@ -116,18 +116,31 @@ void become_nobody(void)
 }
 
 /* From here on, the test's own process gets EPERM for the system call. */
-void deny(unsigned int number)
+static int filter_call(unsigned int number, unsigned int action, unsigned int flags)
 {
 	struct sock_filter filter[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, action),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog program = { sizeof(filter) / sizeof(*filter), filter };
+	int result = (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
 
-	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program))
+	if (result < 0)
 		die("cannot install a seccomp filter");
+	return result;
+}
+
+void deny(unsigned int number)
+{
+	filter_call(number, SECCOMP_RET_ERRNO | EPERM, 0);
+}
+
+/* Returns the descriptor on which those calls of this thread, and of threads that it starts, wait for an answer. */
+int intercept(unsigned int number)
+{
+	return filter_call(number, SECCOMP_RET_USER_NOTIF, SECCOMP_FILTER_FLAG_NEW_LISTENER);
 }
 
 /* Changes every block of @node, and returns whether all obeyed. */

@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "../../lib/base/lines.h"
+#include "../../lib/ids/policy.h"
 #include "../../lib/preload/environment.h"
 #include "../../lib/preload/lists.h"
 #include "../common/escape.h"
@@ -148,13 +149,16 @@ static void check_policy(const struct options *options, struct memid_policy *pol
 }
 
 /* The rebalancer limits a class, so it can stand in for --limit only if the first id is alone in its own. */
-static bool first_id_is_a_class(const struct lists *lists, const struct list *list)
+static bool first_id_is_a_class(const struct memid_list *ids, const struct memid_policy *policy)
 {
-	const char *first = memid_list_find(lists->ids, list->whole.ids[0])->class_name;
+	const struct memid_info *first = memid_list_find(ids, policy->ids[0]);
 
-	for (unsigned int i = 0; i < list->policy.nr_ids; i++)
-		if (!strcmp(lists->ids->entries[list->entries[i].index].class_name, first))
+	for (unsigned int i = 1; first && i < policy->nr_ids; i++) {
+		const struct memid_info *other = memid_list_find(ids, policy->ids[i]);
+
+		if (other && other != first && !strcmp(other->class_name, first->class_name))
 			return false;
+	}
 	return true;
 }
 
@@ -166,7 +170,7 @@ static bool needs_rebalancer(const struct options *options, const struct lists *
 	for_each_list(list, lists) {
 		if (!list->whole.nr_ids || !list_has_cpu_in(lists, list, cpus))
 			continue;
-		if (options->limit != NO_SIZE && !first_id_is_a_class(lists, list))
+		if (options->limit != NO_SIZE && !first_id_is_a_class(lists->ids, &list->whole))
 			return false;
 		needs |= options->limit != NO_SIZE || list->entries->in_order < list->policy.nr_ids;
 	}
@@ -194,21 +198,17 @@ static const char *items_of(const char *policy)
 /* The rebalancer limits the class of the first item. On a machine without that, it limits nothing. */
 static bool has_class_to_limit(const char *text, const struct memid_policy *policy)
 {
-	char *item = strndup(text, strcspn(text, ","));
-	struct memid_list *ids = memid_list_new();
-	struct memid_policy first;
+	struct memid_list *ids = list_new_unmeasured();
+	const char *limited;
+	bool has_class;
 
-	if (!item || !ids || memid_policy_parse(&first, item))
-		errx(EXIT_OURS, "cannot resolve the first item of %s", shown(text));
-	for (unsigned int i = 1; first.nr_ids && i < policy->nr_ids; i++) {
-		const struct memid_info *limited = memid_list_find(ids, policy->ids[0]), *other = memid_list_find(ids, policy->ids[i]);
-
-		if (limited && other && !strcmp(limited->class_name, other->class_name))
-			errx(EXIT_OURS, "under the mode hot, --limit is for all %s, so list only one id of that", other->class_name);
-	}
+	if (!ids || find_limited_class(ids, text, &limited))
+		errx(EXIT_OURS, "%s", memid_last_error());
+	has_class = limited;
+	if (has_class && !first_id_is_a_class(ids, policy))
+		errx(EXIT_OURS, "under the mode hot, --limit is for all %s, so list only one id of that", limited);
 	memid_list_free(ids);
-	free(item);
-	return first.nr_ids;
+	return has_class;
 }
 
 /*

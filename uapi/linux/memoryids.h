@@ -35,6 +35,7 @@
 #define PMBIND_F_OOM_KILL	0x00400U	/* library only: a fault on a full list kills */
 #define PMBIND_F_DEFER		0x20000U	/* ioctl only: see struct pmbind_args */
 #define PMBIND_F_NO_SPLIT	0x80000U	/* likewise */
+#define PMBIND_F_WHILE_HOT	0x100000U	/* likewise */
 /* These two stay EINVAL: 0x10000 and 0x40000, PMBIND_F_YIELD and PMBIND_F_THP_ALWAYS in 0.1. */
 
 #define PMBIND_MAX_IDS		128	/* entries in a list; more is E2BIG */
@@ -135,6 +136,10 @@ struct pmbind_report {
  * The module places private anonymous pages, and reports the rest. It splits the
  * huge pages that it cannot move whole, unless PMBIND_F_NO_SPLIT has it leave them
  * as PMBIND_LEFT_HUGE. One that reaches outside the range is split all the same.
+ *
+ * PMBIND_F_WHILE_HOT is for the rebalancer of the caller's own PMBIND_HOT bindings. The call
+ * has the limits of one for another process, and records no binding either. It stops with
+ * ESTALE at a page outside those bindings, and so moves nothing of a new mapping.
  *
  * Faults cannot be kept to an id of a shared node or of a device, so PMBIND_BIND
  * on one is EOPNOTSUPP unless it places or keeps pages. PMBIND_F_DEFER lifts
