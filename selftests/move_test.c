@@ -187,6 +187,34 @@ TEST_F(outside, an_interleave_takes_stripes_in_turn_and_then_rests)
 	EXPECT_LT(self->report.moved, MIB / 4);
 }
 
+static bool fault_anew_in_turn(struct subject *self)
+{
+	unsigned long nodes = 1UL << HBM_NODE | 1UL << SMALL_NODE;
+
+	if (madvise(self->addr, self->len, MADV_DONTNEED) || mbind(self->addr, self->len, MPOL_INTERLEAVE, &nodes, MASK_BITS, 0))
+		return false;
+	fill(self->addr, self->len);
+	return true;
+}
+
+static bool is_three_to_one(const struct subject *subject)
+{
+	return bytes_of(subject, HBM_NODE) == LEN / 4 * 3 && bytes_of(subject, SMALL_NODE) == LEN / 4;
+}
+
+TEST_F(outside, a_keeper_gives_later_faults_their_weights)
+{
+	struct subject subject = start_subject(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+	pid_t keeper = fork_until_stopped();
+
+	if (!keeper)
+		_exit(move_pid(subject.pid, "interleave:hbm*3,ddr@3", &(struct memid_move_options){ .flags = MEMID_MOVE_KEEP }, NULL));
+	ASSERT_TRUE(within(30, is_three_to_one(&subject)));
+	ASSERT_TRUE(tell(&subject, fault_anew_in_turn));
+	EXPECT_TRUE(within(30, is_three_to_one(&subject)));
+	stop(keeper);
+}
+
 TEST_F(outside, a_dry_run_tells_what_would_move_and_moves_nothing)
 {
 	struct memid_move_options options = { .flags = MEMID_MOVE_DRY_RUN | MEMID_MOVE_LIMIT, .limit = LEN / 2 + MIB };

@@ -369,6 +369,28 @@ static void *wait_for_order(size_t len, size_t least_on_hbm)
 	return addr;
 }
 
+/* Whether the MiB on each node read as @wanted, such as "0,24,0,8". */
+static bool is_shared_out(const char *addr, size_t len, const char *wanted)
+{
+	char *rest = (char *)wanted;
+
+	for (int node = SHARED_NODE; node <= SMALL_NODE; node++, rest++)
+		if (bytes_on(addr, len, node) != strtoul(rest, &rest, 10) * MIB)
+			return false;
+	return true;
+}
+
+/* Fills memory that no library has seen allocated, and waits until it lies as @wanted. */
+static void wait_for_weights(size_t len, const char *wanted)
+{
+	char *addr = page_of(mmap(NULL, len, PROT_NONE, PLAIN, -1, 0));
+
+	if (mprotect(addr, len, RW) || bytes_present(addr, len))
+		die("cannot leave the pages to faults");
+	fill(addr, len);
+	printf("%s ", within(60, is_shared_out(addr, len, wanted)) && intact(addr, len) ? "weighted" : "never");
+}
+
 /* Four children fill @len each, all at once. Prints the MiB of that which they have on node 1 together. */
 static void children(size_t len)
 {
@@ -460,6 +482,9 @@ int main(int argc, char **argv)
 		case 'w':
 			filled = wait_for_order(len, strtoul(rest + 1, NULL, 10) * MIB);
 			last = last ?: filled;
+			break;
+		case 'W':
+			wait_for_weights(len, rest + 1);
 			break;
 		case 'o':
 			run_thread_with_own_policy();

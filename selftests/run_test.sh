@@ -177,6 +177,18 @@ test_a_static_program_that_a_script_or_a_shell_starts_is_placed_too() {
 	same '1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 sh -c './static_subject w8:8; true')"
 }
 
+test_weights_hold_for_pages_from_faults() {
+	modprobe memoryids
+	same 'weighted ' "$(rebalanced memid-run 'interleave:hbm*3,ddr@3' ./run_subject W32:0,24,0,8)"
+	same 'weighted ' "$(rebalanced memid-run --lazy 'interleave:hbm,ddr@2*3' ./static_subject W32:0,8,24,0)"
+}
+
+# The firmware rates the nodes 10 to 40 to 3 to 1, and not the PMEM.
+test_and_so_do_those_from_the_bandwidth() {
+	modprobe memoryids
+	same 'weighted ' "$(rebalanced memid-run interleave:bandwidth ./run_subject W108:20,80,6,2)"
+}
+
 test_the_rebalancer_leaves_what_libmemoryids_would_interleave_or_put_on_a_device() {
 	modprobe memoryids_ivshmem
 	trap 'rmmod memoryids_ivshmem' EXIT

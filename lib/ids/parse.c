@@ -15,6 +15,7 @@
 #include "ids.h"
 #include "numbering.h"
 #include "policy.h"
+#include "weights.h"
 
 #define SPACES		" \t\r\n"
 #define QUOTE_MAX	48
@@ -189,6 +190,23 @@ static void select_class(struct parser *parser, const char *class, long place)
 		parser->nr_candidates--;
 }
 
+/* Replaces the sorted candidates by their stripes. Only the local ones get any, unless there are none. */
+static void weigh_by_bandwidth(struct parser *parser)
+{
+	struct candidate nearest[MAX_STRIPES];
+	uint64_t bandwidths[MAX_STRIPES] = {};
+	uint8_t stripes[MAX_STRIPES];
+	size_t count = 0;
+
+	for (; count < min_size(parser->nr_candidates, MAX_STRIPES) && parser->candidates[count].remote == parser->candidates->remote; count++) {
+		nearest[count] = parser->candidates[count];
+		bandwidths[count] = memid_list_find(parser->view->ids, nearest[count].id)->read_bandwidth;
+	}
+	parser->nr_candidates = deal_stripes(bandwidths, count, stripes);
+	for (size_t i = 0; i < parser->nr_candidates; i++)
+		parser->candidates[i] = nearest[stripes[i]];
+}
+
 static void select_ranked(struct parser *parser, const struct ranking *ranking)
 {
 	const struct memid_list *ids = parser->view->ids;
@@ -197,6 +215,8 @@ static void select_ranked(struct parser *parser, const struct ranking *ranking)
 		if (strcmp(ids->entries[i].class_name, "device") != 0 && is_allowed(parser, &ids->entries[i]))
 			add_candidate(parser, &ids->entries[i], ranking->score(&ids->entries[i]));
 	sort_candidates(parser);
+	if (parser->policy.mode == PMBIND_INTERLEAVE && ranking->score == bandwidth_score)
+		weigh_by_bandwidth(parser);
 }
 
 static int select_placed_class(struct parser *parser, const char *class, struct token place)
@@ -335,7 +355,7 @@ int policy_resolve(struct memid_policy *policy, const char *text, const struct v
 	struct parser parser = { .text = text, .view = view };
 	int err;
 
-	parser.candidates = calloc(view->ids->count + 1, sizeof(*parser.candidates));
+	parser.candidates = calloc(view->ids->count + MAX_STRIPES, sizeof(*parser.candidates));
 	if (!parser.candidates)
 		return fail_system("cannot parse the policy");
 

@@ -79,7 +79,7 @@ static bool is_nearest(const struct list *list, unsigned int first, const int di
 	return true;
 }
 
-static bool has_weights(const struct memid_policy *policy)
+bool has_weights(const struct memid_policy *policy)
 {
 	for (unsigned int i = 0; i < policy->nr_ids; i++)
 		for (unsigned int j = 0; j < i; j++)

@@ -76,6 +76,7 @@ struct node_policy {
 
 /* lists.c */
 int lists_resolve(struct lists *lists, const char *text, bool limited, bool oom_kill);
+bool has_weights(const struct memid_policy *policy);
 struct list *list_of_cpu(const struct lists *lists, int cpu);
 bool list_has_cpu_in(const struct lists *lists, const struct list *list, const struct cpus *cpus);
 

@@ -2,6 +2,7 @@
 /* Policy text, resolved on a made-up machine of two sockets. */
 #include <pthread.h>
 
+#include "../../lib/ids/weights.h"
 #include "../harness.h"
 #include "policy_machine.h"
 
@@ -54,6 +55,38 @@ TEST(weights_repeat_each_id_of_an_interleave)
 	EXPECT_POLICY("E2BIG", "interleave:0*129");
 	EXPECT_POLICY("E2BIG", "interleave:0*99999999999999999999999");
 	EXPECT_POLICY("interleave:0", "interleave:cxl*99999999999999999999999,0");
+}
+
+/* 1700 to 300 is 17 to 3, and 6 to 1 is less than 1% slower. */
+TEST(an_interleave_weights_the_local_ids_by_their_bandwidth)
+{
+	EXPECT_STREQ("interleave:4,4,4,4,4,2,4", resolve(&socket1, "interleave:bandwidth"));
+	EXPECT_STREQ("interleave:4,4,4,4,4,4,4,4,4,4,2,2,4,4,1", resolve(&socket1, "Interleave:Bandwidth*2,pmem"));
+	EXPECT_POLICY("interleave:3,5,3,5,3,5,3,5,3,5,0,3,5", "interleave:bandwidth");
+}
+
+static const char *dealt(const uint64_t *bandwidths, size_t count)
+{
+	static char text[MAX_STRIPES + 1];
+	size_t len = deal_stripes(bandwidths, count, (uint8_t *)text);
+
+	for (text[len] = '\0'; len--;)
+		text[len] += 'a';
+	return text;
+}
+
+#define DEALT(...) dealt((uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t))
+
+TEST(stripes_are_as_few_as_will_do_and_evenly_spread)
+{
+	EXPECT_STREQ("a", DEALT(5));
+	EXPECT_STREQ("aaaab", DEALT(409600, 102400));
+	EXPECT_STREQ("abaab", DEALT(3, 2));
+	EXPECT_STREQ("abc", DEALT(1001, 1000, 999));
+	EXPECT_STREQ("a", DEALT(UINT64_MAX, 1));
+	EXPECT_STREQ("aab", DEALT(2, 1, 0));
+	EXPECT_STREQ("abc", DEALT(0, 0, 0));
+	EXPECT_STREQ("", dealt(NULL, 0));
 }
 
 TEST(case_and_spaces_do_not_matter)

@@ -177,6 +177,15 @@ static bool needs_rebalancer(const struct options *options, const struct lists *
 	return needs && !options->lazy;
 }
 
+/* The kernel's own weights are for the whole machine, so faults alternate without any, in every kind of program. */
+static bool needs_weights(const struct lists *lists, const struct cpus *cpus)
+{
+	for_each_list(list, lists)
+		if (list_has_cpu_in(lists, list, cpus) && has_weights(&list->whole))
+			return true;
+	return false;
+}
+
 /* The node policy applies from exec on, even where nothing can be preloaded. */
 static void set_node_policy_for(const struct lists *lists, const struct cpus *cpus, unsigned int mode)
 {
@@ -230,7 +239,7 @@ static void rank_from_outside(struct options *options, const struct memid_policy
 static bool place_faults(const struct options *options, const struct program *program, unsigned int mode)
 {
 	static struct lists lists;
-	bool has_rebalancer;
+	bool has_rebalancer = mode == PMBIND_HOT;
 	struct cpus cpus;
 
 	if (lists_resolve(&lists, options->policy, options->limit != NO_SIZE, options->oom_kill))
@@ -238,9 +247,10 @@ static bool place_faults(const struct options *options, const struct program *pr
 	if (sched_getaffinity(0, sizeof(cpus), cpus.sets))
 		err(EXIT_OURS, "cannot tell which CPUs the program may use");
 
-	has_rebalancer = mode == PMBIND_HOT ||
-			 ((program->evades_library || program->is_wrapper) && needs_rebalancer(options, &lists, &cpus) &&
-			  start_rebalancer(mode == PMBIND_BIND ? items_of(options->policy) : options->policy, options->limit, false));
+	if (needs_weights(&lists, &cpus))
+		has_rebalancer = start_rebalancer(options->policy, NO_SIZE, true);
+	else if (!has_rebalancer && (program->evades_library || program->is_wrapper) && needs_rebalancer(options, &lists, &cpus))
+		has_rebalancer = start_rebalancer(mode == PMBIND_BIND ? items_of(options->policy) : options->policy, options->limit, false);
 	set_node_policy_for(&lists, &cpus, mode);
 	return has_rebalancer;
 }
