@@ -40,7 +40,8 @@ $(OUTPUT)/keep_plugin.so: $(BUILD)/libmemoryids.a
 
 $(addprefix $(OUTPUT)/,device_test hot_test inject_test move_test stat_test stress_test): driver.c
 
-$(addprefix $(OUTPUT)/,hot_test move_test move_safety_test move_sockets_test): outside.c
+$(addprefix $(OUTPUT)/,hot_test hot_binding_test move_test move_safety_test move_sockets_test): outside.c
+$(addprefix $(OUTPUT)/,hot_test hot_binding_test): reader.c
 
 $(OUTPUT)/readme_example.c: $(PROJECT)/README.md
 	sed -n '/^```c$$/,/^```$$/{/^```/!p}' $< >$@
@@ -48,9 +49,9 @@ $(OUTPUT)/readme_example.c: $(PROJECT)/README.md
 $(OUTPUT)/readme_example: $(OUTPUT)/readme_example.c $(BUILD)/libmemoryids.a
 	$(LINK.c) -Werror $^ $(LDLIBS) -o $@
 
-$(OUTPUT)/heap_test $(OUTPUT)/hot_test $(OUTPUT)/touch_subject: $(BUILD)/libmemoryids-heap.so
+$(addprefix $(OUTPUT)/,heap_test hot_test hot_binding_test touch_subject): $(BUILD)/libmemoryids-heap.so
 $(OUTPUT)/touch_subject: $(BUILD)/libmemoryids.so
-$(OUTPUT)/heap_test $(OUTPUT)/hot_test $(OUTPUT)/touch_subject: LDLIBS += -Wl,-rpath,$(abspath $(BUILD))
+$(addprefix $(OUTPUT)/,heap_test hot_test hot_binding_test touch_subject): LDLIBS += -Wl,-rpath,$(abspath $(BUILD))
 $(OUTPUT)/run_subject $(OUTPUT)/touch_subject: $(OUTPUT)/kernel.o
 
 # libnuma can look up host names, which this never asks of it and a static program cannot do.

@@ -40,8 +40,8 @@ declare -A QUICK_ARGS=(
 		-r full.library.the_kill_comes_only_when_it_is_asked_for
 		-r full.no_module.a_populate_past_the_memory_limit_is_enomem_in_every_mode'
 	[guard_test]='-T two_movers_on_the_same_huge_pages_leak_none -T no_write_is_lost_while_pages_move'
+	[hot_binding_test]='-t pmbind_ranks_its_ranges_together_and_no_others_until_they_are_bound_anew'
 	[hot_test]='-t a_keeper_follows_scattered_reads_within_the_limit_and_ends_with_its_target
-		-t pmbind_ranks_its_ranges_together_and_no_others_until_they_are_bound_anew
 		-t without_the_device_or_the_module_it_says_so'
 	[keep_test]='-T backs_off_from_whoever_undoes_its_work
 		-T stops_in_the_middle_of_a_pass_at_an_address_that_was_reused'

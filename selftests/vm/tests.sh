@@ -139,7 +139,7 @@ test_on_machine() {
 			ordering+=("$program")
 		elif [[ $program = @(full_test|move_test|run_test.sh) ]]; then
 			filling+=("$program")
-		elif [ "$program" = hot_test ]; then
+		elif [[ $program = hot_*test ]]; then
 			watching+=("$program")
 		else
 			together+=("$program")
