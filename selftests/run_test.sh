@@ -170,11 +170,12 @@ test_a_child_with_no_environment_and_an_orphan_are_part_of_its_job() {
 	same '1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 ./static_subject 'x0:./static_subject w8:8 & #')"
 }
 
-test_a_static_program_that_a_script_or_a_shell_starts_is_placed_too() {
+test_a_static_program_that_another_one_starts_is_placed_too() {
 	printf '#!/bin/sh\nsleep 1\n./static_subject w8:8\ntrue\n' >/tmp/wrapper
 	chmod +x /tmp/wrapper
 	same '1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 /tmp/wrapper)"
 	same '1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 sh -c './static_subject w8:8; true')"
+	same '1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 ./run_subject R ./static_subject w8:8)"
 }
 
 test_weights_hold_for_pages_from_faults() {

@@ -41,14 +41,16 @@ rebalancers_of() {
 	"$RUN" --limit 1G bind:0 "$1" 'grep -lzxFf - /proc/[0-9]*/cmdline 2>/dev/null | grep -vc /$PPID/' <<<"$1" || true
 }
 
-test_a_dynamic_program_gets_a_rebalancer_if_it_has_the_note_of_go() {
-	local main='int system(const char *); int main(int argc, char **argv) { return !!system(argv[1]); }'
+test_a_dynamic_program_gets_a_rebalancer_if_it_has_the_note_of_go_or_imports_an_exec() {
+	local main='int (*dlsym(void *, const char *))(const char *);
+		int main(int argc, char **argv) { return !!dlsym(0, "system")(argv[1]); }'
 
 	cc -x c - -o "$WORK/c" <<<"$main"
 	cc -x c - -o "$WORK/go" <<<"$main"'
 		__attribute__((section(".note.go.buildid"), aligned(4)))
 		const struct { int sizes[2], type; char name[4], id[4]; } note = { { 4, 4 }, 4, "Go", "id" };'
-	same '0 1' "$(rebalancers_of "$WORK/c") $(rebalancers_of "$WORK/go")"
+	cc -w -x c - -o "$WORK/launcher" <<<"$main"' int execvp(), (*launch)() = execvp;'
+	same '0 1 1' "$(rebalancers_of "$WORK/c") $(rebalancers_of "$WORK/go") $(rebalancers_of "$WORK/launcher")"
 }
 
 test_the_report_has_the_peak_of_what_was_touched() {

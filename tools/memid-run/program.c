@@ -20,6 +20,8 @@
 #define NT_GO_BUILD_ID	4
 #define NOTES_SIZE	1024
 
+#define MAX_NAMES_SIZE	((size_t)64 << 20)
+
 /* The end of a note's header, and the name that follows it. */
 struct note_kind {
 	uint32_t type;
@@ -86,10 +88,37 @@ static bool has_go_note(int fd, const ElfW(Phdr) * segment)
 	return len > 0 && memmem(notes, (size_t)len, &go, sizeof(go));
 }
 
+/* Linkers put the imported names in the @first segment. If they cannot be read, any call may be among them. */
+static bool imports_exec(int fd, const ElfW(Phdr) * first, const ElfW(Phdr) * dynamic)
+{
+	ElfW(Dyn) entry;
+	static const char *const calls[] = { "execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe",
+					     "posix_spawn", "posix_spawnp", "popen", "system" };
+	size_t start = 0, len = 0;
+	bool found = false;
+	char *names;
+
+	for (size_t at = 0; at < dynamic->p_filesz; at += sizeof(entry)) {
+		if (pread(fd, &entry, sizeof(entry), (off_t)(dynamic->p_offset + at)) != sizeof(entry) || !entry.d_tag)
+			break;
+		start = entry.d_tag == DT_STRTAB ? entry.d_un.d_ptr - first->p_vaddr + first->p_offset : start;
+		len = entry.d_tag == DT_STRSZ ? entry.d_un.d_val : len;
+	}
+
+	names = len < MAX_NAMES_SIZE ? malloc(len + 1) : NULL;
+	if (!names || pread(fd, names, len, (off_t)start) != (ssize_t)len)
+		found = true;
+	/* A linker stores one name as the end of another, where it can. */
+	for (size_t i = 0; !found && i < sizeof(calls) / sizeof(*calls); i++)
+		found = memmem(names, len, calls[i], strlen(calls[i]) + 1);
+	free(names);
+	return found;
+}
+
 /* Go's runtime makes its own system calls. */
 static void examine_segments(struct program *program, int fd, const ElfW(Ehdr) * elf)
 {
-	ElfW(Phdr) segment;
+	ElfW(Phdr) segment, first = {}, dynamic = {};
 	bool names_a_loader = false, is_go = false;
 
 	for (size_t i = 0; i < elf->e_phnum; i++) {
@@ -97,7 +126,10 @@ static void examine_segments(struct program *program, int fd, const ElfW(Ehdr) *
 			break;
 		names_a_loader |= segment.p_type == PT_INTERP;
 		is_go |= segment.p_type == PT_NOTE && has_go_note(fd, &segment);
+		first = segment.p_type == PT_LOAD && !first.p_type ? segment : first;
+		dynamic = segment.p_type == PT_DYNAMIC ? segment : dynamic;
 	}
+	program->is_wrapper |= imports_exec(fd, &first, &dynamic);
 	program->obstacle = names_a_loader ? NULL : "is linked statically";
 	program->evades_library = !names_a_loader || is_go;
 }
@@ -112,27 +144,13 @@ static bool gains_privileges(const char *path)
 		(getuid() && getxattr(path, "security.capability", NULL, 0) > 0));
 }
 
-static bool is_shell(const char *path)
-{
-	struct stat file, other;
-	const char *shell;
-
-	if (stat(path, &file))
-		return false;
-	while ((shell = getusershell()))
-		if (!stat(shell, &other) && other.st_dev == file.st_dev && other.st_ino == file.st_ino)
-			break;
-	endusershell();
-	return shell;
-}
-
 /* Returns the open file, or -1. For a script, the program's path becomes its interpreter. */
 static int open_executable(struct program *program, union head *head)
 {
 	char *path = program->path;
 	int fd = read_head(path, head);
 
-	program->is_wrapper = !strncmp(head->text, "#!", 2) || is_shell(path);
+	program->is_wrapper = !strncmp(head->text, "#!", 2);
 	for (int depth = 0; fd >= 0 && depth < SCRIPT_DEPTH && !strncmp(head->text, "#!", 2); depth++) {
 		const char *name = head->text + 2 + strspn(head->text + 2, " \t");
 

@@ -12,7 +12,7 @@
  * @path: that file, or a script's interpreter
  * @obstacle: why nothing can be preloaded into it, or NULL
  * @evades_library: whether it allocates behind the preload library's back, and can be moved from outside
- * @is_wrapper: whether it is a script or a shell, which may well start such a program
+ * @is_wrapper: whether it may start such a program, being a script or having a call for that
  */
 struct program {
 	char path[PATH_MAX];
