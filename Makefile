@@ -40,7 +40,7 @@ STATIC := $(LIBRARIES:=.a)
 
 # A tool or a benchmark is a folder of sources. Its build.mk, if any, adds flags and libraries.
 TOOLS := $(patsubst tools/%/,$(O)/%,$(wildcard tools/memid-*/))
-BENCHMARKS := $(patsubst tools/%/,$(O)/%,$(wildcard tools/bench/*/))
+BENCHMARKS := $(patsubst tools/%/main.c,$(O)/%,$(wildcard tools/bench/*/main.c))
 EXAMPLES := $(patsubst Documentation/%.c,$(O)/%,$(wildcard Documentation/examples/*.c))
 
 # The headers that a plain `make` builds the module for, if there are any.
@@ -148,7 +148,7 @@ $(O)/man/made: Documentation/man/from-headers $(addprefix lib/include/,$(filter 
 	cp $(filter-out $< %.h,$^) $(@D)
 	touch $@
 
-include lib/heap/build.mk lib/preload/build.mk $(wildcard tools/*/build.mk tools/bench/*/build.mk)
+include lib/heap/build.mk lib/preload/build.mk python/build.mk $(wildcard tools/*/build.mk tools/bench/*/build.mk)
 
 install: user ## install the libraries, headers, tools, completions, udev rule and systemd unit (PREFIX=, DESTDIR=)
 	install -Dm755 -t "$(DESTDIR)$(BINDIR)" $(filter-out %/memid-run,$(TOOLS))
@@ -223,7 +223,7 @@ fuzz: ## fuzz the policy parser with libFuzzer (FUZZ_SECONDS=)
 bench: ## run the benchmarks against their peers (BENCHES=, LIFETIMES=)
 	selftests/vm/run bench
 
-lint: ## run checkpatch, sparse, abidiff, clang-tidy and shellcheck (LINT=builds or sources)
+lint: ## run checkpatch, sparse, abidiff, clang-tidy, shellcheck, ruff and mypy (LINT=builds or sources)
 	.ci/lint $(BASE_FLAGS)
 
 abi: user ## add new functions to the baseline that `make lint` holds the libraries to

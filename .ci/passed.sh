@@ -13,7 +13,7 @@ open_record() {
 		gcc --version
 		clang-tidy --version
 		cat "$KERNEL_SOURCE"/scripts/{checkpatch.pl,spelling.txt,const_structs.checkpatch}
-		tail -vn +1 .clang-tidy {lib,tools,Documentation,selftests}/**/.clang-tid[y]
+		tail -vn +1 .clang-tidy {lib,python,tools,Documentation,selftests}/**/.clang-tid[y]
 	} | sha256sum)
 }
 
@@ -41,7 +41,7 @@ check_batch() {
 	done
 	quietly "${command[0]}" "$files" "${command[@]:1}" || return
 	# After an edit, the hashes may not be of what has been checked.
-	[ -n "$(find common kmod uapi lib tools selftests Documentation -type f -newermt "$STARTED" -print -quit)" ] ||
+	[ -n "$(find common kmod uapi lib python tools selftests Documentation -type f -newermt "$STARTED" -print -quit)" ] ||
 		touch "${records[@]}"
 }
 

@@ -20,6 +20,10 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+      # Debian 12 has neither ruff nor NumPy 2.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run
       - if: github.event_name == 'push'
         run: make test-all

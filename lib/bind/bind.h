@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* The bind that lib/vm uses. */
+/* The binds that lib/vm and the Python package use. */
 #ifndef MEMID_BIND_H
 #define MEMID_BIND_H
 
 #include <memoryids.h>
+#include <stdatomic.h>
 
 /* The caller will place the pages later, so faults need not be able to follow the list. */
 #define BIND_DEFER	(1U << 0)
@@ -13,5 +14,7 @@
 
 int bind_for_allocator(void *addr, size_t len, const struct memid_policy *policy,
 		       unsigned int flags, struct memid_report *report, unsigned int options);
+int bind_until(void *addr, size_t len, const struct memid_policy *policy, unsigned int flags,
+	       const atomic_bool *stop);
 
 #endif

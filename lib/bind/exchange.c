@@ -382,7 +382,7 @@ static bool fill_room(struct exchange *x, uint8_t entry)
 	struct budget budget = { .may_drain = true };
 	bool moved = false;
 
-	for (size_t i = 0; i < x->count; i++) {
+	for (size_t i = 0; i < x->count && !is_stopped(x->request); i++) {
 		if (x->blocks[i].wants != entry || x->blocks[i].has == entry)
 			continue;
 		if (budget_spend(&budget, x->request->nodes[entry], nr) <= 0)
@@ -479,7 +479,7 @@ static void exchange_all(struct exchange *x)
 	x->locator.settles = !lists_a_device(x->request);
 	survey(x);
 	x->locator.settles = true;
-	for (size_t i = 0; i < x->count; i++)
+	for (size_t i = 0; i < x->count && !is_stopped(x->request); i++)
 		exchanged |= exchange_block(x, i);
 	if (x->request->mode == PMBIND_INTERLEAVE)
 		fill_freed_room(x);

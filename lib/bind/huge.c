@@ -65,7 +65,7 @@ static void move_part(void *job, unsigned int part, unsigned int nr_parts)
 	struct budget budget = { .measure = measure_free, .context = job };
 
 	next = next_block(blocks, next, end);
-	while (next < end && budget_spend(&budget, node, block_pages) > 0) {
+	while (next < end && !is_stopped(blocks->request) && budget_spend(&budget, node, block_pages) > 0) {
 		pages[count] = block_at(blocks, next);
 		nodes[count++] = node;
 		next = next_block(blocks, next + 1, end);
@@ -85,7 +85,7 @@ static void fill_part(void *job, unsigned int part, unsigned int nr_parts)
 	int node = blocks->request->nodes[blocks->entry];
 	struct budget budget = { .measure = measure_free, .context = job };
 
-	for (; (next = next_block(blocks, next, end)) < end &&
+	for (; (next = next_block(blocks, next, end)) < end && !is_stopped(blocks->request) &&
 	       budget_spend(&budget, node, huge_page_size() / page_size()) > 0; next++)
 		target_advise(&blocks->request->target, block_at(blocks, next), huge_page_size(), MADV_POPULATE_WRITE);
 	budget_close(&budget);

@@ -63,7 +63,7 @@ static int call_with_counts(struct request *request, struct pmbind_args *args)
 	args->nr_full = request->nr_full;
 	do
 		err = call(request, MEMORYIDS_IOC_PMBIND, args);
-	while (err && errno == EINTR && request->resumes);
+	while (err && errno == EINTR && request->resumes && !is_stopped(request));
 
 	request->report = args->report;
 	request->nr_full = args->nr_full;
@@ -84,6 +84,8 @@ int module_place(struct request *request, char *addr, size_t len, unsigned int m
 {
 	struct pmbind_args args = args_for(request, (request->flags & PLACING_FLAGS) | more_flags);
 
+	if (check_not_stopped(request))
+		return -1;
 	args.resume = (uintptr_t)addr;
 	args.len = args.resume + len - args.addr;
 	if (!call_with_counts(request, &args))

@@ -113,7 +113,7 @@ static void fill_report(struct memid_report *report, const struct request *reque
 }
 
 static int run_policy(struct request *request, char *addr, size_t len, const struct memid_policy *policy,
-		      unsigned int flags, struct memid_report *report, unsigned int options)
+		      unsigned int flags, struct memid_report *report, unsigned int options, const atomic_bool *stop)
 {
 	size_t head = (uintptr_t)addr % page_size();
 	uint8_t origins[PMBIND_MAX_IDS];
@@ -134,6 +134,7 @@ static int run_policy(struct request *request, char *addr, size_t len, const str
 	for (size_t i = 0; i < policy->nr_ids; i++)
 		request->ids[i] = policy->ids[i];
 	request->resumes = options & BIND_RESUME;
+	request->stop = stop;
 	request->leaves_no_trace = options & BIND_NO_TRACE;
 	request->flags |= options & BIND_DEFER ? PMBIND_F_DEFER : 0;
 	err = bind_request(request);
@@ -145,7 +146,7 @@ static int run_policy(struct request *request, char *addr, size_t len, const str
 
 /* The open device keeps the module loaded, so the ids cannot be renumbered once they have been checked. */
 static int bind_policy(char *addr, size_t len, const struct memid_policy *policy,
-		       unsigned int flags, struct memid_report *report, unsigned int options)
+		       unsigned int flags, struct memid_report *report, unsigned int options, const atomic_bool *stop)
 {
 	static const struct memid_policy unbound;
 	struct request request;
@@ -154,7 +155,7 @@ static int bind_policy(char *addr, size_t len, const struct memid_policy *policy
 	if (report)
 		*report = (struct memid_report){};
 	err = begin_call(&request, &cancel_state) ?:
-	      run_policy(&request, addr, len, policy ?: &unbound, flags, report, options);
+	      run_policy(&request, addr, len, policy ?: &unbound, flags, report, options, stop);
 	end_call(&request, cancel_state);
 	return err;
 }
@@ -163,13 +164,20 @@ static int bind_policy(char *addr, size_t len, const struct memid_policy *policy
 int bind_for_allocator(void *addr, size_t len, const struct memid_policy *policy,
 		       unsigned int flags, struct memid_report *report, unsigned int options)
 {
-	return bind_policy(addr, len, policy, flags, report, options | BIND_RESUME);
+	return bind_policy(addr, len, policy, flags, report, options | BIND_RESUME, NULL);
+}
+
+/* memid_bind() that goes on after a signal, and ends early once *@stop is set. Its result then means nothing. */
+int bind_until(void *addr, size_t len, const struct memid_policy *policy, unsigned int flags,
+	       const atomic_bool *stop)
+{
+	return bind_policy(addr, len, policy, flags, NULL, BIND_RESUME, stop);
 }
 
 int memid_bind_report(void *addr, size_t len, const struct memid_policy *policy,
 		      unsigned int flags, struct memid_report *report)
 {
-	return bind_policy(addr, len, policy, flags, report, 0);
+	return bind_policy(addr, len, policy, flags, report, 0, NULL);
 }
 
 int memid_bind(void *addr, size_t len, const struct memid_policy *policy, unsigned int flags)

@@ -3,6 +3,8 @@
 #ifndef MEMID_REQUEST_H
 #define MEMID_REQUEST_H
 
+#include <stdatomic.h>
+
 #include "../ids/ids.h"
 #include "../os/target.h"
 
@@ -17,6 +19,7 @@
  * @mode: a PMBIND_* mode
  * @flags: some of PLACING_FLAGS, PMBIND_F_KEEP, PMBIND_F_OOM_KILL and PMBIND_F_DEFER
  * @resumes: whether to go on after a signal, instead of failing with EINTR
+ * @stop: NULL, or a flag that ends the placing once it is set
  * @leaves_no_trace: whether to leave the mappings without a node policy or advice
  * @nr_ids: the length of the list
  * @nr_full: the leading entries that have run out of room, and are not tried again
@@ -36,6 +39,7 @@ struct request {
 	unsigned int mode;
 	unsigned int flags;
 	bool resumes;
+	const atomic_bool *stop;
 	bool leaves_no_trace;
 	unsigned int nr_ids;
 	unsigned int nr_full;
@@ -62,6 +66,11 @@ static inline unsigned int entry_of_id(const struct request *request, uint64_t i
 static inline bool is_usable(const struct request *request, unsigned int entry)
 {
 	return request->nodes[entry] >= 0 || request->sources[entry] == SOURCE_DEVICE;
+}
+
+static inline bool is_stopped(const struct request *request)
+{
+	return request->stop && *request->stop;
 }
 
 /* The pages that make a PMBIND_BIND list ENOMEM. */
@@ -97,6 +106,7 @@ static inline unsigned int first_choice(const struct request *request, const cha
 int fail_no_id(uint64_t id);
 int fail_outside_cpuset(void);
 int fail_no_privilege(void);
+int check_not_stopped(const struct request *request);
 int check_whole_nodes(const struct request *request, int code, const char *why);
 int result_of_counts(const struct request *request);
 

@@ -20,6 +20,11 @@ int fail_no_privilege(void)
 	return fail(EPERM, "PMBIND_F_MOVE_ALL needs CAP_SYS_NICE; PMBIND_F_MOVE does not");
 }
 
+int check_not_stopped(const struct request *request)
+{
+	return is_stopped(request) ? fail(EINTR, "the bind was stopped, and placement is partial") : 0;
+}
+
 /* Fails with @code, and says @why, if a listed id is not a whole node. */
 int check_whole_nodes(const struct request *request, int code, const char *why)
 {

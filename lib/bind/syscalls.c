@@ -395,7 +395,7 @@ static int place_mapping(const struct mapping *mapping, void *context)
 	memset(p->empty_pools, 0, sizeof(p->empty_pools));
 	for (p->addr = mapping->addr; p->addr < end; p->addr += p->nr * page_size()) {
 		p->nr = block_length(p->addr, (size_t)(end - p->addr)) / page_size();
-		if (place_block(p))
+		if (check_not_stopped(p->request) || place_block(p))
 			return -1;
 	}
 	return 0;

@@ -8,6 +8,8 @@
 
 #define DECAY_SECONDS 10
 
+bool arenas_want_thp;
+
 /* An entry is set before the count includes it, so readers take no lock. */
 static struct arena *arenas[MAX_ARENAS + 1];
 static atomic_uint nr_arenas;

@@ -36,6 +36,9 @@ struct arena {
 	struct shard shards[NR_SHARDS];
 };
 
+/* Whether new mappings get MADV_HUGEPAGE. Only the Python package sets this, in its own copy of the heap. */
+extern bool arenas_want_thp;
+
 struct arena *arena_by_number(unsigned int number);
 int arena_bind(const struct arena *arena, char *addr, size_t len);
 int arena_populate(const struct arena *arena, char *addr, size_t len);

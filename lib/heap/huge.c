@@ -95,7 +95,7 @@ void *huge_alloc(struct memid_heap *heap, size_t size, size_t align, bool wants_
 		return NULL;
 	huge->heap = heap;
 	huge->arena = heap_arena(heap);
-	huge->wants_thp = wants_thp;
+	huge->wants_thp = wants_thp || arenas_want_thp;
 	huge->start = (colour++ % COLOURS * page_size()) & ~((align ?: 1) - 1);
 	huge->end = huge->start + round_up(size ?: 1, page_size());
 

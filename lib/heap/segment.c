@@ -20,6 +20,8 @@ static int open_segment(char *base)
 		return fail_as_library();
 	*base = 0;
 	vm_purge(base, page_size());
+	if (arenas_want_thp)
+		madvise(base, SEGMENT_SIZE, MADV_HUGEPAGE);
 	return vm_commit(base, SEGMENT_SIZE) ? fail_as_library() : 0;
 }
 

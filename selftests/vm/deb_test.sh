@@ -77,6 +77,15 @@ test_memid_run_puts_a_members_program_on_hbm() {
 		END { print pages; exit pages < 32 * 1024 * 1024 / page }' page="$(getconf PAGESIZE)" /tmp/maps
 }
 
+test_python_binds_a_members_buffer_to_hbm() {
+	as member python3 <<-'END' | grep -E ' N1=1024 '
+		import memoryids, mmap
+		buffer = mmap.mmap(-1, 4 << 20, mmap.MAP_PRIVATE)
+		memoryids.bind(buffer, "bind:hbm")
+		print(open("/proc/self/numa_maps").read())
+	END
+}
+
 # Prints the anonymous MiB of process $1 on the HBM.
 mib_on_hbm() {
 	awk '!/file=/ && match($0, / N1=[0-9]+/) { pages += substr($0, RSTART + 4) } END { print int(pages / 256) }' "/proc/$1/numa_maps"

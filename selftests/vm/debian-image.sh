@@ -5,7 +5,7 @@
 
 IMAGE_FOLDER=$CACHE/kernel-debian
 IMAGE_PACKAGES=(systemd-sysv udev initramfs-tools linux-image-amd64 linux-headers-amd64 dkms gcc
-	libc6-dev pkg-config libnuma-dev libsmartcols1 libcsv3)
+	libc6-dev pkg-config libnuma-dev libsmartcols1 libcsv3 python3)
 
 # Runs the shell text on standard input in root $1, with the other words for arguments.
 in_root() {

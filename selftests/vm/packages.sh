@@ -14,6 +14,9 @@ declare -A PROOF=(
 	[libxml2-utils]=xmllint [debootstrap]=debootstrap [bc]=bc [bison]=bison [flex]=flex
 	[python3-numpy]=/usr/lib/python3/dist-packages/numpy [sqlite3]=/usr/bin/sqlite3
 	[mpich]=mpiexec.mpich [libmpich-dev]=/usr/lib/x86_64-linux-gnu/pkgconfig/mpich.pc
+	[python3-dev]=/usr/bin/python3-config [python3-pip]=/usr/lib/python3/dist-packages/pip
+	[python3-venv]=/usr/share/doc/python3-venv [mypy]=/usr/bin/mypy [dh-python]=dh_python3
+	[python3-wheel-whl]=/usr/share/doc/python3-wheel-whl
 	[clang]=clang [libclang-rt-14-dev]=/usr/lib/llvm-14/lib/clang/14.0.6/lib/linux
 	[php-cli]=php [php-xml]=/etc/php/8.2/mods-available/dom.ini
 	[php-mbstring]=/etc/php/8.2/mods-available/mbstring.ini
@@ -27,9 +30,9 @@ BUILD_PACKAGES=(gcc libc6-dev binutils pkg-config libnuma-dev libsmartcols-dev l
 	xz-utils)
 # shellcheck disable=SC2034
 PROGRAM_PACKAGES=(python3-numpy sqlite3 mpich libmpich-dev git bash-completion libjemalloc-dev
-	php-cli php-xml php-mbstring redis-tools valgrind gdb time)
+	php-cli php-xml php-mbstring redis-tools valgrind gdb time python3-dev)
 # shellcheck disable=SC2034
-BENCH_PACKAGES=(numactl redis-tools python3-numpy g++ sqlite3 libjemalloc-dev libmimalloc-dev libmemkind-dev libhwloc-dev)
+BENCH_PACKAGES=(numactl redis-tools python3-numpy python3-dev g++ sqlite3 libjemalloc-dev libmimalloc-dev libmemkind-dev libhwloc-dev)
 
 is_debian_12() {
 	grep -qx ID=debian /etc/os-release && grep -qx 'VERSION_ID="12"' /etc/os-release

@@ -5,19 +5,19 @@
 # The whole matrix, on each kernel. A machine that is not named here runs ids_test.
 declare -A PROGRAMS=(
 	[host]='*_test?(.sh)'
-	[four-tiers]='!(hotplug|kmem|stress|inject|programs|first_touch|move_sockets)_test?(.sh)'
+	[four-tiers]='!(hotplug|kmem|stress|inject|programs|first_touch|move_sockets|numpy_sockets)_test?(.sh)'
 	[plain]='@(binding|confine|errors|ids|ioctl|rings|solver|tools|where)_test?(.sh)'
 	[one-zone]='@(ids|shared)_test'
 	[hotplug]='@(ids|hotplug)_test'
 	[busy]='@(inject|stress)_test'
-	[xeon-max]='@(ids|first_touch|move_sockets|programs)_test?(.sh)'
+	[xeon-max]='@(ids|first_touch|move_sockets|numpy_sockets|programs)_test?(.sh)'
 	[optane]='@(ids|kmem)_test'
 	[xeon-max-soft-reserved]='@(ids|kmem)_test'
 )
 
 # The quick suite takes of that what matches these, on the last of the kernels and on the first.
 declare -A QUICK_ON_LAST=(
-	[four-tiers]='*'
+	[four-tiers]='!(numpy_test.sh)'
 	[xeon-max]='first_touch_test.sh'
 )
 declare -A QUICK_ON_FIRST=(
@@ -60,6 +60,8 @@ declare -A QUICK_ARGS=(
 		-t populating_more_than_fits_is_enomem_and_kills_nobody
 		-t move_reorders_pages_that_are_on_the_list -t a_page_in_the_best_place_is_not_touched
 		-t populate_leaves_resident_pages_and_move_leaves_absent_ones'
+	[python_test.sh]='-t it_works_with_numpy_1 -t the_examples_run_on_any_machine
+		-t the_extension_exports_only_its_entry -t make_installs_it_where_python_looks_and_uninstalls_it'
 	[run_test.sh]='-t every_kind_of_allocation_lies_wholly_in_the_pmem_of_a_shared_node
 		-t an_array_spills_in_the_order_of_the_list -t a_full_bind_list_is_enomem_and_the_program_goes_on
 		-t an_array_that_is_read_from_a_file_is_not_crowded_out_by_its_cache
@@ -84,6 +86,7 @@ ONLY_ON_DEBIANS=(
 	'move_test outside.*.an_address_space_that_two_processes_share_counts_once'
 	'move_safety_test safety.*.a_user_namespace_gives_no_rights'
 	'programs_test.sh *'
+	'numpy*_test.sh *'
 	'device_test driver.has_a_quota_that_is_not_multiplied_by_the_users_of_a_namespace'
 )
 

@@ -109,7 +109,7 @@ is_wanted() {
 
 	kernels=$(kernel_names)
 	# Real programs are slow to emulate, and run on the last kernel that can mount them.
-	if [ "$program" = programs_test.sh ]; then
+	if [[ $program = @(programs|numpy*)_test.sh ]]; then
 		others=" ${kernels/ debug/}"
 		[[ $others = *" $kernel" ]] && has_option 9P_FS || return
 	fi
@@ -125,6 +125,7 @@ test_on_machine() {
 	mapfile -t programs < <(guest_programs)
 	for program in $(programs_for "$machine" "${programs[@]}"); do
 		is_wanted "$kernel" "$machine" "$program" || continue
+		[[ $program != numpy* ]] || add_python
 		if [ "$SUITE" = quick ]; then
 			together+=("$program")
 		# These measure room, and KASAN holds on to the slab that earlier tests have freed.
@@ -139,6 +140,8 @@ test_on_machine() {
 			ordering+=("$program")
 		elif [[ $program = @(full_test|move_test|run_test.sh) ]]; then
 			filling+=("$program")
+		elif [ "$program" = numpy_test.sh ]; then
+			test_in_one_boot "$machine" -numpy "$program"
 		elif [[ $program = hot_*test ]]; then
 			watching+=("$program")
 		else
@@ -188,6 +191,7 @@ run_tests() {
 		mapfile -t on_host < <(host_programs)
 		mapfile -t on_host < <(programs_for host "${on_host[@]}")
 	fi
+	[[ $SUITE = quick || ${on_host[*]} != *python_test* ]] || need_python_tools
 	if [ ${#on_host[@]} != 0 ]; then
 		# In time that the guests leave idle: one whose CPU has to wait is many times slower.
 		(chrt --idle --pid 0 $BASHPID || true; build_selftests selftests/host) &
