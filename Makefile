@@ -148,7 +148,7 @@ $(O)/man/made: Documentation/man/from-headers $(addprefix lib/include/,$(filter 
 	cp $(filter-out $< %.h,$^) $(@D)
 	touch $@
 
-include lib/heap/build.mk lib/preload/build.mk python/build.mk $(wildcard tools/*/build.mk tools/bench/*/build.mk)
+include $(wildcard lib/*/build.mk) python/build.mk $(wildcard tools/*/build.mk tools/bench/*/build.mk)
 
 install: user ## install the libraries, headers, tools, completions, udev rule and systemd unit (PREFIX=, DESTDIR=)
 	install -Dm755 -t "$(DESTDIR)$(BINDIR)" $(filter-out %/memid-run,$(TOOLS))
@@ -178,7 +178,8 @@ uninstall: ## undo that, given the same variables
 	$(MAKE) install DESTDIR=$(abspath $(O))/trial
 	cd $(O)/trial && find . ! -type d | while IFS= read -r file; do rm -f "$(DESTDIR)/$$file" || exit; done
 	rm -rf $(O)/trial
-	for folder in "$(DESTDIR)$(INCLUDEDIR)/memoryids" "$(DESTDIR)$(LIBDIR)/memoryids"; do \
+	for folder in "$(DESTDIR)$(INCLUDEDIR)/memoryids" "$(DESTDIR)$(LIBDIR)/memoryids" \
+			"$(DESTDIR)$(CMAKEDIR)" "$(DESTDIR)$(SHARED_CMAKEDIR)"; do \
 		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder" || exit; \
 	done
 

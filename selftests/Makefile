@@ -19,6 +19,7 @@ LDLIBS += -lnuma -lm
 LOCAL_HDRS += $(wildcard *.h) $(PROJECT)/uapi/linux/memoryids.h
 
 include $(KSFT_DIR)/lib.mk
+include fortran/build.mk
 
 $(OUTPUT)/kernel.o: $(wildcard kernel/*.c) kernel.h
 	$(CC) $(CFLAGS) -O2 -r -nostdlib $(filter %.c,$^) -o $@

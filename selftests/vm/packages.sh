@@ -24,13 +24,14 @@ declare -A PROOF=(
 	[numactl]=migratepages [git]=git [bash-completion]=/usr/share/bash-completion/bash_completion
 	[build-essential]=/usr/share/build-essential [debhelper]=dh [dh-dkms]=dh_dkms [lintian]=lintian
 	[e2fsprogs]=mke2fs [libssl-dev]=openssl/opensslv.h [gcc-aarch64-linux-gnu]=aarch64-linux-gnu-gcc
+	[gfortran]=gfortran [cmake]=cmake [ninja-build]=ninja [liblapack-dev]=/usr/lib/x86_64-linux-gnu/liblapack.a
 	[libc6-dev-arm64-cross]=/usr/aarch64-linux-gnu/lib/libc.a
 )
 BUILD_PACKAGES=(gcc libc6-dev binutils pkg-config libnuma-dev libsmartcols-dev libcsv-dev libelf-dev
 	xz-utils)
 # shellcheck disable=SC2034
 PROGRAM_PACKAGES=(python3-numpy sqlite3 mpich libmpich-dev git bash-completion libjemalloc-dev
-	php-cli php-xml php-mbstring redis-tools valgrind gdb time python3-dev)
+	php-cli php-xml php-mbstring redis-tools valgrind gdb time python3-dev gfortran cmake ninja-build liblapack-dev)
 # shellcheck disable=SC2034
 BENCH_PACKAGES=(numactl redis-tools python3-numpy python3-dev g++ sqlite3 libjemalloc-dev libmimalloc-dev libmemkind-dev libhwloc-dev)
 

@@ -5,12 +5,12 @@
 # The whole matrix, on each kernel. A machine that is not named here runs ids_test.
 declare -A PROGRAMS=(
 	[host]='*_test?(.sh)'
-	[four-tiers]='!(hotplug|kmem|stress|inject|programs|first_touch|move_sockets|numpy_sockets)_test?(.sh)'
+	[four-tiers]='!(hotplug|kmem|stress|inject|programs|first_touch|fortran|move_sockets|numpy_sockets)_test?(.sh)'
 	[plain]='@(binding|confine|errors|ids|ioctl|rings|solver|tools|where)_test?(.sh)'
 	[one-zone]='@(ids|shared)_test'
 	[hotplug]='@(ids|hotplug)_test'
 	[busy]='@(inject|stress)_test'
-	[xeon-max]='@(ids|first_touch|move_sockets|numpy_sockets|programs)_test?(.sh)'
+	[xeon-max]='@(ids|first_touch|fortran|move_sockets|numpy_sockets|programs)_test?(.sh)'
 	[optane]='@(ids|kmem)_test'
 	[xeon-max-soft-reserved]='@(ids|kmem)_test'
 )
@@ -30,6 +30,9 @@ declare -A QUICK_ON_FIRST=(
 # Of these programs it runs a part, chosen by the options of the harness. The first that matches
 # a test decides: -t and -r take it, -v takes a variant, and -T and -V leave them out.
 declare -A QUICK_ARGS=(
+	[cmake_test.sh]='-t a_tree_that_was_moved_to_a_name_with_a_space_is_found'
+	[fortran_module_test.sh]='-t the_types_and_numbers_are_those_of_c
+		-t without_stat_an_error_stops_the_program_with_the_message_of_the_library'
 	[dist_test.sh]='-t the_tarball_installs_and_uninstalls_without_git'
 	[exchange_test]='-r exchange.library.swaps_two_full_ids_without_a_third
 		-t keeps_huge_pages_whole_on_nodes_with_the_margin_of_big_ones
