@@ -55,6 +55,14 @@ cat >"$ROOT/errors.c" <<-'END'
 	}
 END
 
+test_pkg_config_keeps_a_prefix_with_a_space_in_one_word() {
+	local prefix="$ROOT/two words"
+
+	make -s -C ../.. install O="$BUILD" PREFIX="$prefix" >/dev/null
+	PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs memoryids memoryids-hbw |
+		xargs cc "$EXAMPLE" -o "$prefix/example"
+}
+
 test_the_example_of_the_readme_links_to_the_shared_library() {
 	with_flags '--cflags --libs' cc -Wall -Werror "$EXAMPLE" -o "$ROOT/shared"
 	objdump -p "$ROOT/shared" | grep -E 'NEEDED +libmemoryids\.so\.0$'
