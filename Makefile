@@ -178,8 +178,8 @@ uninstall: ## undo that, given the same variables
 	$(MAKE) install DESTDIR=$(abspath $(O))/trial
 	cd $(O)/trial && find . ! -type d | while IFS= read -r file; do rm -f "$(DESTDIR)/$$file" || exit; done
 	rm -rf $(O)/trial
-	for folder in "$(DESTDIR)$(INCLUDEDIR)/memoryids" "$(DESTDIR)$(LIBDIR)/memoryids" \
-			"$(DESTDIR)$(CMAKEDIR)" "$(DESTDIR)$(SHARED_CMAKEDIR)"; do \
+	for folder in "$(DESTDIR)$(INCLUDEDIR)/memoryids" "$(DESTDIR)$(LIBDIR)/memoryids/memkind" \
+			"$(DESTDIR)$(LIBDIR)/memoryids" "$(DESTDIR)$(CMAKEDIR)" "$(DESTDIR)$(SHARED_CMAKEDIR)"; do \
 		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder" || exit; \
 	done
 

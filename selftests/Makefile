@@ -9,8 +9,9 @@ LIBRARY_TESTS := $(filter-out $(RAW_TESTS),$(basename $(wildcard *_test.c)))
 
 TEST_GEN_PROGS := $(RAW_TESTS) $(LIBRARY_TESTS)
 TEST_GEN_FILES := readme_example caller32 keep_plugin.so run_subject static_subject touch_subject mpi_rank
+TEST_GEN_FILES += memkind_subject memkind_calls_subject
 TEST_PROGS := $(wildcard *_test.sh)
-TEST_FILES := tap.sh room.sh
+TEST_FILES := tap.sh room.sh openmp.sh
 EXTRA_CLEAN = $(OUTPUT)/kernel.o
 
 # The loops that take time are in kernel.o. The tests themselves take longer to compile.
@@ -54,6 +55,9 @@ $(addprefix $(OUTPUT)/,heap_test hot_test hot_binding_test touch_subject): $(BUI
 $(OUTPUT)/touch_subject: $(BUILD)/libmemoryids.so
 $(addprefix $(OUTPUT)/,heap_test hot_test hot_binding_test touch_subject): LDLIBS += -Wl,-rpath,$(abspath $(BUILD))
 $(OUTPUT)/run_subject $(OUTPUT)/touch_subject: $(OUTPUT)/kernel.o
+
+$(OUTPUT)/memkind_subject: $(OUTPUT)/kernel.o
+$(OUTPUT)/memkind_subject $(OUTPUT)/memkind_calls_subject: LDLIBS += -lmemkind
 
 # libnuma can look up host names, which this never asks of it and a static program cannot do.
 $(OUTPUT)/static_subject: run_subject.c $(OUTPUT)/kernel.o

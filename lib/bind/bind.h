@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The binds that lib/vm and the Python package use. */
+/* What the allocators and the Python package use of binds. */
 #ifndef MEMID_BIND_H
 #define MEMID_BIND_H
 
@@ -16,5 +16,9 @@ int bind_for_allocator(void *addr, size_t len, const struct memid_policy *policy
 		       unsigned int flags, struct memid_report *report, unsigned int options);
 int bind_until(void *addr, size_t len, const struct memid_policy *policy, unsigned int flags,
 	       const atomic_bool *stop);
+
+struct nodemask;
+
+bool first_touch_matters(const char *text, struct nodemask *listed);
 
 #endif

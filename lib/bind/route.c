@@ -11,9 +11,6 @@
 #include "../os/room.h"
 #include "route.h"
 
-/* A node counts as full with this share of its size left, for the faults between two looks. */
-#define MARGIN_SHARE	64
-
 #define STEERED_MODE	(MPOL_PREFERRED_MANY | MPOL_F_STATIC_NODES)
 
 static size_t bytes_above(size_t margin, size_t pages)

@@ -6,6 +6,9 @@
 
 #include "../os/nodemask.h"
 
+/* A node counts as full with this share of its size left, for the faults between two looks. */
+#define MARGIN_SHARE	64
+
 /**
  * struct route - where the pages of one node's CPUs should go
  * @from: that node

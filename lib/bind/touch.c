@@ -13,6 +13,7 @@
 #include "../os/resident.h"
 #include "../os/room.h"
 #include "../os/target.h"
+#include "bind.h"
 #include "steer.h"
 
 /* An OpenMP runtime pins the main thread long before it starts the others. */
@@ -24,6 +25,7 @@ void omp_get_place_proc_ids(int place, int *cpus) __attribute__((weak));
  * struct choice - what the text means for the CPUs of the process
  * @policy: what it means for the last of them
  * @firsts: the node of the first id for each
+ * @listed: the nodes of all their ids
  * @routes: the nodes of the list, for each node that has any of them
  * @nr_routes: how many there are
  * @suits_faults: whether each is a preferred list that starts with a whole node
@@ -31,6 +33,7 @@ void omp_get_place_proc_ids(int place, int *cpus) __attribute__((weak));
 struct choice {
 	struct memid_policy policy;
 	struct nodemask firsts;
+	struct nodemask listed;
 	struct route *routes;
 	size_t nr_routes;
 	bool suits_faults;
@@ -103,8 +106,10 @@ static int add_route(struct choice *choice, int from, const struct memid_list *i
 	for (size_t i = 0; i < choice->policy.nr_ids; i++) {
 		const struct memid_info *info = memid_list_find(ids, choice->policy.ids[i]);
 
-		if (info && ids->sources[info - ids->entries] != SOURCE_DEVICE)
+		if (info && ids->sources[info - ids->entries] != SOURCE_DEVICE) {
 			add_to_route(route, info->node, &allowed);
+			nodemask_add(&choice->listed, info->node);
+		}
 	}
 	add_to_route(route, from, &allowed);
 	return 0;
@@ -137,6 +142,19 @@ static int choose(struct choice *choice, const char *text, const struct memid_li
 	}
 	free(nodes);
 	return err;
+}
+
+/* Whether it matters which CPU of the process touches a page. If so, @listed has the nodes of their lists. */
+bool first_touch_matters(const char *text, struct nodemask *listed)
+{
+	struct memid_list *ids = list_new_unmeasured();
+	struct choice choice = {};
+	bool matters = ids && !choose(&choice, text, ids) && choice.suits_faults && nodemask_count(&choice.firsts) > 1;
+
+	*listed = choice.listed;
+	free(choice.routes);
+	memid_list_free(ids);
+	return matters;
 }
 
 /* A fault goes elsewhere rather than drop page cache, so only what is free will do. */

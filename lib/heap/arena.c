@@ -19,7 +19,7 @@ struct arena *arena_by_number(unsigned int number)
 	return arenas[number];
 }
 
-static struct arena *arena_new(const struct memid_policy *policy)
+static struct arena *arena_new(const struct memid_policy *policy, const struct heap_tag *tag)
 {
 	bool lazy = (policy->flags & MEMID_POLICY_LAZY) || policy->mode == PMBIND_DEFAULT;
 	struct arena *arena;
@@ -38,6 +38,7 @@ static struct arena *arena_new(const struct memid_policy *policy)
 		return NULL;
 
 	arena->policy = *policy;
+	arena->tag = tag;
 	arena->number = nr_arenas + 1;
 	arena->lazy = lazy;
 	arena->chunk_size = lazy ? LAZY_CHUNK : POPULATED_CHUNK;
@@ -52,12 +53,12 @@ static struct arena *arena_new(const struct memid_policy *policy)
 }
 
 /* Policies are compared whole: the same ids under another stamp are other memory. */
-struct arena *arena_of_policy(const struct memid_policy *policy)
+struct arena *arena_of_policy(const struct memid_policy *policy, const struct heap_tag *tag)
 {
 	for (unsigned int number = 1; number <= nr_arenas; number++)
-		if (!memcmp(&arenas[number]->policy, policy, sizeof(*policy)))
+		if (arenas[number]->tag == tag && !memcmp(&arenas[number]->policy, policy, sizeof(*policy)))
 			return arenas[number];
-	return arena_new(policy);
+	return arena_new(policy, tag);
 }
 
 int arena_bind(const struct arena *arena, char *addr, size_t len)
@@ -70,7 +71,9 @@ int arena_bind(const struct arena *arena, char *addr, size_t len)
 /* PMBIND_F_MOVE is for pages that a neighbour's huge page fault has already brought in. */
 int arena_populate(const struct arena *arena, char *addr, size_t len)
 {
-	return vm_populate(addr, len, &arena->policy, PMBIND_F_MOVE) ? fail_as_library() : 0;
+	unsigned int flags = PMBIND_F_MOVE | (arena->tag && arena->tag->never_spills ? PMBIND_F_STRICT : 0);
+
+	return vm_populate(addr, len, &arena->policy, flags) ? fail_as_library() : 0;
 }
 
 static void purge_all(uint32_t freed_before)

@@ -8,12 +8,14 @@
 
 #include "run.h"
 #include "slab.h"
+#include "tag.h"
 
 #define MAX_ARENAS 1024
 
 /**
  * struct arena - the memory of one resolved policy, which all threads share
  * @policy: its ids, with the stamp of their numbering
+ * @tag: that of the only heap that uses it, or NULL if heaps share it
  * @number: from 1
  * @lazy: whether pages are left to their faults
  * @chunk_size: the unit in which its segments are populated and purged
@@ -27,6 +29,7 @@
  */
 struct arena {
 	struct memid_policy policy;
+	const struct heap_tag *tag;
 	unsigned int number;
 	bool lazy;
 	size_t chunk_size;
@@ -46,7 +49,7 @@ void arenas_decay(uint32_t now);
 void arenas_purge(void);
 
 /* The caller holds the registry's lock. */
-struct arena *arena_of_policy(const struct memid_policy *policy);
+struct arena *arena_of_policy(const struct memid_policy *policy, const struct heap_tag *tag);
 void arenas_lock(void);
 void arenas_unlock(void);
 

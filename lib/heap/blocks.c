@@ -56,6 +56,14 @@ size_t blocks_size(const void *ptr)
 	return block_at(ptr).size;
 }
 
+/* NULL if the block's heap has no tag. */
+const struct heap_tag *blocks_tag(const void *ptr)
+{
+	struct block block = block_at(ptr);
+
+	return block.huge ? block.huge->arena->tag : block.arena->tag;
+}
+
 /* Only a call that fails may change errno, or the error's text. */
 struct errors {
 	int code;
@@ -95,7 +103,7 @@ static void *try_alloc(struct memid_heap *heap, size_t size, size_t align, unsig
 	void *ptr;
 
 	if (size >= HUGE_MIN || align > MAX_RUN_ALIGN || (flags & BLOCK_THP))
-		return huge_alloc(heap, size, align, flags & BLOCK_THP);
+		return huge_alloc(heap, size, align, flags & BLOCK_THP ? HUGE_PLACED_WITH_THP : HUGE_PLACED);
 
 	if (padded <= SMALL_MAX && align <= RUN_PAGE) {
 		ptr = thread_alloc(heap_arena(heap), class_of_size(padded));

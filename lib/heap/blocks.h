@@ -21,6 +21,7 @@ void *blocks_alloc(struct memid_heap *heap, size_t size, size_t align, unsigned 
 void *blocks_realloc(struct memid_heap *heap, void *ptr, size_t size);
 void blocks_free_slow(void *ptr);
 size_t blocks_size(const void *ptr);
+const struct heap_tag *blocks_tag(const void *ptr);
 void blocks_trim(void);
 
 /* The bin that has a block for the request, or NULL. */

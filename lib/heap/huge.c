@@ -55,9 +55,9 @@ static int commit_pages(const struct huge *huge, size_t from)
 	if (vm_commit(addr, len))
 		return fail_as_library();
 	/* Advise before the bind, which reads the advice and overrides it if necessary. */
-	if (huge->wants_thp)
+	if (huge->mode == HUGE_PLACED_WITH_THP)
 		madvise(addr, len, MADV_HUGEPAGE);
-	if (!place_pages(huge, addr, len))
+	if (huge->mode == HUGE_BARE || !place_pages(huge, addr, len))
 		return 0;
 	vm_decommit(addr, len);
 	return -1;
@@ -71,7 +71,7 @@ static int map_block(struct huge *huge, struct owner *owner, size_t from, size_t
 	huge->base = vm_reserve(huge->reserved, max_size(align, SEGMENT_SIZE), 0);
 	if (!huge->base)
 		return fail_as_library();
-	if (commit_pages(huge, from) || owner_add(huge->base, owner)) {
+	if (commit_pages(huge, from) || owner_add(huge->base, huge->reserved, owner)) {
 		vm_release(huge->base, huge->reserved);
 		return -1;
 	}
@@ -86,7 +86,7 @@ static int check_fits(size_t size, size_t align)
 }
 
 /* The block is all zeroes. */
-void *huge_alloc(struct memid_heap *heap, size_t size, size_t align, bool wants_thp)
+void *huge_alloc(struct memid_heap *heap, size_t size, size_t align, enum huge_mode mode)
 {
 	static atomic_uint colour;
 	struct huge *huge = check_fits(size, align) ? NULL : metadata_new(sizeof(*huge));
@@ -95,7 +95,7 @@ void *huge_alloc(struct memid_heap *heap, size_t size, size_t align, bool wants_
 		return NULL;
 	huge->heap = heap;
 	huge->arena = heap_arena(heap);
-	huge->wants_thp = wants_thp || arenas_want_thp;
+	huge->mode = mode == HUGE_PLACED && arenas_want_thp ? HUGE_PLACED_WITH_THP : mode;
 	huge->start = (colour++ % COLOURS * page_size()) & ~((align ?: 1) - 1);
 	huge->end = huge->start + round_up(size ?: 1, page_size());
 

@@ -2,8 +2,6 @@
 #ifndef MEMID_HEAP_HUGE_H
 #define MEMID_HEAP_HUGE_H
 
-#include <stdbool.h>
-
 #include "owners.h"
 
 /* Where glibc, too, stops keeping freed blocks. */
@@ -11,6 +9,9 @@
 
 struct arena;
 struct memid_heap;
+
+/* The pages of a bare block are neither bound nor populated: whoever asked for it places them. */
+enum huge_mode { HUGE_PLACED, HUGE_PLACED_WITH_THP, HUGE_BARE };
 
 /**
  * struct huge - a block that has a mapping of its own
@@ -21,7 +22,7 @@ struct memid_heap;
  * @start: where the block begins
  * @end: where the block and the pages end
  * @reserved: where the mapping ends
- * @wants_thp: whether it asks for transparent huge pages
+ * @mode: how it gets its pages
  */
 struct huge {
 	struct owner owner;
@@ -31,7 +32,7 @@ struct huge {
 	size_t start;
 	size_t end;
 	size_t reserved;
-	bool wants_thp;
+	enum huge_mode mode;
 };
 
 static inline struct huge *to_huge(struct owner *owner)
@@ -49,7 +50,7 @@ static inline size_t huge_size(const struct huge *huge)
 	return huge->end - huge->start;
 }
 
-void *huge_alloc(struct memid_heap *heap, size_t size, size_t align, bool wants_thp);
+void *huge_alloc(struct memid_heap *heap, size_t size, size_t align, enum huge_mode mode);
 void *huge_resize(struct huge *huge, size_t size);
 void huge_free(struct huge *huge);
 

@@ -2,12 +2,13 @@
 /* A radix tree of two levels, from an address to its owner. Leaves are never freed. */
 #include <stdlib.h>
 
+#include "../base/util.h"
 #include "fail.h"
 #include "owners.h"
 
 struct owners_leaf *_Atomic owners_root[OWNERS_FANOUT];
 
-int owner_add(const char *base, struct owner *owner)
+int owner_add(const char *base, size_t len, struct owner *owner)
 {
 	uintptr_t index = (uintptr_t)base >> SEGMENT_SHIFT;
 	size_t high = index / OWNERS_FANOUT;
@@ -20,6 +21,7 @@ int owner_add(const char *base, struct owner *owner)
 		if (!atomic_compare_exchange_strong(&owners_root[high], &none, leaf))
 			free(leaf);
 	}
+	owners_root[high]->lengths[index % OWNERS_FANOUT] = (uint32_t)min_size(len, SEGMENT_SIZE);
 	owners_root[high]->owners[index % OWNERS_FANOUT] = owner;
 	return 0;
 }

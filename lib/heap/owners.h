@@ -3,6 +3,7 @@
 #define MEMID_HEAP_OWNERS_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,8 +27,10 @@ struct owner {
 	unsigned int arena_number;
 };
 
+/* A small mapping leaves the rest of its SEGMENT_SIZE to others, so @lengths says how much is ours. */
 struct owners_leaf {
 	struct owner *_Atomic owners[OWNERS_FANOUT];
+	_Atomic uint32_t lengths[OWNERS_FANOUT];
 };
 
 extern struct owners_leaf *_Atomic owners_root[OWNERS_FANOUT] __attribute__((visibility("hidden")));
@@ -43,7 +46,16 @@ static inline struct owner *owner_of(const void *ptr)
 	return leaf ? leaf->owners[index % OWNERS_FANOUT] : NULL;
 }
 
-int owner_add(const char *base, struct owner *owner);
+/* Whether @ptr, a live block of any allocator, is a heap's. It reads no owner, which may be going away. */
+static inline bool has_owner(const void *ptr)
+{
+	uintptr_t index = (uintptr_t)ptr >> SEGMENT_SHIFT;
+
+	return owner_of(ptr) &&
+	       (uintptr_t)ptr % SEGMENT_SIZE < owners_root[index / OWNERS_FANOUT]->lengths[index % OWNERS_FANOUT];
+}
+
+int owner_add(const char *base, size_t len, struct owner *owner);
 void owner_remove(const char *base);
 
 #endif

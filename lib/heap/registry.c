@@ -83,7 +83,7 @@ const char *heap_text_by_class(const struct memid_heap *heap)
 
 /* Resolves @text for one CPU, which it stores in @cpu even if it fails. */
 static int resolve(struct memid_policy *policy, unsigned int *cpu, const char *text,
-		   unsigned int flags)
+		   unsigned int flags, const struct heap_tag *tag)
 {
 	do {
 		*cpu = this_cpu();
@@ -91,13 +91,16 @@ static int resolve(struct memid_policy *policy, unsigned int *cpu, const char *t
 			return fail_as_library();
 	} while (*cpu != this_cpu());
 	policy->flags = flags;
+	while (tag && tag->first_only && policy->nr_ids > 1)
+		policy->ids[--policy->nr_ids] = 0;
 	return 0;
 }
 
-static struct memid_heap *heap_new(const char *text, const struct memid_policy *policy)
+static struct memid_heap *heap_new(const char *text, const struct memid_policy *policy,
+				   const struct heap_tag *tag)
 {
 	size_t text_size = text ? strlen(text) + 1 : 0;
-	struct arena *arena = arena_of_policy(policy);
+	struct arena *arena = arena_of_policy(policy, tag);
 	struct memid_heap *heap = arena ? metadata_new(sizeof(*heap) + text_size) : NULL;
 
 	if (!heap)
@@ -110,33 +113,43 @@ static struct memid_heap *heap_new(const char *text, const struct memid_policy *
 }
 
 /* With @numbering, only a heap that was made under the same one will do. */
-static struct memid_heap *find_text(const char *text, unsigned int flags,
+static struct memid_heap *find_text(const char *text, unsigned int flags, const struct heap_tag *tag,
 				    const struct memid_policy *numbering)
 {
 	for (struct memid_heap *heap = heaps; heap; heap = heap->next)
 		if (heap->text && !strcmp(heap->text, text) && heap->first->policy.flags == flags &&
-		    (!numbering || same_numbering(&heap->first->policy, numbering)))
+		    heap->first->tag == tag && (!numbering || same_numbering(&heap->first->policy, numbering)))
 			return heap;
 	return NULL;
 }
 
-struct memid_heap *heap_of_text(const char *text, unsigned int flags)
+static struct memid_heap *find_or_make(const char *text, unsigned int flags, const struct heap_tag *tag)
 {
 	int cancel_state = lock_registry();
-	struct memid_heap *heap = names_id_by_number(text) ? NULL : find_text(text, flags, NULL);
+	struct memid_heap *heap = names_id_by_number(text) ? NULL : find_text(text, flags, tag, NULL);
 	struct memid_policy policy;
 	unsigned int cpu;
 
-	if (!heap && !resolve(&policy, &cpu, text, flags)) {
-		heap = find_text(text, flags, &policy);
+	if (!heap && !resolve(&policy, &cpu, text, flags, tag)) {
+		heap = find_text(text, flags, tag, &policy);
 		if (!heap) {
-			heap = heap_new(text, &policy);
+			heap = heap_new(text, &policy, tag);
 			if (heap)
 				heap->arenas[cpu] = (uint16_t)heap->first->number;
 		}
 	}
 	unlock_registry(cancel_state);
 	return heap;
+}
+
+struct memid_heap *heap_of_text(const char *text, unsigned int flags)
+{
+	return find_or_make(text, flags, NULL);
+}
+
+struct memid_heap *heap_of_tag(const struct heap_tag *tag)
+{
+	return find_or_make(tag->text, 0, tag);
 }
 
 struct memid_heap *heap_of_policy(const struct memid_policy *policy)
@@ -146,7 +159,7 @@ struct memid_heap *heap_of_policy(const struct memid_policy *policy)
 
 	while (heap && (heap->text || memcmp(&heap->first->policy, policy, sizeof(*policy)) != 0))
 		heap = heap->next;
-	heap = heap ?: heap_new(NULL, policy);
+	heap = heap ?: heap_new(NULL, policy, NULL);
 	unlock_registry(cancel_state);
 	return heap;
 }
@@ -160,11 +173,11 @@ static struct arena *resolve_again(const struct memid_heap *heap, unsigned int *
 	const struct memid_policy *first = &heap->first->policy;
 	struct memid_policy policy;
 
-	if (!heap->text || resolve(&policy, cpu, heap->text, first->flags))
+	if (!heap->text || resolve(&policy, cpu, heap->text, first->flags, heap->first->tag))
 		return NULL;
 	if (names_id_by_number(heap->text) && !same_numbering(&policy, first))
 		return NULL;
-	return arena_of_policy(&policy);
+	return arena_of_policy(&policy, heap->first->tag);
 }
 
 /* The arena that @heap means on the calling CPU. */

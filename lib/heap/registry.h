@@ -5,6 +5,8 @@
 #include <memoryids.h>
 #include <stdatomic.h>
 
+#include "tag.h"
+
 /* The most CPUs of any kernel, and above them slots that stay empty for an unknown one. */
 #define MAX_CPUS	8192
 #define CPU_SLOTS	(2 * MAX_CPUS)
@@ -27,6 +29,7 @@ struct memid_heap {
 
 struct memid_heap *heap_of_text(const char *text, unsigned int flags);
 struct memid_heap *heap_of_policy(const struct memid_policy *policy);
+struct memid_heap *heap_of_tag(const struct heap_tag *tag);
 const char *heap_text_by_class(const struct memid_heap *heap);
 struct arena *heap_arena(struct memid_heap *heap);
 

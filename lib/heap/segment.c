@@ -42,7 +42,7 @@ struct segment *segment_new(struct arena *arena)
 
 	if (open_segment(segment->base) ||
 	    (arena->lazy && arena_bind(arena, segment->base, SEGMENT_SIZE)) ||
-	    owner_add(segment->base, &segment->owner))
+	    owner_add(segment->base, SEGMENT_SIZE, &segment->owner))
 		goto release;
 	return segment;
 

@@ -74,12 +74,14 @@ test_lib64_and_folders_of_any_name_are_found_and_uninstalled() {
 	done
 }
 
-test_the_planner_the_rings_and_the_heap_each_link_alone() {
+test_the_planner_the_rings_the_heap_and_libmemkind_each_link_alone() {
 	new_project C 'find_package(memoryids CONFIG REQUIRED)' \
-		'foreach(name plan rings heap)' 'add_executable(${name} ${name}.c)' \
+		'foreach(name plan rings heap memkind)' 'add_executable(${name} ${name}.c)' \
 		'target_link_libraries(${name} memoryids::${name} m)' 'endforeach()'
 	cp "$PROJECT/Documentation/examples/overlay.c" plan.c
 	cp "$PROJECT/Documentation/examples/attention.c" rings.c
+	echo '#include <memkind.h>
+		int main(void) { return !memkind_malloc(MEMKIND_DEFAULT, 1); }' >memkind.c
 	echo '#include <memoryids/heap.h>
 		int main(void) { return !memid_heap_malloc(memid_heap_get("ddr", 0), 1) || !memid_version(); }' >heap.c
 	build "$PREFIX"
@@ -87,6 +89,8 @@ test_the_planner_the_rings_and_the_heap_each_link_alone() {
 		ldd build/$name | grep -F "$PREFIX/lib/libmemoryids-$name.so.0"
 	done
 	build/heap
+	build/memkind
+	ldd build/memkind | grep -F /memoryids/memkind/libmemkind.so.0
 }
 
 test_a_cxx_program_for_memkind_gets_our_headers_and_keeps_its_own() {

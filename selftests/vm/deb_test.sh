@@ -86,6 +86,14 @@ test_python_binds_a_members_buffer_to_hbm() {
 	END
 }
 
+test_memid_run_and_pkg_config_name_the_same_libmemkind() {
+	local folder
+
+	folder=$(pkg-config --variable=libdir memoryids-memkind)
+	same "$folder" "$(as member 'memid-run ddr printenv LD_LIBRARY_PATH')"
+	ls -L "$folder"/libmemkind.so{,.0}
+}
+
 # Prints the anonymous MiB of process $1 on the HBM.
 mib_on_hbm() {
 	awk '!/file=/ && match($0, / N1=[0-9]+/) { pages += substr($0, RSTART + 4) } END { print int(pages / 256) }' "/proc/$1/numa_maps"

@@ -34,6 +34,8 @@ start_guest() {
 	install selftests/vm/init "$GUEST"
 	add_programs bin "$(command -v busybox)" "$(command -v ndctl)" "$BUILD"/memid-* "$BUILD"/examples/* \
 		"$BUILD/libmemoryids-preload.so"
+	add_programs bin/memkind "$BUILD/memkind/libmemkind.so.0"
+	ln -s libmemkind.so.0 "$GUEST/bin/memkind/libmemkind.so"
 	# Distributions keep libraries in places that only their ld.so.cache knows.
 	[ ! -e /etc/ld.so.cache ] || cp /etc/ld.so.cache "$GUEST/etc"
 }
@@ -117,6 +119,11 @@ boot() (
 			QEMU+=(-virtfs "local,path=$folder,mount_tag=${folder##*/},security_model=none,readonly=on")
 		done
 		[[ $job != *numpy*_test* ]] || QEMU+=(-virtfs "local,path=$NUMPY2,mount_tag=numpy2,security_model=none,readonly=on")
+	fi
+
+	if [[ $job = *openmp_*test* ]]; then
+		MODULES+=' 9pnet_virtio 9p'
+		QEMU+=(-virtfs "local,path=$OPENMP,mount_tag=openmp,security_model=none,readonly=on")
 	fi
 
 	read -ra modules <<<"virtio_pci virtio_blk $MODULES"

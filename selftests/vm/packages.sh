@@ -16,7 +16,7 @@ declare -A PROOF=(
 	[mpich]=mpiexec.mpich [libmpich-dev]=/usr/lib/x86_64-linux-gnu/pkgconfig/mpich.pc
 	[python3-dev]=/usr/bin/python3-config [python3-pip]=/usr/lib/python3/dist-packages/pip
 	[python3-venv]=/usr/share/doc/python3-venv [mypy]=/usr/bin/mypy [dh-python]=dh_python3
-	[python3-wheel-whl]=/usr/share/doc/python3-wheel-whl
+	[python3-wheel-whl]=/usr/share/doc/python3-wheel-whl [libomp-dev]=/usr/lib/llvm-14/lib/libomp.so
 	[clang]=clang [libclang-rt-14-dev]=/usr/lib/llvm-14/lib/clang/14.0.6/lib/linux
 	[php-cli]=php [php-xml]=/etc/php/8.2/mods-available/dom.ini
 	[php-mbstring]=/etc/php/8.2/mods-available/mbstring.ini
@@ -31,7 +31,8 @@ BUILD_PACKAGES=(gcc libc6-dev binutils pkg-config libnuma-dev libsmartcols-dev l
 	xz-utils)
 # shellcheck disable=SC2034
 PROGRAM_PACKAGES=(python3-numpy sqlite3 mpich libmpich-dev git bash-completion libjemalloc-dev
-	php-cli php-xml php-mbstring redis-tools valgrind gdb time python3-dev gfortran cmake ninja-build liblapack-dev)
+	php-cli php-xml php-mbstring redis-tools valgrind gdb time python3-dev gfortran cmake ninja-build liblapack-dev
+	libmemkind-dev)
 # shellcheck disable=SC2034
 BENCH_PACKAGES=(numactl redis-tools python3-numpy python3-dev g++ sqlite3 libjemalloc-dev libmimalloc-dev libmemkind-dev libhwloc-dev)
 
@@ -78,4 +79,17 @@ need_packages() {
 	step "Installing ${missing[*]}"
 	as_root env DEBIAN_FRONTEND=noninteractive \
 		apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Makes sure of the environment $1, with the packages $2... of conda-forge.
+need_conda() {
+	local prefix=$1
+
+	shift
+	[ "$(cat "$prefix/wanted" 2>/dev/null)" != "$*" ] || return 0
+	command -v micromamba >/dev/null || die "install micromamba, which gets these from conda-forge: $*"
+	step "Installing $* from conda-forge"
+	rm -rf "$prefix"
+	quietly micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
+	echo "$*" >"$prefix/wanted"
 }

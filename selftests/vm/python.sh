@@ -6,19 +6,6 @@
 export PYTHON=/usr/bin/python3
 export NUMPY2=$CACHE/conda-numpy2
 
-# Makes sure of the environment $1, with the packages $2... of conda-forge.
-need_conda() {
-	local prefix=$1
-
-	shift
-	[ "$(cat "$prefix/wanted" 2>/dev/null)" != "$*" ] || return 0
-	command -v micromamba >/dev/null || die "install micromamba, which gets these from conda-forge: $*"
-	step "Installing $* from conda-forge"
-	rm -rf "$prefix"
-	quietly micromamba create --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
-	echo "$*" >"$prefix/wanted"
-}
-
 # Its Python is newer than Debian's, so it also tries the stable ABI. From 2.4 on, NumPy needs
 # cmpxchg16b, which the emulated CPU is run without.
 need_numpy2() {

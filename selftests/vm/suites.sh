@@ -5,13 +5,14 @@
 # The whole matrix, on each kernel. A machine that is not named here runs ids_test.
 declare -A PROGRAMS=(
 	[host]='*_test?(.sh)'
-	[four-tiers]='!(hotplug|kmem|stress|inject|programs|first_touch|fortran|move_sockets|numpy_sockets)_test?(.sh)'
+	[four-tiers]='!(hotplug|kmem|stress|inject|programs|first_touch|fortran|move_sockets|numpy_sockets|openmp*)_test?(.sh)'
 	[plain]='@(binding|confine|errors|ids|ioctl|rings|solver|tools|where)_test?(.sh)'
 	[one-zone]='@(ids|shared)_test'
 	[hotplug]='@(ids|hotplug)_test'
 	[busy]='@(inject|stress)_test'
-	[xeon-max]='@(ids|first_touch|fortran|move_sockets|numpy_sockets|programs)_test?(.sh)'
-	[optane]='@(ids|kmem)_test'
+	[xeon-max]='@(ids|first_touch|fortran|move_sockets|numpy_sockets|openmp|programs)_test?(.sh)'
+	[optane]='@(ids|kmem|openmp_capacity)_test?(.sh)'
+	[cxl-expander]='@(ids|openmp_capacity)_test?(.sh)'
 	[xeon-max-soft-reserved]='@(ids|kmem)_test'
 )
 
@@ -90,6 +91,7 @@ ONLY_ON_DEBIANS=(
 	'move_safety_test safety.*.a_user_namespace_gives_no_rights'
 	'programs_test.sh *'
 	'numpy*_test.sh *'
+	'openmp*_test.sh *'
 	'device_test driver.has_a_quota_that_is_not_multiplied_by_the_users_of_a_namespace'
 )
 

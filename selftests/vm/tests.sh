@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 # Builds and runs a suite. SUITE is "quick" or "all".
 
+. selftests/vm/openmp.sh
 . selftests/vm/suites.sh
 
 TALLY=$LOGS/tally
@@ -109,7 +110,7 @@ is_wanted() {
 
 	kernels=$(kernel_names)
 	# Real programs are slow to emulate, and run on the last kernel that can mount them.
-	if [[ $program = @(programs|numpy*)_test.sh ]]; then
+	if [[ $program = @(programs|numpy*|openmp*)_test.sh ]]; then
 		others=" ${kernels/ debug/}"
 		[[ $others = *" $kernel" ]] && has_option 9P_FS || return
 	fi
@@ -126,6 +127,7 @@ test_on_machine() {
 	for program in $(programs_for "$machine" "${programs[@]}"); do
 		is_wanted "$kernel" "$machine" "$program" || continue
 		[[ $program != numpy* ]] || add_python
+		[[ $program != openmp* ]] || build_openmp
 		if [ "$SUITE" = quick ]; then
 			together+=("$program")
 		# These measure room, and KASAN holds on to the slab that earlier tests have freed.
@@ -159,7 +161,7 @@ add_tests() {
 	step "Building the tests"
 	build_selftests selftests
 	add_programs kselftest/memoryids "$BUILD"/selftests/{*_test,readme_example,caller32,*_subject,mpi_rank,*.so} \
-		selftests/{*_test.sh,tap.sh,room.sh,settings} Documentation/examples/*.rules
+		selftests/{*_test.sh,tap.sh,room.sh,openmp.sh,settings} Documentation/examples/*.rules
 	add_udevadm
 	install selftests/vm/reset "$GUEST/etc"
 	cp -r "$KERNEL_SOURCE/tools/testing/selftests/kselftest" "$GUEST/kselftest"

@@ -332,6 +332,7 @@ int main(int argc, char **argv)
 	check_policy(&options, &policy);
 
 	set_preload();
+	set_library_path();
 	set_size(ENV_JOB, new_job_key());
 	if (policy.mode == PMBIND_HOT)
 		rank_from_outside(&options, &policy);

@@ -21,6 +21,9 @@ struct program {
 	bool is_wrapper;
 };
 
+/* library_path.c */
+void set_library_path(void);
+
 /* program.c */
 void examine_program(struct program *program, const char *command);
 

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Asks the kernel where pages lie, for the subjects in C and Fortran. */
+#include <err.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "nodes.h"
+
+#define MAX_NODES	8
+#define SAMPLE		(16 << 10)
+
+static size_t counts[MAX_NODES], total;
+
+/* A page that is being moved has no node for a moment, and a read waits for it. */
+static int node_of(const volatile char *addr)
+{
+	int node = -1;
+
+	for (int tries = 0; tries < 3 && node < 0; tries++) {
+		(void)*addr;
+		if (syscall(SYS_move_pages, 0, 1UL, &addr, NULL, &node, 0))
+			err(2, "move_pages");
+	}
+	if (node < 0 || node >= MAX_NODES)
+		errx(2, "a page is on node %d", node);
+	return node;
+}
+
+void count_nodes(const char *addr, size_t len)
+{
+	for (size_t at = len < SAMPLE ? 0 : SAMPLE / 2; at < len; at += SAMPLE, total++)
+		counts[node_of(addr + at)]++;
+}
+
+/* Polls, for half a minute at most, until the range lies on the nodes from @first up. Its last 2 MiB may be left out. */
+void wait_for_nodes(const char *addr, size_t len, int first)
+{
+	int polls = 0;
+
+	for (size_t at = 0; at + (2 << 20) < len; at += SAMPLE)
+		while (node_of(addr + at) < first && polls++ < 1500)
+			usleep(20000);
+}
+
+/* Prints the nodes that hold over a fiftieth of what was counted, as in "2,3", and starts afresh. */
+void print_nodes(const char *end)
+{
+	const char *comma = "";
+
+	for (int node = 0; node < MAX_NODES; node++) {
+		if (counts[node] > total / 50) {
+			printf("%s%d", comma, node);
+			comma = ",";
+		}
+		counts[node] = 0;
+	}
+	total = 0;
+	fputs(end, stdout);
+	fflush(stdout);
+}

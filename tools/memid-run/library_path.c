@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: MIT
+/* Has the program, and its OpenMP runtime, find our libmemkind before any other. */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "../../lib/preload/environment.h"
+#include "../common/escape.h"
+#include "run.h"
+
+#define VARIABLE	"LD_LIBRARY_PATH"
+#define FOLDER		"memkind"
+#define WITHOUT		"warning: OpenMP's allocators and memkind's calls are not placed"
+
+/* The folder lies beside this program, in the build tree and under any prefix. */
+static bool find_folder(char path[PATH_MAX])
+{
+	ssize_t len = readlink("/proc/self/exe", path, PATH_MAX - sizeof(FOLDER));
+
+	if (len <= 0)
+		err(EXIT_OURS, "cannot find libmemkind without /proc/self/exe");
+	path[len] = '\0';
+	memcpy(strrchr(path, '/') + 1, FOLDER, sizeof(FOLDER));
+
+	/* The loader would split the path there, or substitute a word of its own. */
+	if (strpbrk(path, ":;$"))
+		warnx(WITHOUT ": " VARIABLE " cannot name '%s'", shown(path));
+	else if (access(path, X_OK))
+		warn(WITHOUT ": %s", shown(path));
+	else
+		return true;
+	return false;
+}
+
+/* An empty entry means the working directory, so this keeps the user's and adds none. */
+void set_library_path(void)
+{
+	const char *others = getenv(VARIABLE) ?: "";
+	char path[PATH_MAX], *list;
+
+	if (!find_folder(path))
+		return;
+	/* An outer memid-run has put it there. */
+	if (strcspn(others, ":") == strlen(path) && !strncmp(others, path, strlen(path)))
+		return;
+	if (asprintf(&list, "%s%s%s", path, *others ? ":" : "", others) < 0 || setenv(VARIABLE, list, 1))
+		err(EXIT_OURS, "cannot set " VARIABLE);
+	free(list);
+}
