@@ -226,7 +226,7 @@ bool memid_migrate_huge(struct memid_run *run, struct vm_area_struct *vma, unsig
 
 	/* If it has been split or freed since the scan, nothing gets a destination. */
 	old = (run->src[0] & whole) == whole ? migrate_pfn_to_page(run->src[0]) : NULL;
-	run->dst[0] = 0;
+	memset(run->dst, 0, MEMID_BATCH_PAGES * sizeof(*run->dst));
 	if (old && compound_nr(old) == folio_nr_pages(new) && memid_migrate_src_ok(old) &&
 	    !memid_copy_huge_page(new, page_folio(old)))
 		run->dst[0] = memid_migrate_dst_entry(&new->page) | MEMID_PFN_COMPOUND;

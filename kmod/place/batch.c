@@ -449,8 +449,10 @@ static bool memid_batch_move_huge(struct memid_placement *p)
 	unsigned int rank;
 	struct folio *new;
 
-	if (!MEMID_MOVES_HUGE_PAGES || !memid_batch_is_huge(p) || !memid_asked(p, PMBIND_F_MOVE) ||
-	    !memid_batch_has_misplaced(p) || memid_vma_skip_reason(p->scan.vma) != MEMID_MOVABLE ||
+	/* A huge page may have appeared in a block whose first part is done. */
+	if (!MEMID_MOVES_HUGE_PAGES || p->scan.nr != MEMID_BATCH_PAGES || !memid_batch_is_huge(p) ||
+	    !memid_asked(p, PMBIND_F_MOVE) || !memid_batch_has_misplaced(p) ||
+	    memid_vma_skip_reason(p->scan.vma) != MEMID_MOVABLE ||
 	    memid_page_skip_reason(&p->scan, 0, memid_batch_move_flags(p, 0)) != MEMID_MOVABLE)
 		return false;
 

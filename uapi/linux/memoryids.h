@@ -139,7 +139,7 @@ struct pmbind_report {
  *
  * PMBIND_F_WHILE_HOT is for the rebalancer of the caller's own PMBIND_HOT bindings. The call
  * has the limits of one for another process, and records no binding either. It stops with
- * ESTALE at a page outside those bindings, and so moves nothing of a new mapping.
+ * ESTALE at a batch that is not within one of those, and so moves nothing of a new mapping.
  *
  * Faults cannot be kept to an id of a shared node or of a device, so PMBIND_BIND
  * on one is EOPNOTSUPP unless it places or keeps pages. PMBIND_F_DEFER lifts
