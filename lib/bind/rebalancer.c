@@ -65,13 +65,12 @@ struct launch {
  * With a table of descriptors of its own, the thread's cannot be closed by the
  * program or inherited by a child, and it holds none of theirs open.
  */
-static int take_descriptor(int fd, int anchor)
+static int take_descriptor(int fd)
 {
 	if (syscall(SYS_close_range, fd + 1, ~0U, CLOSE_RANGE_UNSHARE))
 		return fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (fd)
 		syscall(SYS_close_range, 0, fd - 1, 0);
-	mark_helpers(anchor);
 	return fd;
 }
 
@@ -141,14 +140,17 @@ static void *run_rebalancer(void *argument)
 {
 	struct launch *launch = argument;
 	int code = register_thread(launch->fd);
-	int fd = code ? -1 : take_descriptor(launch->fd, launch->anchor);
+	int fd = code ? -1 : take_descriptor(launch->fd), marks;
 
 	launch->code = code ?: fd < 0 ? errno : 0;
+	marks = fd < 0 ? -1 : mark_helpers(launch->anchor);
 	sem_post(&launch->taken);
 	if (fd < 0)
 		return NULL;
 
 	go_round(fd);
+	if (marks >= 0)
+		close(marks);
 	close(fd);
 	return NULL;
 }

@@ -215,13 +215,14 @@ static uint64_t sweep(struct pace *pace, uint64_t end, size_t room, uint64_t loo
 /* @anchor points to the number of the thread that waits for this one. */
 static void *watch_room(void *anchor)
 {
-	size_t rate = (size_t)sysconf(_SC_NPROCESSORS_ONLN) * BYTES_PER_US, last = 0;
+	size_t rate, last = 0;
 	uint64_t next_scan = 0, idle_pause = 0;
 	struct pace pace = {};
 	bool is_marked;
 
 	/* With no descriptors in common, those that it opens never get in the program's way. */
-	is_marked = !syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) && mark_helpers(*(int *)anchor);
+	is_marked = !syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) && mark_helpers(*(int *)anchor) >= 0;
+	rate = (size_t)sysconf(_SC_NPROCESSORS_ONLN) * BYTES_PER_US;
 	pthread_mutex_lock(&steering.lock);
 	while (steering.ranges) {
 		uint64_t start = microseconds(CLOCK_THREAD_CPUTIME_ID), cost, end;

@@ -16,10 +16,14 @@
 
 #define MARKS "/proc/self/fd"
 
-/* That of the calling thread in /proc, which may be of another pid namespace than gettid(). */
+/* That of the calling thread in /proc, which may be of another pid namespace than gettid(); or -1. It opens nothing. */
 int thread_number(void)
 {
-	return (int)lines_number("/proc/thread-self/status", "Pid:", 0);
+	char *name = sysfs_link("/proc/thread-self");
+	int number = number_after("", name);
+
+	free(name);
+	return number;
 }
 
 static struct flock byte_of(int thread, short type)
@@ -27,13 +31,16 @@ static struct flock byte_of(int thread, short type)
 	return (struct flock){ .l_type = type, .l_start = thread, .l_len = 1 };
 }
 
-/* Marks the calling helper and its @anchor, until the helper's descriptors end with it. Returns whether it could. */
-bool mark_helpers(int anchor)
+/* Marks the calling helper and its @anchor, until the descriptor that it returns is closed. That is -1 if it could not. */
+int mark_helpers(int anchor)
 {
 	struct flock own = byte_of(thread_number(), F_RDLCK), other = byte_of(anchor, F_RDLCK);
 	int marks = open(MARKS, O_RDONLY | O_CLOEXEC);
 
-	return marks >= 0 && !fcntl(marks, F_OFD_SETLK, &own) && !fcntl(marks, F_OFD_SETLK, &other);
+	if (marks < 0 || (!fcntl(marks, F_OFD_SETLK, &own) && !fcntl(marks, F_OFD_SETLK, &other)))
+		return marks;
+	close(marks);
+	return -1;
 }
 
 static bool has_unmarked_thread(DIR *threads, int marks)

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 int thread_number(void);
-bool mark_helpers(int anchor);
+int mark_helpers(int anchor);
 bool program_has_ended(bool is_marked);
 
 #endif
