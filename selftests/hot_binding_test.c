@@ -2,9 +2,7 @@
 /* The mode hot for a process's own ranges, buffers and heaps, which its rebalancer ranks. */
 #include <linux/seccomp.h>
 #include <memoryids/heap.h>
-#include <poll.h>
 #include <pthread.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include "harness.h"
@@ -52,12 +50,15 @@ TEST_F(hot, pmbind_ranks_its_ranges_together_and_no_others_until_they_are_bound_
 	EXPECT_EQ(LEN, bytes_on(table.addr, LEN, BIG_NODE));
 }
 
-/* A hot binding whose rebalancer stops at each system call @number, until the test lets it go on through @listener. */
+/* A hot binding whose rebalancer stops at each system call @number. The new mapping gets @advice, and prefers @node unless that is -1. */
 struct stepped {
 	struct subject table;
 	unsigned int number;
+	int advice;
+	int node;
 	atomic_int listener;
 	atomic_bool is_bound;
+	bool is_reused;
 };
 
 static void *bind_stepped(void *argument)
@@ -71,47 +72,35 @@ static void *bind_stepped(void *argument)
 	return NULL;
 }
 
-static bool is_move(const struct seccomp_data *call)
+static void reuse_before_first_move(const struct seccomp_data *call, void *context)
 {
-	return call->nr == SYS_ioctl ? (unsigned int)call->args[1] == MEMORYIDS_IOC_PMBIND : call->args[1] && call->args[3];
+	bool is_move = is_move_of_pages(call) || (call->nr == SYS_ioctl && (unsigned int)call->args[1] == MEMORYIDS_IOC_PMBIND);
+	struct stepped *stepped = context;
+	char *addr = stepped->table.addr;
+
+	if (stepped->is_reused || !stepped->is_bound || !is_move)
+		return;
+	stepped->is_reused = mmap(addr, LEN, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == addr;
+	madvise(addr, LEN, stepped->advice);
+	if (stepped->node >= 0)
+		set_node(addr, LEN, stepped->node);
+	fill(addr, LEN);
 }
 
-/*
- * Maps the range anew when the rebalancer has decided to move pages, and just before the kernel sees that call.
- * The new pages prefer @node, or with -1 have no policy. Returns how much of them is elsewhere once the rebalancer has ended.
- */
+/* Returns how much of the new mapping is off its node once the rebalancer has ended. */
 static size_t reuse_during_a_move(unsigned int number, int advice, int node)
 {
-	struct stepped stepped = { { .addr = map_on(BIG_NODE, LEN, advice), .len = LEN }, number };
-	struct pollfd listener = { .events = POLLIN };
-	char *addr = stepped.table.addr;
-	bool is_reused = false;
+	struct stepped stepped = { { .addr = map_on(BIG_NODE, LEN, advice), .len = LEN }, number, advice, node };
 	pthread_t binder;
 
 	shrink(HBM_NODE, 4 * HOT);
 	if (!start_reading(&stepped.table) || pthread_create(&binder, NULL, bind_stepped, &stepped) ||
 	    pthread_detach(binder) || !within(PATIENCE, stepped.listener))
 		die("cannot start the threads");
-
-	listener.fd = stepped.listener;
-	while (poll(&listener, 1, PATIENCE * 1000) == 1 && (listener.revents & POLLIN)) {
-		struct seccomp_notif call = {};
-
-		if (ioctl(listener.fd, SECCOMP_IOCTL_NOTIF_RECV, &call))
-			continue;
-		if (!is_reused && stepped.is_bound && is_move(&call.data)) {
-			is_reused = mmap(addr, LEN, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == addr;
-			madvise(addr, LEN, advice);
-			if (node >= 0)
-				set_node(addr, LEN, node);
-			fill(addr, LEN);
-		}
-		ioctl(listener.fd, SECCOMP_IOCTL_NOTIF_SEND,
-		      &(struct seccomp_notif_resp){ .id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE });
-	}
-	if (!is_reused || !(listener.revents & POLLHUP) || !intact(addr, LEN))
-		die("the rebalancer has made no move, has not ended, or has lost data");
-	return LEN - bytes_on(addr, LEN, node < 0 ? SHARED_NODE : node);
+	let_through(stepped.listener, reuse_before_first_move, &stepped);
+	if (!stepped.is_reused || !intact(stepped.table.addr, LEN))
+		die("the rebalancer has made no move, or has lost data");
+	return LEN - bytes_on(stepped.table.addr, LEN, node < 0 ? SHARED_NODE : node);
 }
 
 TEST_F(hot, the_module_moves_nothing_of_a_new_mapping_at_a_hot_address)

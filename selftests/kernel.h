@@ -49,7 +49,12 @@ void set_swap(bool on);
 void enter_cgroup(const char *file, const char *value);
 void become_nobody(void);
 void deny(unsigned int number);
+
+struct seccomp_data;
+
 int intercept(unsigned int number);
+void let_through(int listener, void (*before)(const struct seccomp_data *call, void *context), void *context);
+bool is_move_of_pages(const struct seccomp_data *call);
 bool set_node_online(int node, bool online);
 
 /* The kernel's daemons. A program starts with them off; vm/reset sees to that. */

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who may move another process, and what happens when it changes in mid-move. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "harness.h"
 #include "outside.h"
@@ -207,6 +210,61 @@ TEST_F(safety, rights_that_are_lost_in_mid_move_end_it)
 	EXPECT_EQ(EPERM, move_with(&hides, stop_being_dumpable, &self->report));
 	EXPECT_LT(self->report.moved, LONG);
 	EXPECT_TRUE(tell(&hides, is_intact));
+}
+
+/* A mover of a @subject, which stops at each move_pages(2). */
+struct stepped {
+	struct subject subject;
+	struct memid_move_report *report;
+	atomic_int listener;
+	int result;
+	bool is_crowded;
+};
+
+static void *move_stepped(void *argument)
+{
+	struct stepped *stepped = argument;
+
+	memid_set_threads(1);
+	stepped->listener = intercept(SYS_move_pages);
+	stepped->result = move_pid(stepped->subject.pid, "bind:hbm,ddr@3", NULL, stepped->report);
+	return NULL;
+}
+
+/* It leaves room for the step that has begun, which is a sixteenth of the HBM. */
+static void crowd_before_first_move(const struct seccomp_data *call, void *context)
+{
+	struct stepped *stepped = context;
+	size_t taken;
+
+	if (stepped->is_crowded || !is_move_of_pages(call))
+		return;
+	munmap(exhaust(id_on(HBM_NODE), &taken), 20 * MIB);
+	drain_cpu_lists(HBM_NODE);
+	stepped->is_crowded = true;
+}
+
+TEST(a_neighbour_that_takes_the_room_in_mid_batch_keeps_the_reserve_of_the_node)
+{
+	struct memid_move_report report;
+	struct stepped stepped = { .report = &report };
+	pthread_t mover;
+
+	if (!is_four_tiers())
+		SKIP(return, NEEDS_FOUR_TIERS);
+	use_path(LIBRARY);
+	stepped.subject = start_subject(BIG_NODE, LONG, MADV_HUGEPAGE);
+	ASSERT_EQ(0, pthread_create(&mover, NULL, move_stepped, &stepped));
+	ASSERT_TRUE(within(30, stepped.listener));
+	let_through(stepped.listener, crowd_before_first_move, &stepped);
+	pthread_join(mover, NULL);
+
+	EXPECT_EQ(0, stepped.result);
+	EXPECT_GE(above_high_watermark(HBM_NODE), 0);
+	EXPECT_GE(bytes_of(&stepped.subject, HBM_NODE), 8 * MIB);
+	EXPECT_EQ(LONG, bytes_of(&stepped.subject, HBM_NODE) + bytes_of(&stepped.subject, SMALL_NODE));
+	EXPECT_EQ(0, report.left[PMBIND_LEFT_BUSY]);
+	EXPECT_TRUE(tell(&stepped.subject, is_intact));
 }
 
 TEST_F(safety, a_frozen_target_is_moved)

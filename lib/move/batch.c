@@ -26,18 +26,18 @@ static size_t fair_share(const struct batch *batch, size_t first, unsigned int n
 	return nr_threads == 1 ? SIZE_MAX : max_size(left / nr_threads / 2, huge_page_size() / page_size());
 }
 
-/* Takes the next runs that no thread has. Returns false if there are none, or the batch has failed. */
+/* Takes the next runs that no thread has. Returns false if there are none, or the batch has ended early. */
 static bool take_step(struct batch *batch, unsigned int nr_threads, struct step *step)
 {
 	size_t first = batch->next, end;
 	uint64_t free = batch->least_free && first < batch->count ? free_pages_of(batch->machine, batch->place) : UINT64_MAX;
 
 	if (free < batch->least_free)
-		batch->error = EAGAIN;
+		batch->is_short = true;
 	do {
 		uint64_t most, pages = 0;
 
-		if (first == batch->count || batch->error)
+		if (first == batch->count || batch->error || batch->is_short)
 			return false;
 		most = min_size(free / CLAIM_SHARE, fair_share(batch, first, nr_threads));
 		for (end = first; end < batch->count && (pages += batch->transfers[end].run->nr) <= most;)
@@ -128,7 +128,7 @@ static void move_own_steps(struct batch *batch)
 	call_free(&call);
 }
 
-/* What it does not get to counts as busy. */
+/* What it does not get to counts as busy, unless the batch is short of room. */
 void batch_move(struct batch *batch)
 {
 	for (size_t i = 0; i < batch->count; i++)

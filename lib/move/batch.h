@@ -26,7 +26,8 @@ struct transfer {
  * @process: the process, which is open
  * @own: the caller's hot bindings, if the runs are of those; or NULL
  * @place: the id
- * @least_free: 0, or the free pages of the id below which the batch ends with EAGAIN
+ * @least_free: 0, or the free pages of the id below which no step begins
+ * @is_short: whether that has happened, so that the runs from @next on have not been tried
  * @transfers: the runs
  * @count: how many
  * @pages: their total length
@@ -39,6 +40,7 @@ struct batch {
 	const struct own *own;
 	int place;
 	uint64_t least_free;
+	atomic_bool is_short;
 	struct transfer *transfers;
 	size_t count;
 	size_t pages;

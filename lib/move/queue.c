@@ -64,6 +64,22 @@ static void settle_transfer(struct pass *pass, struct queue *queue, const struct
 	}
 }
 
+/* Others have taken the room. The runs are offered again, on a new budget. */
+static void take_back_untried(struct pass *pass, struct queue *queue)
+{
+	struct batch *batch = &queue->batch;
+
+	while (batch->count > batch->next) {
+		struct run *run = batch->transfers[--batch->count].run;
+
+		pass->held -= (uint64_t)(charge_for(pass, run, batch->place) * run->nr);
+		leave_run(run, PMBIND_LEFT_NO_ROOM);
+		run->is_settled = false;
+	}
+	queue->budget.left = 0;
+	pass->has_refusals = true;
+}
+
 /* Moves what waits for one id. It is no failure if the process has ended or changed meanwhile. */
 static int flush_queue(struct pass *pass, struct queue *queue)
 {
@@ -76,18 +92,19 @@ static int flush_queue(struct pass *pass, struct queue *queue)
 	      id_at(pass->machine, batch->place)->id);
 	batch->process = pass->process;
 	batch->error = 0;
+	batch->is_short = false;
 	batch->own = pass->move->handle->own;
 	if (!is_dry_run(pass))
 		batch_move(batch);
+	if (batch->is_short)
+		take_back_untried(pass, queue);
 	for (size_t i = 0; i < batch->count; i++)
 		settle_transfer(pass, queue, &batch->transfers[i]);
 	batch->count = 0;
 	batch->pages = 0;
 
 	errno = batch->error;
-	if (errno == EAGAIN)
-		queue->budget.left = 0;
-	else if (errno && errno != ESRCH && errno != EPERM)
+	if (errno && errno != ESRCH && errno != EPERM)
 		return fail_system("cannot move the pages of process %d", pass->process->pid);
 	pass->needs_round |= errno;
 	return tell_progress(pass->move);

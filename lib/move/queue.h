@@ -35,7 +35,7 @@ struct queue {
  * @held: its pages on the limited class, as they will be once the queues have been moved
  * @process: the process that is open
  * @lists: its lists, once the work on it has asked for them
- * @has_refusals: whether any of its runs has been turned down, and is yet to be offered the next id
+ * @has_refusals: whether any of its runs has been turned down or taken back, and is yet to be offered again
  * @needs_round: whether this round has left the survey out of date
  * @ranking: where the runs should go, while they are being moved by heat
  * @confined: 0, or a process of a cgroup whose cpuset allows none of the list

@@ -204,6 +204,8 @@ static void move_every_page(struct batch *batch, struct call *call, struct trans
 static void move_with_flag(struct batch *batch, struct call *call, struct transfer *first, struct transfer *end,
 			   int flag)
 {
+	if (batch->error)
+		return;
 	move_huge_pages(batch, call, first, end, flag);
 	move_every_page(batch, call, first, end, flag);
 	for (struct transfer *transfer = first; transfer < end; transfer++)

@@ -8,12 +8,13 @@
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <numaif.h>
+#include <poll.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/swap.h>
@@ -141,6 +142,30 @@ void deny(unsigned int number)
 int intercept(unsigned int number)
 {
 	return filter_call(number, SECCOMP_RET_USER_NOTIF, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+}
+
+/* Runs @before ahead of each intercepted call, until all threads that have the filter have ended. */
+void let_through(int listener, void (*before)(const struct seccomp_data *call, void *context), void *context)
+{
+	struct pollfd waiting = { .fd = listener, .events = POLLIN };
+
+	while (poll(&waiting, 1, 120 * 1000) == 1 && (waiting.revents & POLLIN)) {
+		struct seccomp_notif call = {};
+
+		if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call))
+			continue;
+		before(&call.data, context);
+		ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND,
+		      &(struct seccomp_notif_resp){ .id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE });
+	}
+	if (!(waiting.revents & POLLHUP))
+		die("the intercepted threads do not end");
+}
+
+/* Whether it is a move_pages(2) that does more than ask. */
+bool is_move_of_pages(const struct seccomp_data *call)
+{
+	return call->nr == SYS_move_pages && call->args[1] && call->args[3];
 }
 
 /* Changes every block of @node, and returns whether all obeyed. */
