@@ -334,14 +334,14 @@ static void run_thread_with_own_policy(void)
 		die("cannot start a thread");
 }
 
-/* As numa_alloc_onnode() does. Prints the MiB that lie on node 2. */
-static void *bound_by_itself(size_t len, bool has_static_nodes)
+/* As numa_alloc_onnode() does, or with a @way as libmemoryids interleaves. Prints the MiB that lie on node 2. */
+static void *bound_by_itself(size_t len, const char *way)
 {
 	char *addr = page_of(mmap(NULL, len, RW, PLAIN, -1, 0));
-	unsigned long mask = 1UL << BIG_NODE;
+	unsigned long mask = 1UL << BIG_NODE | (strcmp(way, ":with-hbm") ? 0 : 1UL << HBM_NODE);
 
 	set_node(addr, len, BIG_NODE);
-	if (has_static_nodes && mbind(addr, len, MPOL_INTERLEAVE | MPOL_F_STATIC_NODES, &mask, MASK_BITS, 0))
+	if (*way && mbind(addr, len, MPOL_INTERLEAVE | MPOL_F_STATIC_NODES, &mask, MASK_BITS, 0))
 		die("mbind");
 	touch(addr, len);
 	printf("%zu ", bytes_on(addr, len, BIG_NODE) / MIB);
@@ -471,7 +471,7 @@ int main(int argc, char **argv)
 			children(len);
 			break;
 		case 'm':
-			last = bound_by_itself(len, *rest);
+			last = bound_by_itself(len, rest);
 			break;
 		case 'M':
 			printf("%zu ", (*rest ? bytes_in(last, len, frames_named(rest + 1)) : bytes_on(last, len, BIG_NODE)) / MIB);

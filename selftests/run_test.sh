@@ -184,8 +184,12 @@ test_weights_hold_for_pages_from_faults() {
 	same 'weighted ' "$(rebalanced memid-run --lazy 'interleave:hbm,ddr@2*3' ./static_subject W32:0,8,24,0)"
 }
 
+test_but_not_for_an_interleave_of_the_program_over_the_same_nodes() {
+	same '8 weighted 8 ' "$(rebalanced memid-run --lazy 'interleave:hbm*3,ddr@2' ./run_subject m16:with-hbm W32:0,24,8,0 M16)"
+}
+
 # The firmware rates the nodes 10 to 40 to 3 to 1, and not the PMEM.
-test_and_so_do_those_from_the_bandwidth() {
+test_weights_from_the_bandwidth_hold_too() {
 	modprobe memoryids
 	same 'weighted ' "$(rebalanced memid-run interleave:bandwidth ./run_subject W108:20,80,6,2)"
 }

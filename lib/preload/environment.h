@@ -9,7 +9,7 @@
 #define ENV_LAZY	"MEMID_RUN_LAZY"
 #define ENV_OOM_KILL	"MEMID_RUN_OOM_KILL"
 #define ENV_REPORT	"MEMID_RUN_REPORT"
-#define ENV_RANKED	"MEMID_RUN_RANKED"
+#define ENV_REBALANCED	"MEMID_RUN_REBALANCED"
 
 /* A random number, which all processes of one job have and no other job has. */
 #define ENV_JOB		"MEMID_RUN_JOB"

@@ -79,12 +79,20 @@ static bool is_nearest(const struct list *list, unsigned int first, const int di
 	return true;
 }
 
-bool has_weights(const struct memid_policy *policy)
+unsigned int weight_of(const struct memid_policy *policy, unsigned int id)
+{
+	unsigned int weight = 0;
+
+	for (unsigned int i = 0; i < policy->nr_ids; i++)
+		weight += policy->ids[i] == id;
+	return weight;
+}
+
+static bool has_weights(const struct memid_policy *policy)
 {
 	for (unsigned int i = 0; i < policy->nr_ids; i++)
-		for (unsigned int j = 0; j < i; j++)
-			if (policy->ids[i] == policy->ids[j])
-				return true;
+		if (weight_of(policy, policy->ids[i]) > 1)
+			return true;
 	return false;
 }
 
@@ -206,4 +214,31 @@ bool list_has_cpu_in(const struct lists *lists, const struct list *list, const s
 		if (&lists->all[lists->of_cpu[cpu]] == list && CPU_ISSET_S(cpu, sizeof(*cpus), cpus->sets))
 			return true;
 	return lists->count == 1;
+}
+
+static bool is_equal_or_apart(const struct memid_policy *one, const struct memid_policy *other)
+{
+	if (one->nr_ids == other->nr_ids && !memcmp(one->ids, other->ids, one->nr_ids * sizeof(*one->ids)))
+		return true;
+	for (unsigned int i = 0; i < one->nr_ids; i++)
+		if (weight_of(other, one->ids[i]))
+			return false;
+	return true;
+}
+
+/*
+ * Whether faults need a rebalancer for their weights, since the kernel's own are for the whole machine.
+ * It tells a page's list by where the page lies, which it cannot where different lists share an id.
+ */
+bool lists_need_weights(const struct lists *lists)
+{
+	bool needs = false;
+
+	for_each_list(list, lists) {
+		needs |= has_weights(&list->whole);
+		for (const struct list *other = lists->all; other < list; other++)
+			if (!is_equal_or_apart(&list->whole, &other->whole))
+				return false;
+	}
+	return needs;
 }

@@ -54,6 +54,7 @@ struct list {
  * @nr_cpus: the length of that
  * @differ: whether they do not all start with the same id
  * @oom_kill: whether faults are held to the list by MPOL_BIND
+ * @is_striped_later: whether a rebalancer cuts the stripes of an interleave
  */
 struct lists {
 	struct memid_list *ids;
@@ -63,6 +64,7 @@ struct lists {
 	size_t nr_cpus;
 	bool differ;
 	bool oom_kill;
+	bool is_striped_later;
 };
 
 /* The arguments of set_mempolicy(2) or mbind(2). */
@@ -76,7 +78,8 @@ struct node_policy {
 
 /* lists.c */
 int lists_resolve(struct lists *lists, const char *text, bool limited, bool oom_kill);
-bool has_weights(const struct memid_policy *policy);
+unsigned int weight_of(const struct memid_policy *policy, unsigned int id);
+bool lists_need_weights(const struct lists *lists);
 struct list *list_of_cpu(const struct lists *lists, int cpu);
 bool list_has_cpu_in(const struct lists *lists, const struct list *list, const struct cpus *cpus);
 

@@ -38,7 +38,7 @@
  * @limit: the most bytes that the job may have on the first id, or NO_LIMIT
  * @job: the key of the job
  * @lazy: whether to populate nothing and refuse nothing
- * @is_ranked: whether another process moves the pages by their heat, which this must not undo
+ * @is_rebalanced: whether another process moves the pages by their heat or into stripes, which this must not undo
  * @report: whether to report at exit
  * @sanitized: whether the program has a sanitizer, which rules out switching stacks
  * @starting: set while the one thread that starts the library does so
@@ -52,7 +52,7 @@ struct settings {
 	size_t limit;
 	size_t job;
 	bool lazy;
-	bool is_ranked;
+	bool is_rebalanced;
 	bool report;
 	bool sanitized;
 	atomic_bool starting;

@@ -83,7 +83,7 @@ static void start_with(const char *policy)
 	settings.limit = size_from(ENV_LIMIT, NO_LIMIT);
 	settings.job = size_from(ENV_JOB, 0);
 	settings.lazy = getenv(ENV_LAZY);
-	settings.is_ranked = getenv(ENV_RANKED);
+	settings.is_rebalanced = getenv(ENV_REBALANCED);
 	settings.report = getenv(ENV_REPORT);
 
 	/* The program has confined itself and then called exec; see deactivate(). */
@@ -101,6 +101,7 @@ static void start_with(const char *policy)
 		return;
 	}
 	settings.mode = settings.lists.all->whole.mode;
+	settings.lists.is_striped_later = settings.is_rebalanced && settings.mode == PMBIND_INTERLEAVE;
 	check_access(list_of_cpu(&settings.lists, sched_getcpu()));
 	use_cpus(&cpus);
 	if (report_init() || threads_init() || pthread_atfork(place_before_fork, NULL, after_fork))

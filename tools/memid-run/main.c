@@ -177,15 +177,6 @@ static bool needs_rebalancer(const struct options *options, const struct lists *
 	return needs && !options->lazy;
 }
 
-/* The kernel's own weights are for the whole machine, so faults alternate without any, in every kind of program. */
-static bool needs_weights(const struct lists *lists, const struct cpus *cpus)
-{
-	for_each_list(list, lists)
-		if (list_has_cpu_in(lists, list, cpus) && has_weights(&list->whole))
-			return true;
-	return false;
-}
-
 /* The node policy applies from exec on, even where nothing can be preloaded. */
 static void set_node_policy_for(const struct lists *lists, const struct cpus *cpus, unsigned int mode)
 {
@@ -235,11 +226,18 @@ static void rank_from_outside(struct options *options, const struct memid_policy
 		options->limit = 0;
 }
 
+/* With NULL, removes what an outer memid-run has set. */
+static void set_variable(const char *name, const char *value)
+{
+	if (value ? setenv(name, value, 1) : unsetenv(name))
+		err(EXIT_OURS, "cannot set %s", name);
+}
+
 /* Returns whether a rebalancer has started. Nothing can be refused from outside, so that takes the list as preferred. */
 static bool place_faults(const struct options *options, const struct program *program, unsigned int mode)
 {
 	static struct lists lists;
-	bool has_rebalancer = mode == PMBIND_HOT;
+	bool has_rebalancer;
 	struct cpus cpus;
 
 	if (lists_resolve(&lists, options->policy, options->limit != NO_SIZE, options->oom_kill))
@@ -247,19 +245,14 @@ static bool place_faults(const struct options *options, const struct program *pr
 	if (sched_getaffinity(0, sizeof(cpus), cpus.sets))
 		err(EXIT_OURS, "cannot tell which CPUs the program may use");
 
-	if (needs_weights(&lists, &cpus))
-		has_rebalancer = start_rebalancer(options->policy, NO_SIZE, true);
-	else if (!has_rebalancer && (program->evades_library || program->is_wrapper) && needs_rebalancer(options, &lists, &cpus))
+	lists.is_striped_later = lists_need_weights(&lists) && start_rebalancer(options->policy, NO_SIZE, true);
+	has_rebalancer = mode == PMBIND_HOT || lists.is_striped_later;
+	if (has_rebalancer)
+		set_variable(ENV_REBALANCED, "1");
+	else if ((program->evades_library || program->is_wrapper) && needs_rebalancer(options, &lists, &cpus))
 		has_rebalancer = start_rebalancer(mode == PMBIND_BIND ? items_of(options->policy) : options->policy, options->limit, false);
 	set_node_policy_for(&lists, &cpus, mode);
 	return has_rebalancer;
-}
-
-/* With NULL, removes what an outer memid-run has set. */
-static void set_variable(const char *name, const char *value)
-{
-	if (value ? setenv(name, value, 1) : unsetenv(name))
-		err(EXIT_OURS, "cannot set %s", name);
 }
 
 static void set_size(const char *name, size_t size)
@@ -341,7 +334,7 @@ int main(int argc, char **argv)
 	set_size(ENV_LIMIT, options.limit);
 	set_size(ENV_FILTERS, lines_number("/proc/self/status", FILTERS_KEY, 0));
 	set_variable(ENV_LAZY, options.lazy ? "1" : NULL);
-	set_variable(ENV_RANKED, policy.mode == PMBIND_HOT ? "1" : NULL);
+	set_variable(ENV_REBALANCED, NULL);
 	set_variable(ENV_OOM_KILL, options.oom_kill ? "1" : NULL);
 	set_variable(ENV_REPORT, options.report ? "1" : NULL);
 
