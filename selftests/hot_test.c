@@ -87,15 +87,14 @@ static void send_hot_pages_back(const struct subject *subject)
 		die("cannot move the hot pages back");
 }
 
-/* The pauses after the second promotion and on are 2, 4, 8 and 16 s. */
+/* The pauses after the second promotion and on are 2, 4, 8 and 16 s. To wait for the last few pages could be to wait out a pause. */
 TEST_F(hot, a_keeper_backs_off_from_pages_that_bounce)
 {
 	struct subject subject = start_reader(MADV_NOHUGEPAGE);
 	pid_t keeper = start_keeper(subject.pid);
 
 	for (int promotions = 0; promotions < 5; promotions++) {
-		ASSERT_TRUE(within(PATIENCE, units_on(&subject, reading->hot, HBM_NODE) > HOT / 2));
-		ASSERT_TRUE(within(PATIENCE, hot_pages_are_on_hbm(&subject)));
+		ASSERT_TRUE(within(PATIENCE, units_on(&subject, reading->hot, HBM_NODE) > HOT / 4 * 3));
 		send_hot_pages_back(&subject);
 	}
 	EXPECT_FALSE(within(10, units_on(&subject, reading->hot, HBM_NODE) > HOT / 2));

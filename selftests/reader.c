@@ -32,12 +32,16 @@ static void *read_for_ever(void *unused)
 	return NULL;
 }
 
+/* A stack of the usual size may get a huge page, which would be as hot as any. */
 bool start_reading(struct subject *self)
 {
+	pthread_attr_t small;
 	pthread_t thread;
 
 	reading->addr = self->addr;
-	return !pthread_create(&thread, NULL, read_for_ever, NULL);
+	pthread_attr_init(&small);
+	pthread_attr_setstacksize(&small, MIB / 4);
+	return !pthread_create(&thread, &small, read_for_ever, NULL);
 }
 
 void share_reading(void)

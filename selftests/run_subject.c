@@ -341,7 +341,7 @@ static void *bound_by_itself(size_t len, const char *way)
 	unsigned long mask = 1UL << BIG_NODE | (strcmp(way, ":with-hbm") ? 0 : 1UL << HBM_NODE);
 
 	set_node(addr, len, BIG_NODE);
-	if (*way && mbind(addr, len, MPOL_INTERLEAVE | MPOL_F_STATIC_NODES, &mask, MASK_BITS, 0))
+	if (*way && (madvise(addr, len, MADV_NOHUGEPAGE) || mbind(addr, len, MPOL_INTERLEAVE | MPOL_F_STATIC_NODES, &mask, MASK_BITS, 0)))
 		die("mbind");
 	touch(addr, len);
 	printf("%zu ", bytes_on(addr, len, BIG_NODE) / MIB);
