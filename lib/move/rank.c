@@ -13,6 +13,9 @@
 /* Runs are exchanged only to gain this share of the accesses that first ids serve, or of the others if that is less. */
 #define MIN_GAIN	0.1
 
+/* The kernel's count of free pages lags, so an exchange of base pages evicts this many more than it promotes. */
+#define SLACK		64
+
 /* A pass under MEMID_MOVE_KEEP promotes at most this share of the target, or this many bytes if that is more. */
 #define QUOTA_SHARE	16
 #define MIN_QUOTA	((size_t)256 << 20)
@@ -24,6 +27,7 @@
  * @exchanges: whether a run may evict others
  * @held: the pages on the limited class, once the goals so far have been reached
  * @room: likewise, those that each id can take
+ * @has_slack: for each id, whether SLACK has been taken from its room
  * @coldest: for each id, and then for the limited class, the index from which to look for a run to evict
  */
 struct chooser {
@@ -32,6 +36,7 @@ struct chooser {
 	bool exchanges;
 	uint64_t held;
 	int64_t *room;
+	bool *has_slack;
 	size_t *coldest;
 };
 
@@ -143,6 +148,10 @@ static bool evict(struct chooser *chooser, int place, const struct ranked *hotte
 		if (victim->is_evicted || (place < 0 ? !is_limited(pass, run->place) : run->place != place) ||
 		    (hotter && run->grade.level == pass->move->heat->unknown))
 			continue;
+		if (place >= 0 && !chooser->has_slack[place] && !(run->kind & RUN_HUGE)) {
+			chooser->has_slack[place] = true;
+			chooser->room[place] -= SLACK;
+		}
 		victim->is_evicted = true;
 		book(chooser, run, run->place, -(int64_t)run->nr);
 		return true;
@@ -194,6 +203,7 @@ static uint64_t choose(struct chooser *chooser, uint64_t quota)
 	size_t nr_ids = chooser->pass->machine->ids->count;
 
 	memcpy(chooser->room, ranking->room, nr_ids * sizeof(*chooser->room));
+	memset(chooser->has_slack, 0, nr_ids * sizeof(*chooser->has_slack));
 	memset(chooser->coldest, 0, (nr_ids + 1) * sizeof(*chooser->coldest));
 	chooser->held = chooser->pass->held;
 	for (struct ranked *ranked = ranking->all; ranked < ranking->all + ranking->count; ranked++)
@@ -244,8 +254,9 @@ int choose_goals(struct pass *pass, struct ranking *ranking, bool promotes)
 	size_t nr_ids = pass->machine->ids->count;
 	uint64_t quota = promotes ? quota_of(pass) : 0;
 	struct chooser chooser = { pass, ranking, promotes, 0, calloc(nr_ids + 1, sizeof(*chooser.room)),
+				   calloc(nr_ids + 1, sizeof(*chooser.has_slack)),
 				   calloc(nr_ids + 1, sizeof(*chooser.coldest)) };
-	int err = chooser.room && chooser.coldest ? 0 : fail_out_of_memory();
+	int err = chooser.room && chooser.has_slack && chooser.coldest ? 0 : fail_out_of_memory();
 
 	/* A choice that the quota has cut short shows only a part of its gain. */
 	if (!err && choose(&chooser, quota) && has_evicted_in_vain(pass, ranking)) {
@@ -253,6 +264,7 @@ int choose_goals(struct pass *pass, struct ranking *ranking, bool promotes)
 		choose(&chooser, quota);
 	}
 	free(chooser.room);
+	free(chooser.has_slack);
 	free(chooser.coldest);
 	return err;
 }
