@@ -348,6 +348,26 @@ static void *bound_by_itself(size_t len, const char *way)
 	return addr;
 }
 
+/* For @duration seconds, maps a range, binds it a little later and fills it, and looks at it once many others have followed. */
+static void bind_again_and_again(double duration)
+{
+	char *ranges[64] = {};
+	bool is_kept = true;
+	size_t turn = 0;
+
+	for (double end = seconds() + duration; seconds() < end; turn = (turn + 1) % 64) {
+		if (ranges[turn]) {
+			is_kept &= bytes_on(ranges[turn], 4 * PAGE, BIG_NODE) == 4 * PAGE;
+			munmap(ranges[turn], 4 * PAGE);
+		}
+		ranges[turn] = map(4 * PAGE, MADV_NORMAL);
+		usleep(2000);
+		set_node(ranges[turn], 4 * PAGE, BIG_NODE);
+		touch(ranges[turn], 4 * PAGE);
+	}
+	printf("%s ", is_kept ? "kept" : "moved");
+}
+
 static bool is_in_order(char *addr, size_t len, size_t least_on_hbm)
 {
 	size_t on_hbm = bytes_on(addr, len, HBM_NODE);
@@ -482,6 +502,9 @@ int main(int argc, char **argv)
 		case 'w':
 			filled = wait_for_order(len, strtoul(rest + 1, NULL, 10) * MIB);
 			last = last ?: filled;
+			break;
+		case 'B':
+			bind_again_and_again((double)len / MIB);
 			break;
 		case 'W':
 			wait_for_weights(len, rest + 1);

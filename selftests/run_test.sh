@@ -160,6 +160,11 @@ test_a_static_program_gets_its_overflow_on_the_next_id_but_keeps_what_it_binds()
 		"$(rebalanced memid-run hbm,ddr@3,ddr@2 ./static_subject m8 w280:0 M8)"
 }
 
+# Some pass of the rebalancer comes between the mmap() of a range and its mbind().
+test_nor_does_it_take_a_range_that_is_bound_during_its_survey() {
+	same 'kept ' "$(rebalanced memid-run -l 100M hbm,ddr@3 ./static_subject B6)"
+}
+
 test_a_static_program_gets_the_first_id_up_to_the_limit_without_the_module_too() {
 	[ ! -e /sys/module/memoryids ] || rmmod memoryids
 	matches '1:(1[6-9]|20) 3:2[0-4] ' "$(rebalanced memid-run --limit 20M bind:hbm,ddr@3 ./static_subject w40:16)"

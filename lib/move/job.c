@@ -21,7 +21,7 @@ static int compare_keys(const void *left, const void *right)
 	return (*(const uint64_t *)left > *(const uint64_t *)right) - (*(const uint64_t *)left < *(const uint64_t *)right);
 }
 
-bool is_among(const struct keys *keys, uint64_t key)
+static bool is_among(const struct keys *keys, uint64_t key)
 {
 	return keys->count && bsearch(&key, keys->all, keys->count, sizeof(key), compare_keys);
 }
@@ -131,17 +131,17 @@ static size_t length_if_ours(const char *text)
 }
 
 /*
- * Lists the mappings of the open @process that follow memid-run's node policy. One without a policy
- * of its own shows that of the thread, and the first, which is the program's code, is such a one.
+ * Lists the addresses at which the mappings of the open @process begin, and cease, to follow memid-run's node policy.
+ * One without a policy of its own shows that of the thread, and the first, which is the program's code, is such a one.
  */
-int list_unbound_mappings(const struct process *process, struct keys *starts)
+int find_unbound_ranges(const struct process *process, struct keys *edges)
 {
 	char path[PROC_PATH_SIZE], ours[LINES_BUFFER], *line, *text;
 	struct lines lines;
 	size_t len = 0;
 	int err = 0;
 
-	starts->count = 0;
+	edges->count = 0;
 	if (process->places_itself)
 		return 0;
 	if (lines_open(&lines, target_path(&process->target, "numa_maps", path)))
@@ -156,9 +156,25 @@ int list_unbound_mappings(const struct process *process, struct keys *starts)
 				break;
 			memcpy(ours, text, len);
 		}
-		if (length_if_ours(text) == len && !memcmp(text, ours, len))
-			err = array_append(starts->all, starts->count, start);
+		if ((length_if_ours(text) == len && !memcmp(text, ours, len)) != edges->count % 2)
+			err = array_append(edges->all, edges->count, start);
 	}
 	lines_close(&lines);
 	return err;
+}
+
+/* Whether the @len bytes at @addr lie within one of those ranges. */
+bool is_unbound(const struct keys *edges, const char *addr, size_t len)
+{
+	size_t low = 0, high = edges->count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (edges->all[middle] > (uintptr_t)addr)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low % 2 && (low == edges->count || edges->all[low] >= (uintptr_t)addr + len);
 }

@@ -27,7 +27,7 @@ struct job {
 };
 
 int list_job(struct job *job, struct members *members);
-int list_unbound_mappings(const struct process *process, struct keys *starts);
-bool is_among(const struct keys *keys, uint64_t key);
+int find_unbound_ranges(const struct process *process, struct keys *edges);
+bool is_unbound(const struct keys *edges, const char *addr, size_t len);
 
 #endif

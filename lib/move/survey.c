@@ -18,7 +18,7 @@
  * @lists_blocks: whether it is to have blocks
  * @is_job: whether what a program has bound itself is to stay
  * @stays: whether the current mapping is to stay
- * @unbound: for a job, the other mappings of the current process
+ * @unbound: for a job, the edges of the other ranges of the current process
  * @scan: the current block
  * @sharing: the shared pages so far, in the order of their runs
  * @lacks_frames: whether the key of any of those is not its frame
@@ -138,7 +138,7 @@ static int add_mapping(const struct mapping *mapping, void *context)
 		surveyor->device_has_cache = has_page_cache(&process->target, mapping->device);
 	}
 
-	surveyor->stays = surveyor->is_job && !is_among(&surveyor->unbound, (uintptr_t)mapping->addr);
+	surveyor->stays = surveyor->is_job && !is_unbound(&surveyor->unbound, mapping->addr, mapping->len);
 	scan_begin(&surveyor->scan, process, mapping);
 	while ((more = scan_next(&surveyor->scan)) > 0)
 		if (add_runs(surveyor))
@@ -164,19 +164,37 @@ static int add_hot_parts(const struct mapping *mapping, void *context)
 	return 0;
 }
 
+/* The program may have bound a range, and then faulted its pages in, since its policies were read. */
+static int spare_new_bindings(struct surveyor *surveyor, struct process *process, size_t first_run)
+{
+	uint64_t faults = process->faults;
+
+	if (process_identify(process) || (process->faults != faults && find_unbound_ranges(process, &surveyor->unbound)))
+		return -1;
+	for (size_t i = first_run; i < surveyor->survey->nr_runs; i++) {
+		struct run *run = &surveyor->survey->runs[i];
+
+		run->is_settled |= !is_unbound(&surveyor->unbound, run->addr, run->nr * page_size());
+	}
+	return 0;
+}
+
 /* Returns 0, or -1 with errno as for process_open(). */
 static int add_pages(struct surveyor *surveyor, struct process *process)
 {
+	size_t first_run = surveyor->survey->nr_runs;
 	int err;
 
 	if (process_open(process, surveyor->scan.machine->own.device))
 		return -1;
 
 	surveyor->scan.process = process;
-	err = surveyor->is_job ? list_unbound_mappings(process, &surveyor->unbound) : 0;
+	err = surveyor->is_job ? find_unbound_ranges(process, &surveyor->unbound) : 0;
 	if (!err && !borrows_memory(&surveyor->survey->members, process))
 		err = visit_mapped_parts(&process->target, NULL, ADDRESS_SPACE, surveyor->own ? add_hot_parts : add_mapping,
 					 surveyor);
+	if (!err && surveyor->is_job)
+		err = spare_new_bindings(surveyor, process, first_run);
 	if ((!err || errno != ENOMEM) && !process_is_unchanged(process)) {
 		surveyor->survey->is_disturbed = true;
 		errno = ESRCH;
