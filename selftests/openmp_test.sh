@@ -65,6 +65,8 @@ test_page_cache_in_the_hbm_counts_as_room_and_makes_way() {
 
 	exec 3<"$MEMORYIDS_CACHE_DEVICE"
 	for runtime in libomp libgomp; do
+		# Compaction empties the per-CPU lists, whose pages the cache would leave free.
+		echo 1 >/proc/sys/vm/compact_memory
 		taskset 2 memid-run hbm dd of=/dev/null bs=256K count=1000 <&3
 		/openmp/$runtime-c high_bw null wait 0+1 0+150 | tee /tmp/out
 		grep -Ex '\|[23] \|3 ' /tmp/out
