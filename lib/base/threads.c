@@ -7,12 +7,14 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "sysfs.h"
 #include "threads.h"
 #include "util.h"
 
 #define STACK_SIZE ((size_t)256 << 10)
+#define CHORE_US 200
 
 /* A static program has no need of them. */
 #pragma weak dladdr
@@ -115,6 +117,30 @@ int first_cpu_in(const struct cpus *cpus, int node)
 			break;
 	free(own);
 	return cpu;
+}
+
+/* The tasks of the machine that want a CPU now, besides the caller. */
+static size_t count_other_runners(void)
+{
+	char *load = sysfs_line("/proc/loadavg"), *slash = load ? strchr(load, '/') : NULL;
+	const char *runners = slash ? memrchr(load, ' ', (size_t)(slash - load)) : NULL;
+	size_t count = runners ? strtoul(runners, NULL, 10) : 0;
+
+	free(load);
+	return count - !!count;
+}
+
+/* The caller's CPU and those that nobody wants. A second look passes over the kernel's brief chores. */
+size_t count_spare_cpus(void)
+{
+	size_t others = count_other_runners(), all;
+
+	if (!others)
+		return PMBIND_MAX_THREADS;
+	usleep(CHORE_US);
+	others = min_size(others, count_other_runners());
+	all = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+	return all > others ? all - others : 1;
 }
 
 /* Spreads a job on @bytes of memory. The caller does each part that gets no thread. */

@@ -131,11 +131,18 @@ static void move_own_steps(struct batch *batch)
 /* What it does not get to counts as busy, unless the batch is short of room. */
 void batch_move(struct batch *batch)
 {
+	size_t bytes = batch->pages * page_size();
+
 	for (size_t i = 0; i < batch->count; i++)
 		leave_transfer(&batch->transfers[i], batch->transfers[i].run->nr, PMBIND_LEFT_BUSY, true);
 	batch->next = 0;
-	if (batch->own)
+	if (batch->own) {
 		move_own_steps(batch);
-	else
-		run_in_parts(move_steps, batch, batch->pages * page_size());
+		return;
+	}
+
+	/* A thread on the CPU that the target wants would hold it up for longer than any page does. */
+	if (bytes > PMBIND_THREAD_BYTES)
+		bytes = min_size(bytes, count_spare_cpus() * PMBIND_THREAD_BYTES);
+	run_in_parts(move_steps, batch, bytes);
 }

@@ -27,6 +27,7 @@
 
 #define MIB		((size_t)1 << 20)
 #define MOVED_SIZE	(64 * MIB)
+#define LARGE_SIZE	(160 * MIB)
 #define PAIRS		7
 #define SETTLE_SECONDS	3
 #define IDLE_SECONDS	10
@@ -149,9 +150,9 @@ static double time_round_trip(const struct subject *subject, bool by_library)
 	return sum;
 }
 
-static void compare_moves(const char *name, int advice, const char *target)
+static void compare_moves(const char *name, int advice, size_t len, const char *target)
 {
-	struct subject subject = start_subject(MOVED_SIZE, MOVED_SIZE, advice);
+	struct subject subject = start_subject(len, len, advice);
 	double ratios[PAIRS];
 	struct spread spread;
 
@@ -165,8 +166,8 @@ static void compare_moves(const char *name, int advice, const char *target)
 		ratios[pair] = times[false] / times[true];
 	}
 	spread = spread_of(ratios, PAIRS);
-	printf("%s pages: %.2f times as fast as migrate_pages(2), from %.2f to %.2f (target: %s)\n", name, spread.median,
-	       spread.least, spread.most, target);
+	printf("%zu MiB of %s pages: %.2f times as fast as migrate_pages(2), from %.2f to %.2f (target: %s)\n", len / MIB, name,
+	       spread.median, spread.least, spread.most, target);
 	stop_subject(&subject);
 }
 
@@ -254,8 +255,10 @@ int main(int argc, char **argv)
 	if (longest_stall == MAP_FAILED)
 		err(EXIT_FAILURE, "cannot map shared memory");
 
-	compare_moves("base", MADV_NOHUGEPAGE, "2");
-	compare_moves("huge", MADV_HUGEPAGE, "1");
+	compare_moves("base", MADV_NOHUGEPAGE, MOVED_SIZE, "2");
+	compare_moves("huge", MADV_HUGEPAGE, MOVED_SIZE, "1");
+	compare_moves("base", MADV_NOHUGEPAGE, LARGE_SIZE, "2");
+	compare_moves("huge", MADV_HUGEPAGE, LARGE_SIZE, "1");
 	compare_stalls("base", MADV_NOHUGEPAGE);
 	compare_stalls("huge", MADV_HUGEPAGE);
 	time_pass("32 MiB", 32 * MIB, 32 * MIB);
