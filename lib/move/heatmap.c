@@ -241,9 +241,11 @@ static bool is_within(const struct heatmap *heat, uint16_t then, unsigned int se
 
 static struct grade grade_of(const struct heatmap *heat, const struct region *region, const struct granule *granule)
 {
+	uint8_t score = region->age < MIN_AGE ? 0 : (uint8_t)score_of(granule->history, region->age);
+
 	return (struct grade){
-		.level = region->age < MIN_AGE ? heat->unknown :
-			 heat->level_of[region->size][score_of(granule->history, region->age)],
+		.level = region->age < MIN_AGE ? heat->unknown : heat->level_of[region->size][score],
+		.score = score,
 		.was_moved = is_within(heat, granule->moved_at, RECENT_SECONDS),
 		.is_stuck = is_within(heat, granule->stuck_at, STUCK_SECONDS),
 	};

@@ -106,7 +106,7 @@ static int compare_moves(const void *left, const void *right)
 	const struct ranked *a = left, *b = right;
 
 	return step_of(a) - step_of(b) ?: (a->process > b->process) - (a->process < b->process) ?:
-	       (a->is_evicted ? 0 : b->run->grade.level - a->run->grade.level) ?: (a->run > b->run) - (a->run < b->run);
+	       (a->is_evicted ? 0 : priority_of(b->run) - priority_of(a->run)) ?: (a->run > b->run) - (a->run < b->run);
 }
 
 /* The time for which it counts doubles while it keeps happening. */

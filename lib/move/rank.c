@@ -92,26 +92,26 @@ static bool describe(struct pass *pass, struct run *run, uint32_t process, const
 	return false;
 }
 
-/* Sorts by counting. Within a level, lower addresses count as hotter. */
+/* Sorts by counting. Among equals, lower addresses count as hotter. */
 int rank_runs(struct pass *pass, struct ranking *ranking)
 {
 	const struct survey *survey = &pass->survey;
-	size_t ends[MAX_LEVELS] = {};
+	size_t ends[MAX_LEVELS * NR_SCORES] = {};
 	struct ranked *slots = calloc(survey->nr_runs + 1, sizeof(*slots));
 
 	if (!slots)
 		return fail_out_of_memory();
 	for (size_t i = 0; i < survey->nr_runs; i++)
-		ends[survey->runs[i].grade.level]++;
-	for (size_t level = 1; level < MAX_LEVELS; level++)
-		ends[level] += ends[level - 1];
+		ends[priority_of(&survey->runs[i])]++;
+	for (size_t i = 1; i < ARRAY_SIZE(ends); i++)
+		ends[i] += ends[i - 1];
 
 	for (uint32_t process = 0; process < survey->members.count; process++) {
 		for (size_t i = survey->members.all[process].first_run; i < survey->members.all[process].end_run; i++) {
 			struct ranked ranked;
 
 			if (describe(pass, &survey->runs[i], process, &ranking->lists[process], &ranked))
-				slots[--ends[survey->runs[i].grade.level]] = ranked;
+				slots[--ends[priority_of(&survey->runs[i])]] = ranked;
 		}
 	}
 

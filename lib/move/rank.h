@@ -43,6 +43,12 @@ struct ranking {
 	struct ranked *end;
 };
 
+/* Higher is hotter. A level of few pages spans a wide range, so the score breaks ties: it never causes a move, but picks who gets room. */
+static inline int priority_of(const struct run *run)
+{
+	return run->grade.level * NR_SCORES + run->grade.score;
+}
+
 /* rank.c */
 int rank_runs(struct pass *pass, struct ranking *ranking);
 int choose_goals(struct pass *pass, struct ranking *ranking, bool promotes);

@@ -20,9 +20,10 @@
 #define SURVEY_REVEALS	(1U << 0)	/* it may read from pages; see struct scan */
 #define SURVEY_BLOCKS	(1U << 1)	/* it lists the blocks too */
 
-/* What a heatmap knows of pages: their @level of heat, and whether they have lately moved, or would not. */
+/* What a heatmap knows of pages: their @level of heat, the @score of the first, and whether they have lately moved, or would not. */
 struct grade {
 	uint8_t level;
+	uint8_t score;
 	bool was_moved;
 	bool is_stuck;
 };
