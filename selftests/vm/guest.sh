@@ -113,15 +113,16 @@ boot() (
 	. "selftests/vm/machines/$machine"
 
 	# Python and MPI are too large to unpack at every boot, so their test reads the host's. So does redis.
-	if [[ $job = *@(programs_test|numpy*_test|redis)* ]]; then
+	if [[ $job = *@(programs_test|numpy?(_sockets)_test.sh|redis)* ]]; then
 		MODULES+=' 9pnet_virtio 9p'
 		for folder in /usr /etc/alternatives; do
 			QEMU+=(-virtfs "local,path=$folder,mount_tag=${folder##*/},security_model=none,readonly=on")
 		done
-		[[ $job != *numpy*_test* ]] || QEMU+=(-virtfs "local,path=$NUMPY2,mount_tag=numpy2,security_model=none,readonly=on")
+		[[ $job != *numpy?(_sockets)_test.sh* ]] ||
+			QEMU+=(-virtfs "local,path=$NUMPY2,mount_tag=numpy2,security_model=none,readonly=on")
 	fi
 
-	if [[ $job = *openmp_*test* ]]; then
+	if [[ $job = *openmp?(_capacity)_test.sh* ]]; then
 		MODULES+=' 9pnet_virtio 9p'
 		QEMU+=(-virtfs "local,path=$OPENMP,mount_tag=openmp,security_model=none,readonly=on")
 	fi
