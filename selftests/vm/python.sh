@@ -37,7 +37,6 @@ lint_python() {
 	local typed=(python/memoryids python/paths.py tools/bench/python Documentation/examples/*.py)
 	local ruff=$CACHE/conda-ruff/bin/ruff
 
-	need_packages mypy
 	need_conda "$CACHE/conda-ruff" ruff=0.16
 	step "ruff and mypy"
 	"$ruff" check --quiet --no-cache "${typed[@]}" setup.py selftests/python
