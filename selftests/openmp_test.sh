@@ -16,8 +16,8 @@ test_so_it_does_for_any_number_of_blocks_of_a_page_or_more_and_when_they_are_reu
 	both c '2|3 2|3 2|3 2|3 2|3 2|3 2|3 2|3' high_bw predefined 5000x8 100x4 100x100 50x1100
 }
 
-test_a_loop_over_private_blocks_makes_few_faults_and_leaves_first_touch_to_others() {
-	both c '2|3 2|3 2|3 3 2|3 2|3' high_bw predefined loop 200x16 pass batch 200x16
+test_and_right_after_a_loop_over_private_blocks_of_that_size() {
+	both c '3 2|3 2|3' high_bw predefined loop pass loop 200x16
 }
 
 test_so_it_does_from_fortran() {

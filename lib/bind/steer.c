@@ -24,6 +24,10 @@
 /* More than one CPU faults in. */
 #define BYTES_PER_US	4096
 
+/* A large block of a heap starts up to this far into its range, and nothing ever writes what lies before it. */
+#define MAX_PADDING	(15 * page_size())
+#define PADDED_MIN	((size_t)4 << 20)
+
 /* A pause grows to this many times what the work before it took, while that work changes nothing. */
 #define COST_FACTOR	100
 #define MIN_PAUSE_US	500
@@ -123,15 +127,16 @@ static bool is_finished(struct steered *range)
 /* A page that has only been read gets its memory at the first write. */
 static int find_unwritten(const struct mapping *mapping, void *range)
 {
-	return has_steered_policy(range, mapping->addr) &&
-	       unwritten_bytes(&own_target, mapping->addr, mapping->len) > huge_page_size();
+	return has_steered_policy(range, mapping->addr) && unwritten_bytes(&own_target, mapping->addr, mapping->len);
 }
 
 /* A range that the program has unmapped or bound by itself counts as written. */
 static void mark_written(void)
 {
 	for (struct steered *range = steering.ranges; range; range = range->next) {
-		if (range->is_written || visit_mapped_parts(&own_target, range->addr, range->len, find_unwritten, range) > 0)
+		size_t padding = range->len < PADDED_MIN ? 0 : MAX_PADDING;
+
+		if (range->is_written || visit_mapped_parts(&own_target, range->addr + padding, range->len - padding, find_unwritten, range) > 0)
 			continue;
 		range->swept = 0;
 		range->is_written = true;

@@ -12,7 +12,6 @@
 #include "../base/util.h"
 #include "../heap/blocks.h"
 #include "backoff.h"
-#include "loops.h"
 #include "openmp.h"
 #include "touch.h"
 
@@ -78,11 +77,7 @@ static void *allocate(struct kind *kind, size_t size, size_t align, unsigned int
 	heap = kind_heap(kind);
 	if (!heap)
 		return refuse(ENOMEM);
-	if (size < TOUCH_MIN || kind->pool == NO_POOL)
-		return from_heap(heap, size, align, flags);
-
-	ptr = loop_is_private(size) ? from_heap(heap, size, align, flags) : NULL;
-	return ptr || touch_alloc(kind, size, align, &ptr) ? ptr : from_heap(heap, size, align, flags);
+	return size >= TOUCH_MIN && touch_alloc(kind, size, align, &ptr) ? ptr : from_heap(heap, size, align, flags);
 }
 
 static void release(void *ptr)
@@ -91,12 +86,10 @@ static void release(void *ptr)
 		free(ptr);
 		return;
 	}
-	if (is_touch_block(ptr)) {
+	if (is_touch_block(ptr))
 		touch_free(ptr);
-	} else {
-		loop_note_free(blocks_size(ptr));
+	else
 		blocks_free(ptr);
-	}
 	backoff_end();
 }
 

@@ -16,7 +16,6 @@
 #include "../heap/registry.h"
 #include "../ids/ids.h"
 #include "../vm/vm.h"
-#include "loops.h"
 #include "promise.h"
 #include "touch.h"
 
@@ -26,7 +25,7 @@
 /* Each of those takes two of the 65,530 mappings of a process. Past this many, only huge blocks get any. */
 #define MAX_MAPPINGS	4096
 
-/* A range is steered until all but a huge page of it is written. So the start of a segment never is. */
+/* A range is steered until it is written, but a segment is used again. So its start stays empty. */
 #define UNUSED_START	((size_t)4 << 20)
 
 #define CACHE_LINE	64
@@ -95,7 +94,7 @@ static bool set_policy(const struct view *view, char *addr, size_t len, bool ste
 	const struct kind *kind = kind_of(view);
 
 	return (steers && !memid_bind_first_touch(addr, len, kind->fault_list ?: list_of(kind))) ||
-	       !mbind(addr, len, MPOL_PREFERRED_MANY | MPOL_F_STATIC_NODES, view->supply.nodes.words, MASK_BITS, 0);
+	       !mbind(addr, len, MPOL_PREFERRED_MANY, view->supply.nodes.words, MASK_BITS, 0);
 }
 
 static void update_segments(struct view *view)
@@ -182,7 +181,6 @@ void touch_free(void *ptr)
 	} else {
 		struct run *run = run_at(ptr);
 
-		loop_note_pages(touch_kind(ptr), run, touch_size(ptr));
 		vm_purge(run_address(run), run_size(run));
 		views[touch_kind(ptr) - kinds].supply.freed = run_size(run);
 		run_free(run);

@@ -13,8 +13,7 @@
  *	free	frees the blocks
  *	NxK	the main thread allocates N rows of K KiB, the threads fill every other one, and it frees them.
  *		The same follows with the rows swapped. It prints "mappings" if they have taken many.
- *	loop	each thread allocates, fills and frees a block over and over. It prints "faults" if that makes many.
- *	batch	the main thread allocates and fills 200 blocks of that size, and frees them
+ *	loop	each thread allocates, fills and frees a block over and over
  *	pass	the main thread allocates and frees over and over, and thread 1 fills
  *	own	each thread allocates and fills small blocks
  *	private	each thread fills an array from an allocate clause
@@ -29,7 +28,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "nodes.h"
 
@@ -38,7 +36,7 @@
 #define MAX_BLOCKS	32
 #define SMALL_BLOCKS	500
 #define MAX_ROWS	5000
-#define ROUNDS		1000
+#define ROUNDS		100
 #define LOOP_BLOCK	(16 << 10)
 
 static struct block {
@@ -119,9 +117,8 @@ static void fill_block(const struct block *block)
 		for (char *page = bounds[thread]; page < bounds[thread + 1]; page += 4096)
 			*page = 1;
 
-	/* The mover leaves a mapping when all but a huge page of it is written. */
 	if (waits)
-		wait_for_nodes(bounds[0], bounds[2] - bounds[0] - HUGE_PAGE, 2);
+		wait_for_nodes(bounds[0], bounds[2] - bounds[0], 2);
 	for (int thread = 0; thread < 2; thread++) {
 		count_nodes(bounds[thread], bounds[thread + 1] - bounds[thread]);
 		print_nodes(thread ? " " : "|");
@@ -191,50 +188,12 @@ static void fill_rows_twice(const char *step)
 		fill_rows((int)strtol(step, NULL, 10), strtoul(strchr(step, 'x') + 1, NULL, 10) << 10, swap);
 }
 
-static long count_faults(void)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_SELF, &usage);
-	return usage.ru_minflt;
-}
-
-static long count_faults_of_loop(void)
-{
-	long faults = count_faults();
-
-	for (int round = 0; round < ROUNDS; round++) {
-		char *block = memset(omp_alloc(LOOP_BLOCK, allocator), 1, LOOP_BLOCK);
-
-		count_nodes(block, 1);
-		omp_free(block, allocator);
-	}
-	return count_faults() - faults;
-}
-
-/* The first loop also has the faults of setting up a heap. New pages would make five in each round. */
 static void loop_over_own_blocks(void)
 {
-#pragma omp parallel for schedule(static, 1) ordered
-	for (int thread = 0; thread < 2; thread++) {
-#pragma omp ordered
-		{
-			count_faults_of_loop();
-			if (count_faults_of_loop() > 3L * ROUNDS)
-				printf("faults ");
-			print_nodes(thread ? " " : "|");
-		}
-	}
-}
-
-static void fill_batch(void)
-{
-	char *batch[200];
-
-	for (int i = 0; i < 200; i++)
-		batch[i] = memset(omp_alloc(LOOP_BLOCK, allocator), 1, LOOP_BLOCK);
-	for (int i = 0; i < 200; i++)
-		omp_free(batch[i], allocator);
+#pragma omp parallel for schedule(static, 1)
+	for (int thread = 0; thread < 2; thread++)
+		for (int round = 0; round < ROUNDS; round++)
+			omp_free(memset(omp_alloc(LOOP_BLOCK, allocator), 1, LOOP_BLOCK), allocator);
 }
 
 static void pass_blocks_on(void)
@@ -336,8 +295,6 @@ int main(int argc, char **argv)
 			fill_rows_twice(*step);
 		else if (!strcmp(*step, "loop"))
 			loop_over_own_blocks();
-		else if (!strcmp(*step, "batch"))
-			fill_batch();
 		else if (!strcmp(*step, "pass"))
 			pass_blocks_on();
 		else if (!strcmp(*step, "own"))
