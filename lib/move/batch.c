@@ -79,7 +79,10 @@ static void drop_changed_runs(const struct batch *batch, struct step step)
 			leave_transfer(transfer, 0, NO_REASON, false);
 }
 
-/* Sends the pages of @run that are no longer bound, and that lie on the batch's node, where their faults would have. */
+/*
+ * Sends the pages of @run that are no longer bound, and that lie on the batch's node, where their faults
+ * would have. putback.c does that for another process, with a survey and queues that the lock here rules out.
+ */
 static void put_back(const struct batch *batch, struct call *call, const struct run *run)
 {
 	int node = node_at(batch->machine, batch->place);

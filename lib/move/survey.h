@@ -76,6 +76,11 @@ struct run {
 	struct grade grade;
 };
 
+static inline char *end_of(const struct run *run)
+{
+	return run->addr + run->nr * page_size();
+}
+
 /**
  * struct survey - the resident pages of a target
  * @members: its processes

@@ -127,11 +127,6 @@ static uint32_t count_results(const int *results, size_t nr, int lowest, int hig
 	return count;
 }
 
-static char *end_of(const struct run *run)
-{
-	return run->addr + run->nr * page_size();
-}
-
 /* Where the pages that have arrived end, from @transfer on. The module answers for all of its neighbours up to @end in one step. */
 static const char *end_of_arrived(struct batch *batch, struct call *call, const struct transfer *transfer, const struct transfer *end)
 {
