@@ -145,6 +145,10 @@ test_it_gets_its_own_hbm_when_that_is_full_of_page_cache() {
 	in_own_hbm_of 0 57 "$(cat /tmp/out)"
 }
 
+test_even_with_its_last_page_after_which_the_watcher_ends() {
+	same 'in HBM, and alone' "$(./touch_subject heap-late 20 20)"
+}
+
 test_or_has_no_huge_page_left() {
 	keeps_to_own_socket heap-fragmented
 	in_own_hbm_of 0 57 "$(cat /tmp/out)"
@@ -182,6 +186,10 @@ test_a_class_means_what_the_cpuset_allows() {
 	echo 1 >$cgroup/cpuset.cpus
 	echo 0,2 >$cgroup/cpuset.mems
 	same '2:8 ' "$(echo 0 >$cgroup/cgroup.procs && memid-run hbm,ddr ./run_subject r8 2>&1)"
+	echo 0-1 >$cgroup/cpuset.cpus
+	echo 1-3 >$cgroup/cpuset.mems
+	in_own_hbm 19 "$(echo 0 >$cgroup/cgroup.procs && ./touch_subject heap 20 20)"
+	echo 1 >$cgroup/cpuset.cpus
 	echo 0 >$cgroup/cpuset.mems
 	same '125 memid-run: bind:hbm: the cpuset allows no hbm; see cpuset.mems' \
 		"$(echo 0 >$cgroup/cgroup.procs && outcome memid-run bind:hbm true)"
@@ -190,6 +198,12 @@ test_a_class_means_what_the_cpuset_allows() {
 test_it_needs_no_module() {
 	rmmod memoryids
 	in_own_hbm 95 "$(memid-run bind:hbm ./touch_subject attributes 100 100)"
+}
+
+# The block and the threads prefer the same nodes.
+test_nor_does_the_rebalancer_to_tell_a_block_from_what_is_unbound() {
+	[ ! -e /sys/module/memoryids ] || rmmod memoryids
+	same '40 MiB in DDR' "$(HEAP_POLICY=ddr memid-run --lazy 'interleave:ddr*3,hbm' ./touch_subject heap-rebalanced 20 20)"
 }
 
 run_tests "$0"

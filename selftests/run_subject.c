@@ -334,14 +334,16 @@ static void run_thread_with_own_policy(void)
 		die("cannot start a thread");
 }
 
-/* As numa_alloc_onnode() does, or with a @way as libmemoryids interleaves. Prints the MiB that lie on node 2. */
+/* As numa_alloc_onnode() does, or by @way as numa_alloc_local() does or as libmemoryids interleaves. Prints the MiB that lie on node 2. */
 static void *bound_by_itself(size_t len, const char *way)
 {
 	char *addr = page_of(mmap(NULL, len, RW, PLAIN, -1, 0));
 	unsigned long mask = 1UL << BIG_NODE | (strcmp(way, ":with-hbm") ? 0 : 1UL << HBM_NODE);
+	bool is_local = !strcmp(way, ":local");
 
 	set_node(addr, len, BIG_NODE);
-	if (*way && (madvise(addr, len, MADV_NOHUGEPAGE) || mbind(addr, len, MPOL_INTERLEAVE | MPOL_F_STATIC_NODES, &mask, MASK_BITS, 0)))
+	if (*way && (madvise(addr, len, MADV_NOHUGEPAGE) ||
+		     mbind(addr, len, is_local ? MPOL_LOCAL : MPOL_INTERLEAVE | MPOL_F_STATIC_NODES, is_local ? NULL : &mask, MASK_BITS, 0)))
 		die("mbind");
 	touch(addr, len);
 	printf("%zu ", bytes_on(addr, len, BIG_NODE) / MIB);

@@ -190,6 +190,11 @@ test_a_static_program_gets_the_first_id_up_to_the_limit_without_the_module_too()
 	matches '1:(1[6-9]|20) 3:2[0-4] ' "$(rebalanced memid-run --limit 20M bind:hbm,ddr@3 ./static_subject w40:16)"
 }
 
+test_and_keeps_a_local_range_though_its_threads_allocate_locally_too() {
+	[ ! -e /sys/module/memoryids ] || rmmod memoryids
+	same '0 1:8 3:0 0:8 ' "$(rebalanced memid-run -l 30M hbm,ddr ./static_subject m8:local w8:8 D8)"
+}
+
 test_a_child_with_no_environment_and_an_orphan_are_part_of_its_job() {
 	same '1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 ./static_subject 'x0:env -i ./static_subject w8:8 #')"
 	same '1:8 3:0 ' "$(rebalanced memid-run -l 20M hbm,ddr@3 ./static_subject 'x0:./static_subject w8:8 & #')"

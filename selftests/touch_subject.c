@@ -278,6 +278,36 @@ static void rebind_during_sweep(char *addr, size_t len)
 	printf("%zu MiB in HBM\n", bytes_on(addr, len, 2) / MIB);
 }
 
+/* Writes all but the last page, and that one only when the first HBM is full of page cache. */
+static void write_last_page_late(char *addr, size_t len)
+{
+	char *last = addr + len - PAGE;
+	int cache;
+
+	run_on(0);
+	madvise(addr, len, MADV_NOHUGEPAGE);
+	memset(addr, 1, len - PAGE);
+	cache = fill_with_cache(2);
+	if (!within(30, cache_keeps_faults_off(cache, last)))
+		die("the last page is not steered");
+	*last = 1;
+	printf("%s", within(60, node_of(last) == 2 && !is_watched()) ? "in HBM, and alone" : "left");
+}
+
+/* memid-run's rebalancer stripes two later mappings, so a whole pass has seen the block. */
+static void outwait_rebalancer(char *addr, size_t len)
+{
+	memset(addr, 1, len);
+	for (int i = 0; i < 2; i++) {
+		char *later = map(len, MADV_NORMAL);
+
+		memset(later, 1, len);
+		if (!within(60, bytes_on(later, len, 2) + bytes_on(later, len, 3) > 0))
+			die("the rebalancer does not come");
+	}
+	printf("%zu MiB in DDR", (bytes_on(addr, len, 0) + bytes_on(addr, len, 1)) / MIB);
+}
+
 static bool main_thread_has_ended(void)
 {
 	return strstr(read_text("/proc/self/status"), "zombie");
@@ -362,6 +392,14 @@ int main(int argc, char **argv)
 
 	if (is("heap-rebound")) {
 		rebind_during_sweep(array, len);
+		return 0;
+	}
+	if (is("heap-rebalanced")) {
+		outwait_rebalancer(array, len);
+		return 0;
+	}
+	if (is("heap-late")) {
+		write_last_page_late(array, len);
 		return 0;
 	}
 	if (is("heap-forked") || is("heap-child")) {

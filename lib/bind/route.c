@@ -8,10 +8,15 @@
  */
 #include "../ids/distances.h"
 #include "../os/maps.h"
+#include "../os/mempolicy.h"
 #include "../os/room.h"
 #include "route.h"
 
-#define STEERED_MODE	(MPOL_PREFERRED_MANY | MPOL_F_STATIC_NODES)
+/*
+ * The flag is only a mark, since the kernel never remaps preferred nodes. It tells this policy from
+ * what libnuma and hwloc set, which have no flag, and from that of memid-run's threads, which is static.
+ */
+#define STEERED_MODE	(MPOL_PREFERRED_MANY | MPOL_F_RELATIVE_NODES)
 
 static size_t bytes_above(size_t margin, size_t pages)
 {
@@ -134,7 +139,7 @@ static bool try_nodes(struct steered *range, struct rooms *rooms, bool is_local,
 	return true;
 }
 
-/* Updates @range->nodes, and returns whether they have changed. */
+/* Updates the nodes of @range, and returns whether its policy has to be set anew. */
 bool choose_nodes(struct steered *range, struct rooms *rooms)
 {
 	struct nodemask nodes, mixed = range->mixed;
@@ -157,16 +162,18 @@ bool choose_nodes(struct steered *range, struct rooms *rooms)
 	}
 	range->mixed = mixed;
 
-	if (nodemask_equal(&nodes, &range->nodes))
-		return false;
-	range->old_nodes = range->nodes;
 	range->nodes = nodes;
+	nodes = renumber_nodes(&nodes, true);
+	if (nodemask_equal(&nodes, &range->mask))
+		return false;
+	range->old_mask = range->mask;
+	range->mask = nodes;
 	return true;
 }
 
 int set_steered_policy(const struct steered *range, char *addr, size_t len)
 {
-	return (int)mbind(addr, len, STEERED_MODE, range->nodes.words, MASK_BITS, 0);
+	return (int)mbind(addr, len, STEERED_MODE, range->mask.words, MASK_BITS, 0);
 }
 
 /* Nothing tells of the program's own munmap() or mbind(), but either takes this policy away. */
@@ -176,5 +183,5 @@ bool has_steered_policy(const struct steered *range, char *addr)
 	int mode;
 
 	return !get_mempolicy(&mode, now.words, MASK_BITS, addr, MPOL_F_ADDR) && mode == STEERED_MODE &&
-	       (nodemask_equal(&now, &range->nodes) || nodemask_equal(&now, &range->old_nodes));
+	       (nodemask_equal(&now, &range->mask) || nodemask_equal(&now, &range->old_mask));
 }

@@ -29,7 +29,8 @@ enum page_kind { NOT_ASKED, BASE_PAGES, HUGE_PAGES };
  * @addr: its start
  * @len: its length
  * @nodes: those of its node policy
- * @old_nodes: those before, which a mapping has until its turn comes
+ * @mask: the same, as the system calls take them
+ * @old_mask: that before, which a mapping has until its turn comes
  * @mixed: the nodes that faults were sent to and that do not tell whose the pages are
  * @kind: what its faults ask for
  * @spills: whether faults have been sent past a node that a move can still get room on
@@ -43,7 +44,8 @@ struct steered {
 	char *addr;
 	size_t len;
 	struct nodemask nodes;
-	struct nodemask old_nodes;
+	struct nodemask mask;
+	struct nodemask old_mask;
 	struct nodemask mixed;
 	enum page_kind kind;
 	bool spills;

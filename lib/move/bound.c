@@ -34,12 +34,12 @@ static const char *cut_policy(char *text)
 	return colon ? colon + 1 : "";
 }
 
-/* memid-run's policies have no nodes, or static ones. No bind of a program prefers a single static node. */
+/* A job that has a rebalancer gets only static policies from memid-run. The library never prefers static nodes. */
 static bool is_memid_runs(const struct job *job, const char *policy, const char *of_thread)
 {
 	if (job->has_min_size)
 		return starts_with(policy, "prefer" STATIC_NODES);
-	return !strcmp(policy, of_thread) && (!strchr(policy, ':') || strstr(policy, STATIC_NODES));
+	return !strcmp(policy, of_thread) && (!strcmp(policy, "default") || strstr(policy, STATIC_NODES));
 }
 
 /* @of_thread is empty for the first line. */
@@ -75,14 +75,13 @@ int visit_bound_runs(const struct job *job, const struct process *process, struc
 
 		next = line ? read_stretch(job, line, of_thread) : (struct stretch){ .start = (char *)UINTPTR_MAX };
 		for (; !err && run < end && run->addr < next.start; run++) {
-			char *run_end = run->addr + run->nr * page_size();
 			struct run part = *run;
 
 			part.addr = run->addr > stretch.start ? run->addr : stretch.start;
-			part.nr = (uint32_t)((size_t)((run_end < next.start ? run_end : next.start) - part.addr) / page_size());
+			part.nr = (uint32_t)((size_t)((end_of(run) < next.start ? end_of(run) : next.start) - part.addr) / page_size());
 			if (stretch.is_bound && part.addr < next.start)
 				err = visit(run, &part, &stretch.nodes, context);
-			if (run_end > next.start)
+			if (end_of(run) > next.start)
 				break;
 		}
 	}

@@ -39,6 +39,21 @@ int mempolicy_set_home(const struct target *target, void *addr, size_t len, int 
 	return fail_system("cannot make node %d the first for %p", node, addr);
 }
 
+/* MPOL_F_RELATIVE_NODES numbers the nodes of the caller's cpuset from 0. This translates @nodes to that, or back. */
+struct nodemask renumber_nodes(const struct nodemask *nodes, bool to_relative)
+{
+	struct nodemask allowed = target_allowed_nodes(&own_target), result = {};
+
+	for (int node = 0, index = 0; node < MAX_NODES; node++) {
+		if (!nodemask_has(&allowed, node))
+			continue;
+		if (nodemask_has(nodes, to_relative ? node : index))
+			nodemask_add(&result, to_relative ? index : node);
+		index++;
+	}
+	return result;
+}
+
 /* This allocates nothing. */
 static bool has_cpus(int node)
 {
@@ -60,7 +75,11 @@ int node_for_fault(void *addr, int node)
 	int mode;
 
 	if (get_mempolicy(&mode, nodes.words, MASK_BITS, addr, MPOL_F_ADDR) ||
-	    (mode == MPOL_DEFAULT && get_mempolicy(NULL, nodes.words, MASK_BITS, NULL, 0)) || nodemask_has(&nodes, node))
+	    (mode == MPOL_DEFAULT && get_mempolicy(&mode, nodes.words, MASK_BITS, NULL, 0)))
+		return node;
+	if (mode & MPOL_F_RELATIVE_NODES)
+		nodes = renumber_nodes(&nodes, false);
+	if (nodemask_has(&nodes, node))
 		return node;
 
 	/* Without nodes, it is that of whichever CPU touches the page. */

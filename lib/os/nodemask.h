@@ -12,7 +12,8 @@
 
 /* From <linux/mempolicy.h>, which cannot be included beside libnuma's header. */
 #ifndef MPOL_F_STATIC_NODES
-#define MPOL_F_STATIC_NODES (1 << 15)
+#define MPOL_F_STATIC_NODES	(1 << 15)
+#define MPOL_F_RELATIVE_NODES	(1 << 14)
 #endif
 
 #define WORD_BITS	(sizeof(unsigned long) * CHAR_BIT)

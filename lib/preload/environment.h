@@ -9,7 +9,10 @@
 #define ENV_LAZY	"MEMID_RUN_LAZY"
 #define ENV_OOM_KILL	"MEMID_RUN_OOM_KILL"
 #define ENV_REPORT	"MEMID_RUN_REPORT"
+
+/* This is set if the job has a rebalancer: to REBALANCED_ALL if that also moves the programs that have the library. */
 #define ENV_REBALANCED	"MEMID_RUN_REBALANCED"
+#define REBALANCED_ALL	"all"
 
 /* A random number, which all processes of one job have and no other job has. */
 #define ENV_JOB		"MEMID_RUN_JOB"

@@ -7,6 +7,7 @@
  * faults, which suits a thread that may run on several sockets. Neither ever calls the OOM
  * killer while another node has room.
  */
+#include "../os/target.h"
 #include "lists.h"
 
 static bool reaches_the_end(const struct list *list, unsigned int from)
@@ -73,15 +74,17 @@ struct node_policy node_policy_for(const struct lists *lists, const struct cpus 
 		any = list;
 	}
 
-	/* The rebalancer can tell this from an interleave of the program's own. */
+	/* A rebalancer could tell neither MPOL_INTERLEAVE nor MPOL_LOCAL from the same policy on a range of the program's. */
 	if (any && lists->is_striped_later)
 		policy = (struct node_policy){ nodemask_count(&firsts) > 1 ? MPOL_PREFERRED_MANY : MPOL_PREFERRED, firsts };
 	else if (any && any->policy.mode == PMBIND_INTERLEAVE)
 		policy = (struct node_policy){ MPOL_INTERLEAVE, all };
 	else if (any && lists->oom_kill)
 		policy = (struct node_policy){ MPOL_BIND, all };
-	else if (local)
+	else if (local && !lists->has_rebalancer)
 		return (struct node_policy){ .mode = MPOL_LOCAL };
+	else if (local && nodemask_count(&firsts) != 1)
+		policy = (struct node_policy){ MPOL_PREFERRED_MANY, target_allowed_nodes(&own_target) };
 	else if (nodemask_count(&firsts) > 1)
 		policy = (struct node_policy){ MPOL_PREFERRED_MANY, firsts };
 	else

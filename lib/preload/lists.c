@@ -197,7 +197,7 @@ static size_t count_numbers(const char *numbers, size_t *end)
 	return count;
 }
 
-/* @lists is zeroed. A kernel without NUMA shows no nodes, and has all CPUs on node 0. */
+/* @lists has not been resolved before. A kernel without NUMA shows no nodes, and has all CPUs on node 0. */
 int lists_resolve(struct lists *lists, const char *text, bool limited, bool oom_kill)
 {
 	char *nodes = sysfs_line(SYSFS_NODES "/has_cpu"), *cpus = sysfs_line(SYSFS_CPUS "/possible");

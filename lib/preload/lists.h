@@ -56,7 +56,8 @@ struct list {
  * @nr_cpus: the length of that
  * @differ: whether they do not all start with the same id
  * @oom_kill: whether faults are held to the list by MPOL_BIND
- * @is_striped_later: whether a rebalancer cuts the stripes of an interleave
+ * @has_rebalancer: whether the job has one
+ * @is_striped_later: whether that cuts the stripes of an interleave
  */
 struct lists {
 	struct memid_list *ids;
@@ -66,6 +67,7 @@ struct lists {
 	size_t nr_cpus;
 	bool differ;
 	bool oom_kill;
+	bool has_rebalancer;
 	bool is_striped_later;
 };
 

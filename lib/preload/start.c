@@ -83,7 +83,8 @@ static void start_with(const char *policy)
 	settings.limit = size_from(ENV_LIMIT, NO_LIMIT);
 	settings.job = size_from(ENV_JOB, 0);
 	settings.lazy = getenv(ENV_LAZY);
-	settings.is_rebalanced = getenv(ENV_REBALANCED);
+	settings.lists.has_rebalancer = getenv(ENV_REBALANCED);
+	settings.is_rebalanced = !strcmp(getenv(ENV_REBALANCED) ?: "", REBALANCED_ALL);
 	settings.report = getenv(ENV_REPORT);
 
 	/* The program has confined itself and then called exec; see deactivate(). */

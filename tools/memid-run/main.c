@@ -255,7 +255,6 @@ static void set_variable(const char *name, const char *value)
 static bool place_faults(const struct options *options, const struct program *program, unsigned int mode)
 {
 	static struct lists lists;
-	bool has_rebalancer;
 	struct cpus cpus;
 
 	if (lists_resolve(&lists, options->policy, options->limit != NO_SIZE, options->oom_kill))
@@ -264,17 +263,20 @@ static bool place_faults(const struct options *options, const struct program *pr
 		err(EXIT_OURS, "cannot tell which CPUs the program may use");
 
 	lists.is_striped_later = lists_need_weights(&lists) && start_rebalancer(options->policy, NO_SIZE, has_min_size(options) ? LARGE_ALLOCATIONS : ALL_PROGRAMS);
-	has_rebalancer = mode == PMBIND_HOT || lists.is_striped_later;
-	if (has_rebalancer)
-		set_variable(ENV_REBALANCED, "1");
+	lists.has_rebalancer = mode == PMBIND_HOT || lists.is_striped_later;
+	if (lists.has_rebalancer)
+		set_variable(ENV_REBALANCED, REBALANCED_ALL);
 
 	/* A thread's node policy would apply to small allocations too. */
 	if (has_min_size(options))
 		return false;
-	if (!has_rebalancer && (program->evades_library || program->is_wrapper) && needs_rebalancer(options, &lists, &cpus))
-		has_rebalancer = start_rebalancer(mode == PMBIND_BIND ? items_of(options->policy) : options->policy, options->limit, UNSEEN_PROGRAMS);
+	if (!lists.has_rebalancer && (program->evades_library || program->is_wrapper) && needs_rebalancer(options, &lists, &cpus) &&
+	    start_rebalancer(mode == PMBIND_BIND ? items_of(options->policy) : options->policy, options->limit, UNSEEN_PROGRAMS)) {
+		lists.has_rebalancer = true;
+		set_variable(ENV_REBALANCED, "unseen");
+	}
 	set_node_policy_for(&lists, &cpus, mode);
-	return has_rebalancer;
+	return lists.has_rebalancer;
 }
 
 static void set_size(const char *name, size_t size)
