@@ -34,7 +34,7 @@ struct memid_pool_ops {
  * @name: unique among the device's pools. Registering it again gives the same id.
  * @start: of a coherent pool: its physical address, which the driver has
  *	reserved. CPUs must be able to cache it and to use atomics on it.
- * @size: in bytes. This and @start are multiples of memremap_compat_align().
+ * @size: in bytes. This and @start are multiples of memid_pool_align().
  * @ops: NULL for a coherent pool. Any other needs CONFIG_DEVICE_PRIVATE.
  * @data: passed to @ops
  * @read_bandwidth: MB/s from the nearest CPUs, 0 if unknown
@@ -54,6 +54,7 @@ struct memid_pool_config {
 	unsigned int write_latency;
 };
 
+unsigned long memid_pool_align(void);
 struct memid_pool *memid_pool_register(struct device *dev, const struct memid_pool_config *config);
 void memid_pool_unregister(struct memid_pool *pool);
 int devm_memid_pool_register(struct device *dev, const struct memid_pool_config *config);

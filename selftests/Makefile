@@ -41,9 +41,9 @@ $(OUTPUT)/keep_test $(OUTPUT)/touch_subject: LDLIBS += -Wl,--no-as-needed -lgcc_
 $(OUTPUT)/keep_plugin.so: $(BUILD)/libmemoryids.a
 	$(LINK.c) -shared -Wl,--whole-archive $< -Wl,--no-whole-archive $(LDLIBS) -o $@
 
-$(addprefix $(OUTPUT)/,device_test hot_test inject_test move_test stat_test stress_test): driver.c
+$(addprefix $(OUTPUT)/,device_test driver_test hot_test inject_test move_test stat_test stress_test tags_test): driver.c
 
-$(addprefix $(OUTPUT)/,hot_test hot_binding_test move_test move_safety_test move_sockets_test stat_test): outside.c
+$(addprefix $(OUTPUT)/,hot_test hot_binding_test large_huge_test move_test move_safety_test move_sockets_test stat_test): outside.c
 $(addprefix $(OUTPUT)/,hot_test hot_binding_test): reader.c
 
 $(OUTPUT)/readme_example.c: $(PROJECT)/README.md

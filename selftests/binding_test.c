@@ -121,7 +121,7 @@ TEST_F(binding, belongs_to_one_process)
 TEST_F(binding, a_process_cannot_have_more_than_the_limit)
 {
 	size_t len = (2 * (size_t)PMBIND_MAX_BINDINGS + 4) * PAGE;
-	char *addr = map(len, MADV_NORMAL), *spare = addr + len - 2 * PAGE;
+	char *addr = mmap(NULL, len, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *spare = addr + len - 2 * PAGE;
 	uint64_t id = id_on(whole_node());
 	int fd = open(DEVICE, O_RDWR);
 

@@ -2,33 +2,9 @@
 /* Device memory, from the ivshmem device of four-tiers. Pages are judged by their frames. */
 #include <fcntl.h>
 #include <pthread.h>
-#include <sys/uio.h>
 
-#include "driver.h"
 #include "harness.h"
-#include "paths.h"
-
-#define LEN		(4 * MIB)
-#define POOL_SIZE	(64 * MIB)
-#define PLACE		(PMBIND_F_MOVE | PMBIND_F_POPULATE | PMBIND_F_STRICT)
-#define BROKEN		"/sys/module/" DRIVER "/parameters/broken"
-
-enum { DDR, PMEM, HBM, BIG, SMALL, POOL, SECOND_POOL };
-
-/* With a fresh core, so that the pools have the numbers above. */
-static bool try_afresh(const char *parameters)
-{
-	unload_driver();
-	set_module(false);
-	use_path(LIBRARY);
-	return try_driver(parameters);
-}
-
-static void load_driver(const char *parameters)
-{
-	if (!try_afresh(parameters))
-		die("cannot load the driver");
-}
+#include "pool.h"
 
 static bool is_filled(const char *addr, size_t len, char byte)
 {
@@ -343,16 +319,23 @@ TEST_F(pool, locked_pages_pass_it_over)
 	EXPECT_EQ(locked, vmstat("nr_mlock"));
 }
 
-TEST_F(pool, takes_pages_that_were_swapped_out)
+/* Turns swap on, and returns a mapping that is mostly there. */
+static char *map_swapped(size_t len)
 {
-	char *addr = map_on(BIG_NODE, MIB, MADV_NOHUGEPAGE);
-	struct outcome outcome;
+	char *addr = map_on(BIG_NODE, len, MADV_NOHUGEPAGE);
 
 	set_swap(true);
-	ASSERT_EQ(0, madvise(addr, MIB, MADV_PAGEOUT));
-	EXPECT_GT(bytes_swapped(addr, MIB), MIB * 3 / 4);
+	if (madvise(addr, len, MADV_PAGEOUT) || bytes_swapped(addr, len) <= len * 3 / 4)
+		die("cannot swap the pages out");
 	while (vmstat("nr_writeback"))
 		usleep(10000);
+	return addr;
+}
+
+TEST_F(pool, takes_pages_that_were_swapped_out)
+{
+	char *addr = map_swapped(MIB);
+	struct outcome outcome;
 
 	/* On 6.1 a page stays in the swap cache if another CPU still has it in a batch. */
 	EXPECT_EQ(0, bind_list(addr, MIB, PMBIND_BIND, PLACE & ~PMBIND_F_STRICT, &outcome, LIST(POOL)));
@@ -364,14 +347,9 @@ TEST_F(pool, takes_pages_that_were_swapped_out)
 
 TEST_F(pool, takes_pages_that_are_also_in_swap_or_says_why_not)
 {
-	char *addr = map_on(BIG_NODE, MIB, MADV_NOHUGEPAGE);
+	char *addr = map_swapped(MIB);
 	struct outcome outcome;
 
-	set_swap(true);
-	ASSERT_EQ(0, madvise(addr, MIB, MADV_PAGEOUT));
-	EXPECT_GT(bytes_swapped(addr, MIB), MIB * 3 / 4);
-	while (vmstat("nr_writeback"))
-		usleep(10000);
 	/* A page that is only read back stays in the swap cache. */
 	EXPECT_TRUE(intact(addr, MIB));
 	EXPECT_GT(vmstat("nr_swapcached"), PAGES(MIB) / 2);
@@ -445,159 +423,6 @@ TEST_F(pool, no_write_is_lost_while_the_driver_comes_and_goes)
 
 	for (size_t offset = 0; offset < MIB; offset += PAGE)
 		ASSERT_EQ(state.rounds, *(uint64_t *)(state.addr + offset));
-}
-
-FIXTURE(driver) {};
-
-FIXTURE_SETUP(driver)
-{
-	if (!is_four_tiers())
-		SKIP(return, NEEDS_FOUR_TIERS);
-}
-
-FIXTURE_TEARDOWN_PARENT(driver)
-{
-	try_write("0", BROKEN);
-	unload_driver();
-}
-
-TEST_F(driver, has_no_alias_that_would_load_it)
-{
-	EXPECT_EQ(0, shell("grep -q virtio_pci /lib/modules/*/modules.alias /lib/modules/*/modules.builtin"));
-	EXPECT_EQ(0, shell("grep -q " DRIVER " /lib/modules/*/modules.dep"));
-	EXPECT_NE(0, shell("grep -q " DRIVER " /lib/modules/*/modules.alias"));
-}
-
-TEST_F(driver, has_a_quota_that_is_not_multiplied_by_the_users_of_a_namespace)
-{
-	char *addr = map(LEN, MADV_NORMAL);
-	pid_t child;
-
-	if (!exists("/proc/self/uid_map"))
-		SKIP(return, "needs CONFIG_USER_NS");
-	load_driver("");
-	ASSERT_EQ(0, bind_list(map(LEN, MADV_NORMAL), LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
-	ASSERT_EQ(0, try_write("6291456", ID_DIR "/quota", POOL));
-
-	child = fork();
-	if (!child) {
-		if (unshare(CLONE_NEWUSER) || !within(10, !setreuid(1, 0)))
-			_exit(1);
-		_exit(bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
-	}
-	ASSERT_TRUE(within(10, !try_write("0 0 1\n1 100000 1\n", "/proc/%d/uid_map", child)));
-	EXPECT_EQ(ENOMEM, exit_status(child));
-}
-
-TEST_F(driver, registers_several_pools_that_pages_move_between)
-{
-	char *addr = map_on(BIG_NODE, LEN, MADV_NORMAL);
-	struct frames half;
-
-	load_driver("pools=2");
-	half = frames_named(DRIVER "\n");
-	half.end = half.start + PAGES(POOL_SIZE / 2);
-	for (int id = POOL; id <= SECOND_POOL; id++) {
-		EXPECT_EQ(POOL_SIZE / 2, number_in(id, "size"));
-		EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(id)));
-		EXPECT_EQ(LEN, bytes_in(addr, LEN, half));
-		half = (struct frames){ half.end, half.end + PAGES(POOL_SIZE / 2) };
-	}
-	EXPECT_NE(0, shell("rmmod memoryids 2>/dev/null"));
-	unload_driver();
-	EXPECT_TRUE(intact(addr, LEN));
-}
-
-TEST_F(driver, moves_pages_between_a_coherent_pool_and_one_that_is_not)
-{
-	char *addr = map_on(BIG_NODE, LEN, MADV_NORMAL);
-
-	if (!try_afresh("noncoherent=16"))
-		SKIP(return, "needs CONFIG_DEVICE_PRIVATE");
-
-	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
-	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(SECOND_POOL)));
-	EXPECT_EQ(LEN, bytes_in(addr, LEN, frames_named("memoryids\n")));
-	EXPECT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
-	EXPECT_EQ(LEN, bytes_in(addr, LEN, frames_named(DRIVER "\n")));
-	EXPECT_TRUE(intact(addr, LEN));
-}
-
-TEST_F(driver, loses_nothing_while_its_copies_fail)
-{
-	char *inside = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE), *outside = map(LEN, MADV_NOHUGEPAGE);
-	struct outcome outcome;
-	pid_t child;
-
-	if (!try_afresh("noncoherent=64"))
-		SKIP(return, "needs CONFIG_DEVICE_PRIVATE");
-	set_node(outside, LEN, BIG_NODE);
-	fill(outside, LEN / 2);
-	ASSERT_EQ(0, bind_list(inside, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
-	write_text("1", BROKEN);
-
-	EXPECT_EQ(EIO, bind_list(outside, LEN, PMBIND_BIND, PLACE, &outcome, LIST(POOL)));
-	EXPECT_EQ(0, outcome.placed[0]);
-	EXPECT_EQ(LEN / 2, bytes_on(outside, LEN, BIG_NODE));
-	EXPECT_TRUE(intact(outside, LEN / 2) && all_zero(outside + LEN / 2, LEN / 2));
-
-	EXPECT_EQ(EIO, bind_list(inside, LEN, PMBIND_BIND, PLACE, NULL, LIST(BIG)));
-	EXPECT_EQ(LEN, bytes_in(inside, LEN, frames_named("memoryids\n")));
-	child = fork();
-	if (!child)
-		_exit(*(volatile char *)inside);
-	EXPECT_EQ(-SIGBUS, exit_status(child));
-
-	write_text("0", BROKEN);
-	EXPECT_TRUE(intact(inside, LEN));
-	EXPECT_EQ(POOL_SIZE, number_in(POOL, "free"));
-}
-
-TEST_F(driver, refuses_pools_that_do_not_fit)
-{
-	EXPECT_FALSE(try_afresh("pools=0"));
-	EXPECT_FALSE(try_afresh("pools=33"));
-	EXPECT_FALSE(try_afresh("noncoherent=66"));
-}
-
-static uint64_t times_slept(pid_t pid)
-{
-	return field(read_text("/proc/%d/status", pid), "voluntary_ctxt_switches:");
-}
-
-TEST_F(driver, waits_for_a_pinned_page_when_it_is_unbound)
-{
-	char *addr = map_on(BIG_NODE, LEN, MADV_NORMAL), *copy = map(PAGE, MADV_NORMAL);
-	char *orphan = map_on(BIG_NODE, PAGE, MADV_NORMAL);
-	struct iovec pages[] = { { addr, PAGE }, { orphan, PAGE } };
-	uint64_t slept;
-	pid_t child;
-	int fds[2];
-
-	load_driver("");
-	ASSERT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
-	ASSERT_EQ(0, bind_list(orphan, PAGE, PMBIND_BIND, PLACE, NULL, LIST(POOL)));
-	ASSERT_EQ(0, pipe(fds));
-	ASSERT_EQ(2 * PAGE, vmsplice(fds[1], pages, 2, 0));
-	/* This one outlives its mapping. */
-	ASSERT_EQ(0, munmap(orphan, PAGE));
-
-	child = fork();
-	if (!child)
-		_exit(try_write(pci_name(), DRIVER_DIR "/unbind"));
-	ASSERT_TRUE(within(60, !bytes_in(addr + PAGE, LEN - PAGE, frames_named(DRIVER "\n"))));
-	/* The unbind sleeps between its tries. One that gave up would have ended before this many. */
-	slept = times_slept(child);
-	ASSERT_TRUE(within(60, times_slept(child) >= slept + 8));
-	EXPECT_TRUE(exists(ID_DIR, POOL));
-	EXPECT_EQ(0, number_in(POOL, "free"));
-
-	for (size_t i = 0; i < ARRAY_SIZE(pages); i++) {
-		EXPECT_EQ(PAGE, read(fds[0], copy, PAGE));
-		EXPECT_TRUE(intact(copy, PAGE));
-	}
-	EXPECT_EQ(0, exit_status(child));
-	EXPECT_TRUE(intact(addr, LEN));
 }
 
 TEST_HARNESS_MAIN

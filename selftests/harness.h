@@ -18,4 +18,7 @@
 /* For tests that fill nodes, which only a small model machine makes bearable. */
 #define NEEDS_FOUR_TIERS "needs four tiers"
 
+/* With pages of 64 KiB, those nodes hold no transparent huge page. large_huge_test has its own. */
+#define NEEDS_SMALL_HUGE_PAGES "needs huge pages of 2 MiB"
+
 #endif

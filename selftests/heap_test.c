@@ -108,6 +108,8 @@ FIXTURE_SETUP(psize)
 
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
+	if (HUGE_PAGE > STRIPE)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	setting = strchr(read_text(THP "/enabled"), '[') + 1;
 	snprintf(self->enabled, sizeof(self->enabled), "%.*s", (int)strcspn(setting, "]"), setting);
 	write_text("madvise", THP "/enabled");

@@ -6,7 +6,7 @@
 #include "harness.h"
 #include "paths.h"
 
-#define LEN	(8 * HUGE_PAGE)
+#define LEN	(8 * STRIPE)
 #define PLACE	(PMBIND_F_MOVE | PMBIND_F_POPULATE | PMBIND_F_STRICT)
 
 static const int weighted[] = { HBM_NODE, HBM_NODE, SMALL_NODE, HBM_NODE };
@@ -17,9 +17,9 @@ static size_t bytes_in_stripes(const char *addr, size_t len, const int *nodes, s
 	size_t bytes = 0, step;
 
 	for (; len; addr += step, len -= step) {
-		step = HUGE_PAGE - (uintptr_t)addr % HUGE_PAGE;
+		step = STRIPE - (uintptr_t)addr % STRIPE;
 		step = step < len ? step : len;
-		bytes += bytes_on(addr, step, nodes[(uintptr_t)addr / HUGE_PAGE % count]);
+		bytes += bytes_on(addr, step, nodes[(uintptr_t)addr / STRIPE % count]);
 	}
 	return bytes;
 }
@@ -64,7 +64,7 @@ TEST_F(interleave, pages_move_to_their_stripe_also_from_a_listed_id)
 		EXPECT_EQ(0, INTERLEAVE(addr, LEN, PLACE));
 		EXPECT_EQ(LEN, IN_STRIPES(addr, LEN));
 		EXPECT_TRUE(intact(addr, LEN));
-		if (variant->path != RAW)
+		if (variant->path != RAW && HUGE_PAGE == STRIPE)
 			EXPECT_EQ(i * LEN, bytes_flagged(addr, LEN, KPF_THP));
 	}
 }
@@ -72,7 +72,7 @@ TEST_F(interleave, pages_move_to_their_stripe_also_from_a_listed_id)
 TEST_F(interleave, stripes_go_by_address_and_not_by_offset)
 {
 	char *addr = map(LEN, MADV_NOHUGEPAGE);
-	size_t cut = 3 * HUGE_PAGE + 5 * PAGE;
+	size_t cut = 3 * STRIPE + 5 * PAGE;
 
 	EXPECT_EQ(0, INTERLEAVE(addr + cut, LEN - cut, PLACE));
 	EXPECT_EQ(0, INTERLEAVE(addr, cut, PLACE));
@@ -118,9 +118,9 @@ TEST(an_interleave_is_exact_on_a_shared_node)
 	ASSERT_EQ(0, memid_policy_parse(&policy, "interleave:hbm*2,ddr,pmem"));
 	EXPECT_EQ(0, memid_bind(addr, LEN, &policy, PLACE));
 	EXPECT_EQ(LEN, bytes_in_stripes(addr, LEN, LIST(HBM_NODE, HBM_NODE, SHARED_NODE, SHARED_NODE)));
-	for (char *stripe = addr; stripe < addr + LEN; stripe += HUGE_PAGE)
-		EXPECT_EQ((uintptr_t)stripe / HUGE_PAGE % 4 == 3 ? HUGE_PAGE : 0,
-			  bytes_in(stripe, HUGE_PAGE, pmem));
+	for (char *stripe = addr; stripe < addr + LEN; stripe += STRIPE)
+		EXPECT_EQ((uintptr_t)stripe / STRIPE % 4 == 3 ? STRIPE : 0,
+			  bytes_in(stripe, STRIPE, pmem));
 	EXPECT_TRUE(intact(addr, LEN));
 }
 

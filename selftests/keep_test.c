@@ -107,7 +107,7 @@ TEST_F(rebalancer, brings_faults_to_an_id_that_no_node_policy_can_name)
 	fill(ddr, LEN);
 	fill(stripes, 2 * LEN);
 	EXPECT_TRUE(within(PATIENCE, !bytes_in(ddr, LEN, pmem) && bytes_on(ddr, LEN, SHARED_NODE) == LEN));
-	EXPECT_TRUE(within(PATIENCE, bytes_on(stripes, 2 * LEN, HBM_NODE) == 3 * HUGE_PAGE));
+	EXPECT_TRUE(within(PATIENCE, bytes_on(stripes, 2 * LEN, HBM_NODE) == 3 * STRIPE));
 }
 
 TEST_F(rebalancer, looks_after_a_buffer_as_it_grows)
@@ -284,6 +284,8 @@ TEST_F(rebalancer, is_given_a_range_only_when_that_has_been_placed)
 	char *addr = map_on(BIG_NODE, LEN, MADV_HUGEPAGE);
 	struct memid_policy found;
 
+	if (HUGE_PAGE > STRIPE)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	ASSERT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PMBIND_F_KEEP | PMBIND_F_MOVE, NULL, LIST(HBM)));
 	EXPECT_EQ(LEN, bytes_on(addr, LEN, HBM_NODE));
 	EXPECT_EQ(LEN, bytes_flagged(addr, LEN, KPF_THP));

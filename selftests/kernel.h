@@ -15,6 +15,7 @@
 #define MIB		((size_t)1 << 20)
 #define PAGE		((size_t)getpagesize())
 #define HUGE_PAGE	(PAGE * PAGE / 8)
+#define STRIPE		(2 * MIB)
 #define PAGES(bytes)	((bytes) / PAGE)
 
 /* The nodes of machines/four-tiers. Node 0 holds DDR and PMEM. */

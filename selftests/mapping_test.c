@@ -69,6 +69,8 @@ TEST_F(pages, of_a_huge_page_are_all_busy_if_one_is_pinned)
 {
 	char *addr = map_on(BIG_NODE, LEN, MADV_HUGEPAGE);
 
+	if (HUGE_PAGE > STRIPE)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	pin(addr + PAGE, PAGE);
 	EXPECT_EQ(EIO, BIND_TO_HBM(addr, LEN, PMBIND_F_MOVE | PMBIND_F_STRICT));
 	EXPECT_EQ(HUGE_PAGE, LEFT(BUSY));
@@ -225,9 +227,11 @@ TEST_F(pages, that_are_locked_move_and_stay_locked)
 
 TEST_F(pages, beside_the_range_stay_even_within_a_huge_page)
 {
-	size_t len = 3 * HUGE_PAGE, margin = 16 * PAGE;
+	size_t len = 3 * STRIPE, margin = 16 * PAGE;
 	char *addr = map_on(BIG_NODE, len, MADV_HUGEPAGE);
 
+	if (HUGE_PAGE > STRIPE)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	ASSERT_EQ(len, bytes_flagged(addr, len, KPF_THP));
 	EXPECT_EQ(0, BIND_TO_HBM(addr + margin, len - 2 * margin, PMBIND_F_MOVE));
 	EXPECT_EQ(len - 2 * margin, bytes_on(addr + margin, len - 2 * margin, HBM_NODE));
@@ -343,8 +347,8 @@ TEST_F(mappings, hugetlb_passes_over_an_id_whose_pool_is_empty)
 	EXPECT_EQ(LEN, LEFT(NO_ROOM));
 	EXPECT_EQ(0, bind_nodes(addr, LEN, PMBIND_BIND, PLACE, NULL,
 				LIST(HBM_NODE, SMALL_NODE, BIG_NODE)));
-	EXPECT_EQ(HUGE_PAGE, bytes_on(addr, HUGE_PAGE, SMALL_NODE));
-	EXPECT_EQ(HUGE_PAGE, bytes_on(addr + HUGE_PAGE, HUGE_PAGE, BIG_NODE));
+	EXPECT_EQ(STRIPE, bytes_on(addr, STRIPE, SMALL_NODE));
+	EXPECT_EQ(STRIPE, bytes_on(addr + STRIPE, STRIPE, BIG_NODE));
 	EXPECT_STREQ("0", read_text(POOL_OF(1)));
 }
 
@@ -373,6 +377,8 @@ TEST_F(mappings, populating_goes_by_the_switch_for_huge_pages_of_that_size)
 {
 	char *addr = map(HUGE_PAGE, MADV_NORMAL);
 
+	if (HUGE_PAGE > STRIPE)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	if (!try_write("always", SIZED_SWITCH, HUGE_PAGE / 1024))
 		write_text("never", THP "/enabled");
 	EXPECT_EQ(0, BIND_TO_HBM(addr, HUGE_PAGE, PLACE));
@@ -435,15 +441,17 @@ TEST_F(mappings, a_range_open_to_ksm_is_placed)
 
 TEST_F(mappings, a_huge_page_mapped_by_small_entries_is_placed)
 {
-	char *addr = map_on(BIG_NODE, HUGE_PAGE, MADV_HUGEPAGE);
+	char *addr = map_on(BIG_NODE, STRIPE, MADV_HUGEPAGE);
 
-	set_node(addr, HUGE_PAGE / 2, SMALL_NODE);
-	ASSERT_EQ(HUGE_PAGE, bytes_flagged(addr, HUGE_PAGE, KPF_THP));
+	if (HUGE_PAGE > STRIPE)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
+	set_node(addr, STRIPE / 2, SMALL_NODE);
+	ASSERT_EQ(STRIPE, bytes_flagged(addr, STRIPE, KPF_THP));
 
-	EXPECT_EQ(0, BIND_TO_HBM(addr, HUGE_PAGE / 2, PMBIND_F_MOVE | PMBIND_F_STRICT));
-	EXPECT_EQ(HUGE_PAGE / 2, bytes_on(addr, HUGE_PAGE / 2, HBM_NODE));
-	EXPECT_EQ(HUGE_PAGE / 2, bytes_on(addr, HUGE_PAGE, BIG_NODE));
-	EXPECT_TRUE(intact(addr, HUGE_PAGE));
+	EXPECT_EQ(0, BIND_TO_HBM(addr, STRIPE / 2, PMBIND_F_MOVE | PMBIND_F_STRICT));
+	EXPECT_EQ(STRIPE / 2, bytes_on(addr, STRIPE / 2, HBM_NODE));
+	EXPECT_EQ(STRIPE / 2, bytes_on(addr, STRIPE, BIG_NODE));
+	EXPECT_TRUE(intact(addr, STRIPE));
 }
 
 TEST_F(mappings, later_faults_start_at_the_first_id)
@@ -507,6 +515,8 @@ TEST(khugepaged_leaves_alone_the_block_in_which_an_id_ran_out)
 	size_t len = 256 * MIB, on_hbm;
 	char *addr, *block;
 
+	if (HUGE_PAGE > STRIPE)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
 	use_path(LIBRARY);

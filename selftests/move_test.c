@@ -16,6 +16,9 @@
 #define LIMITED(bytes)	(&(struct memid_move_options){ .flags = MEMID_MOVE_LIMIT, .limit = (bytes) })
 #define HUGETLB_POOL	"/sys/devices/system/node/node%d/hugepages/hugepages-2048kB/nr_hugepages"
 
+/* What a move may leave of a node's room: three blocks, and the pages that per-CPU lists keep. */
+#define SLACK		((int64_t)(3 * STRIPE + 512 * PAGE))
+
 /* More than a subject has besides its mapping. */
 #define REST		(2 * MIB)
 
@@ -90,7 +93,7 @@ TEST_F(outside, moves_base_pages_huge_pages_shared_memory_and_a_file)
 		start_subject(BIG_NODE, LEN, MADV_NORMAL), start_subject(BIG_NODE, LEN, MADV_NORMAL),
 	};
 
-	ASSERT_TRUE(tell(&all[1], is_all_huge));
+	ASSERT_EQ(HUGE_PAGE <= LEN, tell(&all[1], is_all_huge));
 	ASSERT_TRUE(tell(&all[2], use_shared_memory));
 	ASSERT_TRUE(tell(&all[3], use_file));
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
@@ -101,7 +104,7 @@ TEST_F(outside, moves_base_pages_huge_pages_shared_memory_and_a_file)
 		EXPECT_LT(self->report.moved, LEN + REST);
 		EXPECT_TRUE(i == 3 || tell(&all[i], is_intact));
 	}
-	EXPECT_TRUE(tell(&all[1], is_all_huge));
+	EXPECT_EQ(HUGE_PAGE <= LEN, tell(&all[1], is_all_huge));
 }
 
 TEST_F(outside, moves_hugetlb_pages_as_far_as_the_pool_goes)
@@ -112,15 +115,15 @@ TEST_F(outside, moves_hugetlb_pages_as_far_as_the_pool_goes)
 	ASSERT_EQ(0, try_write("3", HUGETLB_POOL, HBM_NODE));
 	ASSERT_TRUE(tell(&subject, use_hugetlb));
 	EXPECT_EQ(0, move_pid(subject.pid, "hbm", NULL, &self->report));
-	EXPECT_EQ(3 * HUGE_PAGE, bytes_of(&subject, HBM_NODE));
-	EXPECT_EQ(HUGE_PAGE, self->report.left[PMBIND_LEFT_NO_ROOM]);
+	EXPECT_EQ(3 * STRIPE, bytes_of(&subject, HBM_NODE));
+	EXPECT_EQ(STRIPE, self->report.left[PMBIND_LEFT_NO_ROOM]);
 	EXPECT_TRUE(tell(&subject, is_intact));
 }
 
 /* The first block keeps its huge page at both ends, and has a page of its own in between. */
 static bool replace_a_page_of_a_huge_one(struct subject *self)
 {
-	madvise(self->addr + HUGE_PAGE / 2, PAGE, MADV_DONTNEED);
+	madvise(self->addr + STRIPE / 2, PAGE, MADV_DONTNEED);
 	fill(self->addr, self->len);
 	return true;
 }
@@ -155,7 +158,7 @@ TEST_F(outside, a_full_id_spills_to_the_next_and_a_full_bind_list_is_enomem)
 
 	EXPECT_EQ(ENOMEM, move_pid(subject.pid, "bind:hbm", NULL, &self->report));
 	on_hbm = bytes_of(&subject, HBM_NODE);
-	EXPECT_GT((int64_t)on_hbm, room - (int64_t)(8 * MIB));
+	EXPECT_GT((int64_t)on_hbm, room - SLACK);
 	EXPECT_GE(above_high_watermark(HBM_NODE), 0);
 	EXPECT_GE(self->report.left[PMBIND_LEFT_NO_ROOM], subject.len - on_hbm);
 
@@ -172,7 +175,7 @@ TEST_F(outside, a_file_that_is_larger_than_the_id_does_not_push_itself_out)
 
 	ASSERT_TRUE(tell(&subject, use_big_file));
 	EXPECT_EQ(0, move_pid(subject.pid, "hbm,ddr@2", NULL, &self->report));
-	EXPECT_GT((int64_t)bytes_of(&subject, HBM_NODE), room - (int64_t)(8 * MIB));
+	EXPECT_GT((int64_t)bytes_of(&subject, HBM_NODE), room - SLACK);
 	EXPECT_TRUE(tell(&subject, is_all_present));
 }
 
@@ -251,13 +254,13 @@ TEST_F(outside, finds_the_pages_of_a_sparse_mapping)
 
 static bool pin_second_block(struct subject *self)
 {
-	pin(self->addr + HUGE_PAGE, PAGE);
+	pin(self->addr + STRIPE, PAGE);
 	return true;
 }
 
 TEST_F(outside, a_pinned_page_is_left_as_busy_and_holds_up_no_other)
 {
-	for (int huge = 0; huge < 2; huge++) {
+	for (int huge = 0; huge <= (HUGE_PAGE <= LEN); huge++) {
 		struct subject subject = start_subject(BIG_NODE, LEN, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 		size_t pinned = huge ? HUGE_PAGE : PAGE;
 
@@ -294,7 +297,7 @@ static bool fork_two_sharers(struct subject *self)
 
 TEST_F(outside, a_page_that_an_outsider_maps_holds_back_only_its_own_folio)
 {
-	for (int huge = 0; huge < 2; huge++) {
+	for (int huge = 0; huge <= (HUGE_PAGE <= LEN); huge++) {
 		struct subject subject = start_subject(BIG_NODE, LEN, huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 
 		ASSERT_TRUE(tell(&subject, fork_two_sharers));
@@ -335,7 +338,8 @@ TEST_F(outside, the_limit_is_for_all_processes_together)
 	EXPECT_TRUE(within(10, charged_on_hbm() <= limit));
 
 	EXPECT_EQ(0, move_cgroup("bind:hbm,ddr@3", LIMITED(limit + LEN), &self->report));
-	EXPECT_EQ(2 * LEN + LEN / 2, sum_of(all, 4, HBM_NODE));
+	/* The subjects' other pages count too, and those of 64 KiB take more than the odd MiB. */
+	EXPECT_EQ(2 * LEN + LEN / 2 - (PAGE == 64 << 10 ? STRIPE : 0), sum_of(all, 4, HBM_NODE));
 
 	/* A preferred list goes on to other memory. */
 	EXPECT_EQ(0, move_cgroup("hbm", LIMITED(MIB), &self->report));
@@ -455,7 +459,7 @@ TEST_F(outside, keep_follows_new_pages_and_processes_holds_the_limit_and_ends_wi
 TEST_F(outside, keep_promotes_when_room_appears_and_ends_with_the_process)
 {
 	struct subject subject = start_subject(BIG_NODE, 4 * LEN, MADV_NORMAL);
-	size_t len = (size_t)above_high_watermark(HBM_NODE) / HUGE_PAGE * HUGE_PAGE - 2 * LEN;
+	size_t len = (size_t)above_high_watermark(HBM_NODE) / STRIPE * STRIPE - 2 * LEN;
 	char *neighbour = map_on(HBM_NODE, len, MADV_NORMAL), target[32];
 	pid_t keeper;
 

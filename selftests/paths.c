@@ -72,6 +72,6 @@ size_t overflow_hbm_inside_a_block(char *addr, size_t len)
 			       LIST(HBM_NODE, BIG_NODE)))
 			die("cannot populate the range");
 		on_hbm = bytes_on(addr, len, HBM_NODE);
-	} while (!(on_hbm % HUGE_PAGE));
+	} while (!(on_hbm % STRIPE));
 	return on_hbm;
 }

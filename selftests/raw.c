@@ -93,7 +93,7 @@ int raw_bind(void *addr, size_t len, int mode, unsigned int flags, struct outcom
 
 char *exhaust(int id, size_t *taken)
 {
-	size_t len = number_in(id, "size") / HUGE_PAGE * HUGE_PAGE + HUGE_PAGE;
+	size_t len = number_in(id, "size") / STRIPE * STRIPE + STRIPE;
 	/* The bare ioctl does not keep khugepaged from taking pages to another id of the node. */
 	char *addr = map(len, MADV_NOHUGEPAGE);
 

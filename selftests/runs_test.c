@@ -35,7 +35,7 @@ FIXTURE_SETUP(runs)
 	set_node(addr, LEN, BIG_NODE);
 	fill(addr, 8 * MIB);
 	fill(addr + 10 * MIB, 2 * MIB);
-	ASSERT_EQ(6 * MIB, bytes_flagged(addr, 8 * MIB, KPF_THP));
+	ASSERT_EQ(HUGE_PAGE > STRIPE ? 0 : 6 * MIB, bytes_flagged(addr, 8 * MIB, KPF_THP));
 
 	/* This leaves the page whole, but mapped by small entries. */
 	ASSERT_EQ(0, mprotect(addr + 7 * MIB, PAGE, PROT_READ));
@@ -68,6 +68,8 @@ TEST_F(runs, the_query_tells_the_kind_of_each)
 		.max_extents = ARRAY_SIZE(runs),
 	};
 
+	if (HUGE_PAGE > STRIPE)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	ASSERT_EQ(0, call(MEMORYIDS_IOC_WHERE, &where));
 	ASSERT_EQ(ARRAY_SIZE(expected), where.nr_extents);
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
@@ -89,6 +91,8 @@ TEST_F(runs, one_ioctl_goes_to_the_end_and_splits_nothing_if_asked)
 					   &self->id, 1);
 	size_t huge = module_has(MEMORYIDS_FEATURE_MOVES_HUGE_PAGES) ? 4 * MIB : 0;
 
+	if (HUGE_PAGE > STRIPE)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	ASSERT_EQ(0, call(MEMORYIDS_IOC_PMBIND, &args));
 	EXPECT_EQ(0, args.resume);
 	EXPECT_EQ(2 * MIB + huge, bytes_on(self->addr, LEN, HBM_NODE));
@@ -102,7 +106,7 @@ TEST_F(runs, the_library_places_every_kind_and_counts_each_page_once)
 	ASSERT_EQ(0, bind_nodes(self->addr, LEN, PMBIND_BIND, PMBIND_F_MOVE | PMBIND_F_POPULATE, &self->outcome,
 				LIST(HBM_NODE)));
 	EXPECT_EQ(LEN, bytes_on(self->addr, LEN, HBM_NODE));
-	EXPECT_EQ(8 * MIB, bytes_flagged(self->addr, 10 * MIB, KPF_THP));
+	EXPECT_EQ(HUGE_PAGE > STRIPE ? 0 : 8 * MIB, bytes_flagged(self->addr, 10 * MIB, KPF_THP));
 	EXPECT_EQ(PAGES(LEN), self->outcome.placed[0]);
 	EXPECT_TRUE(intact(self->addr, 8 * MIB));
 }
@@ -111,6 +115,8 @@ TEST_F(runs, a_large_page_that_the_sample_misses_moves_too)
 {
 	char *block = self->addr + 6 * MIB;
 
+	if (HUGE_PAGE > STRIPE)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	ASSERT_EQ(0, madvise(block, 3 * PAGE, MADV_DONTNEED));
 	ASSERT_EQ(0, madvise(block + 9 * PAGE, 2 * MIB - 9 * PAGE, MADV_DONTNEED));
 	ASSERT_EQ(6 * PAGE, bytes_flagged(block, 2 * MIB, KPF_THP));
@@ -141,6 +147,8 @@ TEST_F(runs, a_shared_node_that_gets_no_pages_costs_no_huge_ones)
 	char *array = map(32 * MIB, MADV_HUGEPAGE);
 	size_t taken;
 
+	if (HUGE_PAGE > STRIPE)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	exhaust(id_on(SMALL_NODE), &taken);
 	ASSERT_EQ(0, bind_nodes(array, 32 * MIB, PMBIND_BIND, PMBIND_F_POPULATE, NULL,
 				LIST(SMALL_NODE, HBM_NODE, SHARED_NODE)));
@@ -222,6 +230,8 @@ TEST_F(runs, tracepoints_tell_of_a_batch_a_spill_and_a_skipped_page)
 	char spill[32];
 	size_t taken;
 
+	if (!exists(TRACING))
+		SKIP(return, "needs CONFIG_FTRACE");
 	exhaust(id_on(SMALL_NODE), &taken);
 	mount("tracefs", TRACING, "tracefs", 0, NULL);
 	/* Recording names would patch the scheduler's code while it runs, which QEMU can get wrong. */
@@ -246,6 +256,8 @@ TEST_F(runs, the_debug_switch_names_the_engine_of_each_run)
 	char text[4096] = "";
 	pid_t child = fork();
 
+	if (HUGE_PAGE > STRIPE)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	if (!child) {
 		dup2(log, STDERR_FILENO);
 		setenv("MEMORYIDS_DEBUG", "1", 1);

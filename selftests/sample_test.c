@@ -9,7 +9,7 @@
 
 #define CLEAR	MEMORYIDS_SAMPLE_F_CLEAR
 #define READ	MEMORYIDS_SAMPLE_F_READ
-#define NR	PAGES(HUGE_PAGE)
+#define NR	PAGES(STRIPE)
 #define LRU_GEN	"/sys/kernel/mm/lru_gen/enabled"
 
 static uint8_t results[MEMORYIDS_MAX_PROBED_PAGES];
@@ -18,11 +18,11 @@ static struct memid_probe probes[MEMORYIDS_MAX_PROBES + 1];
 /* For every page of @len bytes, which are whole blocks. */
 static struct memoryids_sample_args args_over(const char *addr, size_t len, uint32_t flags)
 {
-	for (size_t i = 0; i < len / HUGE_PAGE; i++)
-		probes[i] = (struct memid_probe){ (uintptr_t)addr + i * HUGE_PAGE, NR, 1 };
+	for (size_t i = 0; i < len / STRIPE; i++)
+		probes[i] = (struct memid_probe){ (uintptr_t)addr + i * STRIPE, NR, 1 };
 	memset(results, 0xff, sizeof(results));
 	return (struct memoryids_sample_args){ sizeof(struct memoryids_sample_args), flags, (uintptr_t)probes,
-					       (uintptr_t)results, len / HUGE_PAGE };
+					       (uintptr_t)results, len / STRIPE };
 }
 
 static int sample(const char *addr, size_t len, uint32_t flags)
@@ -62,8 +62,8 @@ FIXTURE(sampling) {
 FIXTURE_SETUP(sampling)
 {
 	set_module(true);
-	self->addr = map(HUGE_PAGE, MADV_NOHUGEPAGE);
-	fill(self->addr, HUGE_PAGE);
+	self->addr = map(STRIPE, MADV_NOHUGEPAGE);
+	fill(self->addr, STRIPE);
 }
 
 FIXTURE_TEARDOWN_PARENT(sampling)
@@ -73,11 +73,11 @@ FIXTURE_TEARDOWN_PARENT(sampling)
 
 TEST_F(sampling, reads_and_writes_show_and_nothing_else_does)
 {
-	ASSERT_EQ(0, sample(self->addr, HUGE_PAGE, CLEAR));
+	ASSERT_EQ(0, sample(self->addr, STRIPE, CLEAR));
 	read_pages(self->addr + 3 * PAGE, PAGE);
 	*(volatile char *)(self->addr + (NR - 1) * PAGE) = 1;
 
-	ASSERT_EQ(0, sample(self->addr, HUGE_PAGE, READ));
+	ASSERT_EQ(0, sample(self->addr, STRIPE, READ));
 	EXPECT_EQ(MEMID_SAMPLE_ACCESSED, results[3]);
 	EXPECT_EQ(MEMID_SAMPLE_ACCESSED, results[NR - 1]);
 	EXPECT_EQ(NR - 2, count_results(NR, 0));
@@ -86,40 +86,42 @@ TEST_F(sampling, reads_and_writes_show_and_nothing_else_does)
 
 TEST_F(sampling, a_stride_clears_only_its_own_pages)
 {
-	struct memoryids_sample_args args = args_over(self->addr, HUGE_PAGE, CLEAR);
+	struct memoryids_sample_args args = args_over(self->addr, STRIPE, CLEAR);
 
 	probes[0] = (struct memid_probe){ (uintptr_t)self->addr + PAGE, NR / 4, 4 };
 	ASSERT_EQ(0, call(MEMORYIDS_IOC_SAMPLE, &args));
-	ASSERT_EQ(0, sample(self->addr, HUGE_PAGE, READ));
+	ASSERT_EQ(0, sample(self->addr, STRIPE, READ));
 	for (size_t i = 0; i < NR; i++)
 		ASSERT_EQ(i % 4 == 1 ? 0 : MEMID_SAMPLE_ACCESSED, results[i]);
 }
 
 TEST_F(sampling, a_huge_page_has_one_bit_and_tells_its_order_once_it_is_mapped_in_parts)
 {
-	char *addr = map(2 * HUGE_PAGE, MADV_HUGEPAGE);
+	char *addr = map(2 * STRIPE, MADV_HUGEPAGE);
 
-	fill(addr, 2 * HUGE_PAGE);
-	ASSERT_EQ(0, sample(addr, 2 * HUGE_PAGE, CLEAR));
-	read_pages(addr + HUGE_PAGE + 5 * PAGE, PAGE);
-	ASSERT_EQ(0, sample(addr, 2 * HUGE_PAGE, READ));
+	if (HUGE_PAGE > STRIPE)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
+	fill(addr, 2 * STRIPE);
+	ASSERT_EQ(0, sample(addr, 2 * STRIPE, CLEAR));
+	read_pages(addr + STRIPE + 5 * PAGE, PAGE);
+	ASSERT_EQ(0, sample(addr, 2 * STRIPE, READ));
 	EXPECT_EQ(NR, count_results(NR, MEMID_SAMPLE_HUGE));
 	EXPECT_EQ(NR, count_results(2 * NR, MEMID_SAMPLE_HUGE | MEMID_SAMPLE_ACCESSED));
 
-	ASSERT_EQ(0, mprotect(addr + HUGE_PAGE - PAGE, PAGE, PROT_READ));
-	ASSERT_EQ(0, sample(addr, HUGE_PAGE, READ | MEMORYIDS_SAMPLE_F_ORDERS));
+	ASSERT_EQ(0, mprotect(addr + STRIPE - PAGE, PAGE, PROT_READ));
+	ASSERT_EQ(0, sample(addr, STRIPE, READ | MEMORYIDS_SAMPLE_F_ORDERS));
 	EXPECT_EQ(NR - 1, count_results(NR, __builtin_ctzl(NR)));
 }
 
 TEST_F(sampling, holes_and_unmapped_addresses_are_idle_and_stay_empty)
 {
-	char *addr = map(2 * HUGE_PAGE, MADV_NOHUGEPAGE);
+	char *addr = map(2 * STRIPE, MADV_NOHUGEPAGE);
 
 	*addr = 1;
-	ASSERT_EQ(0, sample(addr, 3 * HUGE_PAGE, CLEAR | READ));
+	ASSERT_EQ(0, sample(addr, 3 * STRIPE, CLEAR | READ));
 	EXPECT_EQ(3 * NR, count_results(3 * NR, 0));
-	EXPECT_EQ(PAGE, bytes_present(addr, 2 * HUGE_PAGE));
-	EXPECT_EQ(0, sample((char *)-HUGE_PAGE, HUGE_PAGE, CLEAR | READ));
+	EXPECT_EQ(PAGE, bytes_present(addr, 2 * STRIPE));
+	EXPECT_EQ(0, sample((char *)-STRIPE, STRIPE, CLEAR | READ));
 }
 
 /* Such a page never leaves the TLB, and a CPU sets the bit only when it loads the entry. */
@@ -135,7 +137,7 @@ TEST_F(sampling, a_page_that_another_process_reads_all_the_time_shows_in_every_w
 			read_pages(self->addr + 7 * PAGE, PAGE);
 	process = process_of(child);
 	for (int window = 0; window < 20; window++) {
-		args = args_over(self->addr, HUGE_PAGE, CLEAR);
+		args = args_over(self->addr, STRIPE, CLEAR);
 		args.process = process;
 		ASSERT_EQ(0, call(MEMORYIDS_IOC_SAMPLE, &args));
 		args.flags = READ;
@@ -147,7 +149,7 @@ TEST_F(sampling, a_page_that_another_process_reads_all_the_time_shows_in_every_w
 
 TEST_F(sampling, a_window_lasts_at_least_as_long_as_asked)
 {
-	struct memoryids_sample_args args = args_over(self->addr, HUGE_PAGE, CLEAR | READ);
+	struct memoryids_sample_args args = args_over(self->addr, STRIPE, CLEAR | READ);
 
 	for (args.window = 125; args.window <= MEMORYIDS_MAX_WINDOW; args.window *= 2) {
 		ASSERT_EQ(0, call(MEMORYIDS_IOC_SAMPLE, &args));
@@ -156,15 +158,18 @@ TEST_F(sampling, a_window_lasts_at_least_as_long_as_asked)
 }
 
 #define SPOILT(change) ({ \
-	struct memoryids_sample_args args = args_over(self->addr, HUGE_PAGE, CLEAR | READ); \
+	struct memoryids_sample_args args = args_over(self->addr, STRIPE, CLEAR | READ); \
 	change; \
 	call(MEMORYIDS_IOC_SAMPLE, &args); \
 })
 
 TEST_F(sampling, bad_arguments_are_refused_before_any_bit_is_cleared)
 {
-	struct memoryids_sample_args many = args_over(self->addr, (MEMORYIDS_MAX_PROBED_PAGES / NR + 1) * HUGE_PAGE, CLEAR);
+	struct memoryids_sample_args many = args_over(self->addr, STRIPE, CLEAR);
 
+	many.nr_probes = MEMORYIDS_MAX_PROBED_PAGES / PAGES(HUGE_PAGE) + 1;
+	for (size_t i = 0; i < many.nr_probes; i++)
+		probes[i] = (struct memid_probe){ (uintptr_t)self->addr + i * HUGE_PAGE, PAGES(HUGE_PAGE), 1 };
 	EXPECT_EQ(E2BIG, call(MEMORYIDS_IOC_SAMPLE, &many));
 	EXPECT_EQ(E2BIG, SPOILT(args.nr_probes = MEMORYIDS_MAX_PROBES + 1));
 	EXPECT_EQ(EINVAL, SPOILT(args.nr_probes = 0));
@@ -175,12 +180,12 @@ TEST_F(sampling, bad_arguments_are_refused_before_any_bit_is_cleared)
 	EXPECT_EQ(EINVAL, SPOILT((args.flags = CLEAR, args.window = 1)));
 	EXPECT_EQ(EFAULT, SPOILT(args.probes = 8));
 	EXPECT_EQ(EINVAL, SPOILT(probes->addr++));
-	EXPECT_EQ(EINVAL, SPOILT(probes->addr += PAGE));
+	EXPECT_EQ(EINVAL, SPOILT(probes->addr += HUGE_PAGE - STRIPE + PAGE));
 	EXPECT_EQ(EINVAL, SPOILT(probes->nr = 0));
 	EXPECT_EQ(EINVAL, SPOILT(probes->stride = 0));
 	EXPECT_EQ(EINVAL, SPOILT((probes->nr = 3, probes->stride = 1U << 31)));
 
-	ASSERT_EQ(0, sample(self->addr, HUGE_PAGE, READ));
+	ASSERT_EQ(0, sample(self->addr, STRIPE, READ));
 	EXPECT_EQ(NR, count_results(NR, MEMID_SAMPLE_ACCESSED));
 	EXPECT_EQ(EFAULT, SPOILT(args.results = 8));
 }
@@ -188,7 +193,7 @@ TEST_F(sampling, bad_arguments_are_refused_before_any_bit_is_cleared)
 TEST_F(sampling, another_users_process_is_out_of_reach)
 {
 	pid_t child = start_sharer(), user;
-	struct memoryids_sample_args args = args_over(self->addr, HUGE_PAGE, READ);
+	struct memoryids_sample_args args = args_over(self->addr, STRIPE, READ);
 	struct memoryids_defer_args defer = { sizeof(defer), 0, process_of(child) };
 	int device = open_or_die(DEVICE, O_RDWR);
 
@@ -207,9 +212,9 @@ TEST_F(sampling, another_users_process_is_out_of_reach)
 
 static char *pages_off_the_cpus_node(void)
 {
-	char *addr = map_on(HBM_NODE, 2 * HUGE_PAGE, MADV_NOHUGEPAGE);
+	char *addr = map_on(HBM_NODE, 2 * STRIPE, MADV_NOHUGEPAGE);
 
-	if (mbind(addr, 2 * HUGE_PAGE, MPOL_DEFAULT, NULL, 0, 0))
+	if (mbind(addr, 2 * STRIPE, MPOL_DEFAULT, NULL, 0, 0))
 		die("cannot drop a node policy");
 	return addr;
 }
@@ -231,13 +236,13 @@ TEST_F(sampling, numa_balancing_can_be_put_off)
 	set_numa_balancing(true);
 
 	while (!until || seconds() < until) {
-		read_pages(addr, 2 * HUGE_PAGE);
-		if (!control && bytes_on(addr, 2 * HUGE_PAGE, SHARED_NODE))
+		read_pages(addr, 2 * STRIPE);
+		if (!control && bytes_on(addr, 2 * STRIPE, SHARED_NODE))
 			_exit(0);
 		if (control && !until && waitpid(control, NULL, WNOHANG))
 			until = seconds() + 2;
 	}
-	EXPECT_EQ(2 * HUGE_PAGE, bytes_on(addr, 2 * HUGE_PAGE, HBM_NODE));
+	EXPECT_EQ(2 * STRIPE, bytes_on(addr, 2 * STRIPE, HBM_NODE));
 }
 
 FIXTURE(reclaim) {

@@ -74,19 +74,19 @@ TEST_F(where, sees_the_holes_of_hugetlb_and_fills_none)
 	char *addr;
 
 	write_text("8", "/proc/sys/vm/nr_hugepages");
-	addr = mmap(NULL, 2 * HUGE_PAGE, PROT_READ | PROT_WRITE,
+	addr = mmap(NULL, 2 * STRIPE, PROT_READ | PROT_WRITE,
 		    MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
 	ASSERT_NE(MAP_FAILED, addr);
-	set_node(addr, 2 * HUGE_PAGE, whole_node());
+	set_node(addr, 2 * STRIPE, whole_node());
 	fill(addr, PAGE);
 
-	ASSERT_EQ(2, WHERE(addr, 2 * HUGE_PAGE));
-	EXPECT_TRUE(is(&self->extents[0], addr, HUGE_PAGE, MEMID_RESIDENT, whole_node()));
-	EXPECT_TRUE(is(&self->extents[1], addr + HUGE_PAGE, HUGE_PAGE, MEMID_ABSENT, -1));
+	ASSERT_EQ(2, WHERE(addr, 2 * STRIPE));
+	EXPECT_TRUE(is(&self->extents[0], addr, STRIPE, MEMID_RESIDENT, whole_node()));
+	EXPECT_TRUE(is(&self->extents[1], addr + STRIPE, STRIPE, MEMID_ABSENT, -1));
 
-	ASSERT_EQ(0, mprotect(addr, 2 * HUGE_PAGE, PROT_NONE));
-	EXPECT_LT(0, WHERE(addr, 2 * HUGE_PAGE));
-	EXPECT_EQ(HUGE_PAGE, bytes_present(addr, 2 * HUGE_PAGE));
+	ASSERT_EQ(0, mprotect(addr, 2 * STRIPE, PROT_NONE));
+	EXPECT_LT(0, WHERE(addr, 2 * STRIPE));
+	EXPECT_EQ(STRIPE, bytes_present(addr, 2 * STRIPE));
 }
 
 TEST_F(where, covers_exactly_the_bytes_asked_about)
@@ -102,13 +102,14 @@ TEST_F(where, covers_exactly_the_bytes_asked_about)
 
 TEST_F(where, counts_the_extents_that_do_not_fit)
 {
-	char *addr = map_on(whole_node(), LEN, MADV_NOHUGEPAGE);
+	size_t len = 1024 * PAGE;
+	char *addr = map_on(whole_node(), len, MADV_NOHUGEPAGE);
 
-	for (size_t at = PAGE; at < LEN; at += 2 * PAGE)
+	for (size_t at = PAGE; at < len; at += 2 * PAGE)
 		ASSERT_EQ(0, madvise(addr + at, PAGE, MADV_DONTNEED));
 
-	EXPECT_EQ(PAGES(LEN), memid_where(addr, LEN, NULL, 0));
-	EXPECT_EQ(PAGES(LEN), memid_where(addr, LEN, self->extents, 200));
+	EXPECT_EQ(PAGES(len), memid_where(addr, len, NULL, 0));
+	EXPECT_EQ(PAGES(len), memid_where(addr, len, self->extents, 200));
 	EXPECT_TRUE(is(&self->extents[199], addr + 199 * PAGE, PAGE, MEMID_ABSENT, -1));
 	EXPECT_EQ(0, self->extents[200].len);
 }
@@ -141,7 +142,7 @@ TEST_F(where, gives_each_node_its_id)
 
 TEST(where_tells_the_ids_of_a_shared_node_apart)
 {
-	size_t len = 480 * MIB, seen[2] = {};
+	size_t len = (HUGE_PAGE > STRIPE ? 640 : 480) * MIB, seen[2] = {};
 	static struct memid_extent extents[4096];
 	uint64_t pmem_start;
 	const char *line;

@@ -37,11 +37,19 @@ static bool broken;
 module_param(broken, bool, 0644);
 MODULE_PARM_DESC(broken, "Fail every copy to and from the non-coherent pool");
 
+static bool poisoned;
+module_param(poisoned, bool, 0644);
+MODULE_PARM_DESC(poisoned, "Report poison for the next copy from the non-coherent pool");
+
 /* The device has no DMA engine, so the CPU does the copying. */
 static int memid_ivshmem_read(void *data, u64 offset, struct page *to)
 {
 	if (READ_ONCE(broken))
 		return -EIO;
+	if (READ_ONCE(poisoned)) {
+		WRITE_ONCE(poisoned, false);
+		return -EHWPOISON;
+	}
 	return copy_mc_to_kernel(page_address(to), data + offset, PAGE_SIZE) ? -EHWPOISON : 0;
 }
 
@@ -74,7 +82,7 @@ static int memid_ivshmem_add_pool(struct device *dev, struct memid_pool_config c
 
 static int memid_ivshmem_add_coherent_pools(struct device *dev, phys_addr_t start, u64 size)
 {
-	u64 each = ALIGN_DOWN(size / pools, memremap_compat_align());
+	u64 each = ALIGN_DOWN(size / pools, memid_pool_align());
 	char name[sizeof("coherent4294967295")];
 	unsigned int i;
 	int err = 0;

@@ -131,19 +131,25 @@ static bool memid_migrate_src_ok(struct page *old)
 }
 
 /*
- * Returns the entry for dst that has @new replace the page in the entry @src. That is 0
- * for a hole and for a page that must stay, and then @new is still the caller's.
+ * Sets *@dst to the entry that has @new replace the page in the entry @src. That is 0 for a
+ * hole and for a page that must stay, and then @new is still the caller's. Returns the error
+ * of the copy, if there was one.
  */
-unsigned long memid_migrate_to(struct page *new, unsigned long src)
+int memid_migrate_to(struct page *new, unsigned long src, unsigned long *dst)
 {
 	struct page *old = src & MIGRATE_PFN_MIGRATE ? migrate_pfn_to_page(src) : NULL;
+	int err;
 
+	*dst = 0;
 	if (!old || !memid_migrate_src_ok(old))
 		return 0;
 	/* No pool stores tags. Another process that maps the page may have just given it some. */
 	if (is_zone_device_page(new) && memid_page_is_tagged(old))
 		return 0;
-	return memid_copy_page(new, old) ? 0 : memid_migrate_dst_entry(new);
+	err = memid_copy_page(new, old);
+	if (!err)
+		*dst = memid_migrate_dst_entry(new);
+	return err;
 }
 
 /*
@@ -192,6 +198,7 @@ void memid_migrate(struct memid_run *run, struct vm_area_struct *vma, unsigned l
 	bool ready = !memid_migrate_setup(&migrate);
 	unsigned int i;
 
+	bitmap_zero(run->poisoned, MEMID_BATCH_PAGES);
 	for (i = 0; i < nr; i++) {
 		struct page *new = run->pages[i];
 
@@ -200,8 +207,8 @@ void memid_migrate(struct memid_run *run, struct vm_area_struct *vma, unsigned l
 		if (populate && run->src[i] == MIGRATE_PFN_MIGRATE)
 			run->dst[i] = memid_clear_page(new, start + i * PAGE_SIZE) ? 0 :
 				      memid_migrate_dst_entry(new);
-		else
-			run->dst[i] = memid_migrate_to(new, run->src[i]);
+		else if (memid_migrate_to(new, run->src[i], &run->dst[i]) == -EHWPOISON)
+			__set_bit(i, run->poisoned);
 		if (run->dst[i])
 			run->pages[i] = NULL;
 	}

@@ -29,12 +29,14 @@
  *	anonymous mapping will do, whatever its skip reason.
  * @src: for migrate_vma
  * @dst: likewise
+ * @poisoned: the pages whose copy has met a machine check
  */
 struct memid_run {
 	struct page **pages;
 	bool devices_only;
 	unsigned long *src;
 	unsigned long *dst;
+	DECLARE_BITMAP(poisoned, MEMID_BATCH_PAGES);
 };
 
 /* Whether the @i-th page of the run took its new page. */
@@ -47,7 +49,7 @@ int memid_vma_skip_reason(struct vm_area_struct *vma);
 bool memid_vma_populatable(struct vm_area_struct *vma);
 int memid_page_skip_reason(const struct memid_scan *scan, unsigned int i, unsigned int how);
 bool memid_page_is_large(const struct memid_scan *scan, unsigned int i);
-unsigned long memid_migrate_to(struct page *new, unsigned long src);
+int memid_migrate_to(struct page *new, unsigned long src, unsigned long *dst);
 void memid_migrate(struct memid_run *run, struct vm_area_struct *vma, unsigned long start,
 		   unsigned int nr, bool populate);
 bool memid_migrate_huge(struct memid_run *run, struct vm_area_struct *vma, unsigned long start,

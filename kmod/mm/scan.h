@@ -2,13 +2,14 @@
 #ifndef MEMID_SCAN_H
 #define MEMID_SCAN_H
 
+#include <linux/memoryids.h>
 #include <linux/mmu_notifier.h>
 
 #include "../id/id.h"
 
 /* Pages handled under one hold of mmap_lock. A batch is aligned to its size. */
-#define MEMID_BATCH_PAGES	512UL
-#define MEMID_BATCH_SIZE	(MEMID_BATCH_PAGES << PAGE_SHIFT)
+#define MEMID_BATCH_SIZE	((unsigned long)PMBIND_STRIPE_BYTES)
+#define MEMID_BATCH_PAGES	(MEMID_BATCH_SIZE >> PAGE_SHIFT)
 
 /* What a scan gives in place of a frame number. */
 #define MEMID_PFN_ABSENT	0UL

@@ -262,6 +262,10 @@ static void memid_batch_move_run(struct memid_placement *p, unsigned int first, 
 		if (memid_migrated(&p->run, i)) {
 			__clear_bit(first + i, p->pending);
 			moved++;
+		} else if (test_bit(i, p->run.poisoned)) {
+			/* The kernel takes it out of use only later, so it must not be read again. */
+			memid_batch_skip(p, first + i, PMBIND_LEFT_BUSY,
+					 memid_batch_rank(p, first + i) == p->order.fallback);
 		}
 	}
 	p->request->moved += moved;

@@ -51,7 +51,7 @@ void memid_order_for_batch(struct memid_order *order, unsigned long addr, u8 no_
 {
 	order->no_devices = no_devices;
 	if (order->policy->mode == PMBIND_INTERLEAVE)
-		memid_order_rank_from(order, (addr >> PMD_SHIFT) % order->policy->nr_ids);
+		memid_order_rank_from(order, addr / PMBIND_STRIPE_BYTES % order->policy->nr_ids);
 }
 
 static bool memid_order_is_device(const struct memid_order *order, unsigned int rank)

@@ -39,7 +39,7 @@ vm_fault_t memid_evict_page(struct vm_fault *vmf)
 		return VM_FAULT_SIGBUS;
 	}
 
-	dst = memid_migrate_to(new, src);
+	memid_migrate_to(new, src, &dst);
 	unreadable = !dst && (src & MIGRATE_PFN_MIGRATE) && migrate_pfn_to_page(src);
 	if (!dst)
 		put_page(new);

@@ -76,15 +76,20 @@ bool memid_folio_is_protected(struct folio *folio, bool low)
 	return shielded;
 }
 
-/* The zone of the pageblock that holds @pfn, if all of it is online and in one. */
-struct zone *memid_pageblock_zone(unsigned long pfn)
+/* The zone of the frames [@start, @end), which lie in one pageblock, if all are online in one. */
+static struct zone *memid_frames_zone(unsigned long start, unsigned long end)
 {
-	struct page *first = pfn_to_online_page(pageblock_start_pfn(pfn));
-	struct page *last = pfn_to_online_page(pageblock_end_pfn(pfn) - 1);
+	struct page *first = pfn_to_online_page(start), *last = pfn_to_online_page(end - 1);
 
 	if (!first || !last || page_zone(first) != page_zone(last))
 		return NULL;
 	return page_zone(first);
+}
+
+/* The same for the pageblock that holds @pfn. */
+struct zone *memid_pageblock_zone(unsigned long pfn)
+{
+	return memid_frames_zone(pageblock_start_pfn(pfn), pageblock_end_pfn(pfn));
 }
 
 static unsigned long memid_memmap_visit_pageblock(struct memid_memmap_walk *walk, unsigned long pfn,
@@ -92,6 +97,11 @@ static unsigned long memid_memmap_visit_pageblock(struct memid_memmap_walk *walk
 {
 	struct zone *zone = memid_pageblock_zone(pfn);
 
+	/* A pageblock can have 512 MiB, which is too much to pass over at each end of a zone. */
+	if (!zone && walk->takes_partial_pageblocks) {
+		end = min(end, ALIGN(pfn + 1, PAGES_PER_SUBSECTION));
+		zone = memid_frames_zone(pfn, end);
+	}
 	if (!zone || zone_to_nid(zone) != walk->id->nid || !(walk->zones & BIT(zone_idx(zone))))
 		return end;
 	return walk->visit(walk, zone, pfn, end);

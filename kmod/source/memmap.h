@@ -21,6 +21,7 @@ struct memid_page_counts {
  * struct memid_memmap_walk - one pass over an id's frames
  * @id: the id
  * @zones: a mask of the indices of the zones to visit. A callback may clear bits.
+ * @takes_partial_pageblocks: whether to visit those too that lie only partly in a zone
  * @cursor: where the pass starts. It is advanced for the next one.
  * @visit: is given the frames from pfn to end, which are in one pageblock, and returns
  *	where to go on. It runs under memid_frames_lock.
@@ -30,6 +31,7 @@ struct memid_page_counts {
 struct memid_memmap_walk {
 	struct memid *id;
 	unsigned long zones;
+	bool takes_partial_pageblocks;
 	struct memid_cursor *cursor;
 	unsigned long (*visit)(struct memid_memmap_walk *walk, struct zone *zone, unsigned long pfn,
 			       unsigned long end);

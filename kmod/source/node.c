@@ -106,15 +106,18 @@ static struct folio *memid_drain_pin(unsigned long pfn)
  */
 static bool memid_drain_by_pageblock(struct zone *zone, unsigned long pfn)
 {
+	unsigned long end = pageblock_end_pfn(pfn);
 	struct folio *pinned = NULL;
 
 	/* Skip isolated zones: an older kernel would undo another caller's isolation. */
 	if (!memid_of_pfn(pfn, &(struct memid_span){}) || READ_ONCE(zone->nr_isolate_pageblock) ||
 	    !memid_pageblock_is_movable(zone, pfn))
 		return false;
-	if (memid_frame_state(pfn_to_page(pfn)) != MEMID_FRAME_FREE) {
+	while (memid_frame_state(pfn_to_page(pfn)) != MEMID_FRAME_FREE) {
 		pinned = memid_drain_pin(pfn);
-		if (!pinned)
+		if (pinned)
+			break;
+		if (++pfn == end)
 			return false;
 	}
 

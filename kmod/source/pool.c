@@ -243,6 +243,22 @@ static int memid_pool_add_id(struct memid_pool *pool, struct device *dev, int ni
 	return 0;
 }
 
+/**
+ * memid_pool_align() - what the start and the size of a pool are multiples of
+ *
+ * arm64 frees a page of the memmap with the first range that it describes, and its neighbours
+ * then crash. So no pool shares one, which takes 64 MiB with pages of 64 KiB.
+ *
+ * Return: the bytes, a power of two.
+ */
+unsigned long memid_pool_align(void)
+{
+	unsigned long span = PFN_PHYS(PAGE_SIZE >> STRUCT_PAGE_MAX_SHIFT);
+
+	return max(memremap_compat_align(), span);
+}
+EXPORT_SYMBOL_GPL(memid_pool_align);
+
 static bool memid_pool_config_valid(const struct memid_pool_config *config)
 {
 	u64 start = config->ops ? 0 : config->start;
@@ -250,7 +266,7 @@ static bool memid_pool_config_valid(const struct memid_pool_config *config)
 	if (config->ops && (!config->ops->read || !config->ops->write))
 		return false;
 	return config->name && start + config->size > start &&
-	       IS_ALIGNED(start | config->size, memremap_compat_align());
+	       IS_ALIGNED(start | config->size, memid_pool_align());
 }
 
 /**

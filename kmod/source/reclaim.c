@@ -153,6 +153,7 @@ unsigned long memid_drop_cache(struct memid *id, unsigned long zones, unsigned l
 		.walk = {
 			.id = id,
 			.zones = zones,
+			.takes_partial_pageblocks = true,
 			.cursor = cursor,
 			.visit = memid_reclaim_find_extent,
 			.after_visit = memid_reclaim_drop_extent,

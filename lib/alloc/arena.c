@@ -104,7 +104,7 @@ struct memid_arena *memid_arena_new(const struct memid_policy *policy, size_t si
 	}
 
 	/* Align every base alike, so that a repeated workload needs the same padding. */
-	if (region_init(&arena->region, policy, huge_page_size()) ||
+	if (region_init(&arena->region, policy, BLOCK_BYTES) ||
 	    region_commit(&arena->region, size_hint ?: DEFAULT_SIZE)) {
 		free(arena);
 		return NULL;

@@ -9,6 +9,9 @@
 /* The most nodes that any kernel configuration has. */
 #define MAX_NODES 1024
 
+/* A block is the unit in which ids fill, and a stripe. It is a huge page with pages of 4 KiB, and less with larger ones. */
+#define BLOCK_BYTES ((size_t)2 << 20)
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 
 static inline size_t min_size(size_t a, size_t b)
@@ -39,9 +42,15 @@ static inline size_t huge_page_size(void)
 }
 
 /* The bytes from @addr to the next huge page boundary above it, at most @len. */
-static inline size_t block_length(const void *addr, size_t len)
+static inline size_t huge_length(const void *addr, size_t len)
 {
 	return min_size(len, huge_page_size() - (uintptr_t)addr % huge_page_size());
+}
+
+/* The same for the next block. */
+static inline size_t block_length(const void *addr, size_t len)
+{
+	return min_size(len, BLOCK_BYTES - (uintptr_t)addr % BLOCK_BYTES);
 }
 
 #endif

@@ -126,7 +126,7 @@ int place_run_by_module(struct request *request, char *addr, size_t len)
 
 	debug("%p+%zu: the module has left pages for system calls", addr, len);
 	for (char *end = addr + len; addr < end; addr += part) {
-		part = block_length(addr, (size_t)(end - addr));
+		part = huge_length(addr, (size_t)(end - addr));
 		ret = try_module(request, addr, part);
 		if (ret < 0 || (ret && place_run_by_syscalls(request, addr, part)))
 			return -1;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Puts a range in order when its own pages fill the id that lower addresses should
- * have. Blocks of one huge page change places in pairs, so no third id is needed.
+ * have. Blocks change places in pairs, so no third id is needed.
  * Pages on their way borrow from a node's headroom, which is what is free above its min watermark.
  */
 #include <errno.h>
@@ -33,7 +33,7 @@
 #define DRAIN_EVERY	100
 
 /*
- * The part of a node's headroom that an exchange leaves alone, in parts of a huge page. Less
+ * The part of a node's headroom that an exchange leaves alone, in parts of a block. Less
  * will do while the caller's CPU has the pages on its list, and takes none of the headroom.
  */
 #define CUSHION_SHARE	2
@@ -100,8 +100,8 @@ struct exchange {
 
 static char *block_at(const struct request *request, size_t index, size_t *len)
 {
-	size_t skipped = (uintptr_t)request->addr % huge_page_size();
-	size_t offset = index ? index * huge_page_size() - skipped : 0;
+	size_t skipped = (uintptr_t)request->addr % BLOCK_BYTES;
+	size_t offset = index ? index * BLOCK_BYTES - skipped : 0;
 
 	*len = block_length(request->addr + offset, request->len - offset);
 	return request->addr + offset;
@@ -154,7 +154,7 @@ static struct block survey_block(struct exchange *x, char *addr, size_t len)
 	}
 
 	block.mixed = most < nr;
-	if (tally.on[NO_ENTRY] || x->strays + len - most * page_size() > huge_page_size())
+	if (tally.on[NO_ENTRY] || x->strays + len - most * page_size() > BLOCK_BYTES)
 		return (struct block){ .has = NO_ENTRY };
 
 	x->strays += len - most * page_size();
@@ -177,7 +177,7 @@ static void survey(struct exchange *x)
 	}
 
 	for (size_t i = 0; i < x->count; i++) {
-		unsigned int first = first_choice(request, block_at(request, i, &len), huge_page_size());
+		unsigned int first = first_choice(request, block_at(request, i, &len), BLOCK_BYTES);
 		struct block *block = &x->blocks[i];
 
 		if (block->has == NO_ENTRY) {
@@ -235,7 +235,7 @@ static void observe(struct exchange *x, size_t index)
 
 static size_t headroom_needed(const struct node_memory *memory, size_t nr)
 {
-	size_t block = huge_page_size() / page_size();
+	size_t block = BLOCK_BYTES / page_size();
 
 	return nr + block / (memory->on_own_cpu >= nr ? LIST_SHARE : CUSHION_SHARE);
 }
@@ -333,7 +333,7 @@ static void finish_swap(struct exchange *x, size_t index, size_t partner)
 	for (unsigned int round = 0; round < SWAP_ROUNDS; round++) {
 		if (lies_on(x, index, wants) && lies_on(x, partner, has))
 			return;
-		for (size_t offset = 0; offset < huge_page_size(); offset += x->step) {
+		for (size_t offset = 0; offset < BLOCK_BYTES; offset += x->step) {
 			move_step(x, index, offset, wants);
 			move_step(x, partner, offset, has);
 		}
@@ -378,7 +378,7 @@ static bool exchange_block(struct exchange *x, size_t index)
 /* Moves the stripes that want @entry and have no partner, while it has room. Returns whether any went. */
 static bool fill_room(struct exchange *x, uint8_t entry)
 {
-	size_t nr = huge_page_size() / page_size();
+	size_t nr = BLOCK_BYTES / page_size();
 	struct budget budget = { .may_drain = true };
 	bool moved = false;
 
@@ -390,7 +390,7 @@ static bool fill_room(struct exchange *x, uint8_t entry)
 		x->limits[entry] += nr;
 		if (!move_step(x, i, 0, entry))
 			continue;
-		for (size_t offset = x->step; offset < huge_page_size(); offset += x->step)
+		for (size_t offset = x->step; offset < BLOCK_BYTES; offset += x->step)
 			move_step(x, i, offset, entry);
 		x->blocks[i] = (struct block){ .has = entry, .wants = entry };
 		moved = true;
@@ -403,9 +403,9 @@ static bool fill_room(struct exchange *x, uint8_t entry)
 static int leave_hugetlb(const struct mapping *mapping, void *context)
 {
 	struct exchange *x = context;
-	size_t first = (uintptr_t)mapping->addr / huge_page_size() - (uintptr_t)x->request->addr / huge_page_size();
+	size_t first = (uintptr_t)mapping->addr / BLOCK_BYTES - (uintptr_t)x->request->addr / BLOCK_BYTES;
 
-	for (size_t i = 0; mapping->hugetlb_size && i * huge_page_size() < mapping->len; i++)
+	for (size_t i = 0; mapping->hugetlb_size && i * BLOCK_BYTES < mapping->len; i++)
 		x->blocks[first + i].wants = x->blocks[first + i].has;
 	return 0;
 }
@@ -430,15 +430,15 @@ static int read_headroom(struct exchange *x)
 	const struct request *request = x->request;
 	struct node_memory memory;
 
-	x->step = huge_page_size();
+	x->step = BLOCK_BYTES;
 	for (unsigned int entry = 0; entry < request->nr_ids; entry++) {
 		if (!request->placed[entry] || request->nodes[entry] < 0)
 			continue;
 		if (read_node_memory(request->nodes[entry], &memory))
 			return -1;
 		x->limits[entry] = request->placed[entry] + memory.above_min / 2;
-		if (memory.above_min * page_size() < AMPLE_HEADROOM * huge_page_size())
-			x->step = huge_page_size() / SLICES;
+		if (memory.above_min * page_size() < AMPLE_HEADROOM * BLOCK_BYTES)
+			x->step = BLOCK_BYTES / SLICES;
 	}
 	return 0;
 }
@@ -488,7 +488,7 @@ static void exchange_all(struct exchange *x)
 	for (size_t i = 0; exchanged && i < x->count; i++) {
 		if (!x->blocks[i].mixed || x->blocks[i].has == NO_ENTRY)
 			continue;
-		for (size_t offset = 0; offset < huge_page_size(); offset += x->step)
+		for (size_t offset = 0; offset < BLOCK_BYTES; offset += x->step)
 			move_step(x, i, offset, x->blocks[i].has);
 	}
 
@@ -533,7 +533,7 @@ static void exchange(struct request *request, size_t count)
 		return;
 
 	x.blocks = calloc(x.count, sizeof(*x.blocks));
-	x.targets = calloc(huge_page_size() / page_size(), sizeof(*x.targets));
+	x.targets = calloc(BLOCK_BYTES / page_size(), sizeof(*x.targets));
 	if (x.blocks && x.targets)
 		exchange_all(&x);
 	free(x.blocks);
@@ -544,8 +544,8 @@ static void exchange(struct request *request, size_t count)
 /* Follows a move that has placed and counted the range. What it cannot do stays as counted. */
 void exchange_blocks(struct request *request)
 {
-	size_t skipped = (uintptr_t)request->addr % huge_page_size();
+	size_t skipped = (uintptr_t)request->addr % BLOCK_BYTES;
 
 	if (request->mode == PMBIND_INTERLEAVE ? request->ran_out : is_spread(request) && !lies_in_order(request))
-		exchange(request, round_up(skipped + request->len, huge_page_size()) / huge_page_size());
+		exchange(request, round_up(skipped + request->len, BLOCK_BYTES) / BLOCK_BYTES);
 }

@@ -34,7 +34,7 @@ static unsigned int entry_for(const struct request *request, const char *block)
 {
 	if (request->mode != PMBIND_INTERLEAVE)
 		return request->nr_full;
-	return entry_of_id(request, request->ids[first_choice(request, block, huge_page_size())]);
+	return entry_of_id(request, request->ids[first_choice(request, block, BLOCK_BYTES)]);
 }
 
 /* The first block from @index on that is @blocks->entry's, or @end. */

@@ -100,6 +100,13 @@ static inline unsigned int first_choice(const struct request *request, const cha
 	return (unsigned int)((uintptr_t)addr / stripe % request->nr_ids);
 }
 
+_Static_assert(BLOCK_BYTES == PMBIND_STRIPE_BYTES, "the module's stripes are our blocks");
+
+static inline bool stripes_cut_huge_pages(const struct request *request)
+{
+	return request->mode == PMBIND_INTERLEAVE && huge_page_size() > BLOCK_BYTES;
+}
+
 /* Each file below calls only those above it. */
 
 /* result.c */
@@ -124,6 +131,12 @@ ssize_t module_query_runs(const struct request *request, char *addr, struct memi
 struct memoryids_room_args module_room(const struct request *request, unsigned int entry);
 void module_drain(const struct request *request, unsigned int entry);
 
+/* thp.c */
+bool huge_pages_are_always_on(void);
+void allow_huge_pages(struct request *request);
+void forbid_huge_pages(const struct target *target, char *addr, size_t len);
+void forbid_harmful_huge_pages(const struct request *request);
+
 /* syscalls.c */
 int place_by_syscalls(struct request *request, char *addr, size_t len);
 
@@ -131,12 +144,6 @@ int place_by_syscalls(struct request *request, char *addr, size_t len);
 void move_huge_pages(struct request *request, char *addr, size_t len);
 void fill_holes(struct request *request, char *addr, size_t len);
 int place_run_of_last_holes(struct request *request, char *addr, size_t len);
-
-/* thp.c */
-bool huge_pages_are_always_on(void);
-void allow_huge_pages(struct request *request);
-void forbid_huge_pages(const struct target *target, char *addr, size_t len);
-void forbid_harmful_huge_pages(const struct request *request);
 
 /* engines.c */
 uint64_t pages_for_syscalls(const struct pmbind_report *report);

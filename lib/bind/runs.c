@@ -58,11 +58,13 @@ static bool is_in_place(const struct request *request, const struct memid_extent
 	if (request->mode != PMBIND_INTERLEAVE)
 		return entry <= request->nr_full;
 	return run->len <= block_length((char *)(uintptr_t)run->addr, SIZE_MAX) &&
-	       request->ids[first_choice(request, (char *)(uintptr_t)run->addr, huge_page_size())] == (uint64_t)run->id;
+	       request->ids[first_choice(request, (char *)(uintptr_t)run->addr, BLOCK_BYTES)] == (uint64_t)run->id;
 }
 
 static bool would_fault_huge_pages(struct walk *walk, const struct memid_extent *run)
 {
+	if (stripes_cut_huge_pages(walk->request))
+		return false;
 	if (run->kind & MEMID_KIND_F_HUGE_ADVICE)
 		return true;
 	if (walk->thp_is_always_on < 0)
@@ -91,7 +93,7 @@ static enum engine engine_for(struct walk *walk, const struct memid_extent *run)
 
 	switch (run->kind & MEMID_KIND_MASK) {
 	case MEMID_KIND_HUGE:
-		return moves ? ENGINE_HUGE : ENGINE_MODULE;
+		return !moves ? ENGINE_MODULE : stripes_cut_huge_pages(walk->request) ? ENGINE_SYSCALLS : ENGINE_HUGE;
 	case MEMID_KIND_LARGE:
 		return moves ? ENGINE_SYSCALLS : ENGINE_MODULE;
 	case MEMID_KIND_EMPTY:
@@ -139,15 +141,15 @@ static struct memoryids_room_args room_of_first_choices(const struct request *re
 	return least;
 }
 
-static size_t whole_blocks(size_t len)
+static size_t whole_huge_pages(size_t len)
 {
 	return len - len % huge_page_size();
 }
 
-/* Cuts @len down to the rest of the block at the next address, and @room more. */
+/* Cuts @len down to the rest of the huge page at the next address, and @room more. */
 static size_t limit_to(const struct walk *walk, size_t len, size_t room)
 {
-	return min_size(len, block_length(walk->addr, len) + whole_blocks(min_size(room, len)));
+	return min_size(len, huge_length(walk->addr, len) + whole_huge_pages(min_size(room, len)));
 }
 
 /*
@@ -157,7 +159,7 @@ static size_t limit_to(const struct walk *walk, size_t len, size_t room)
 static enum engine fit_to_room(struct walk *walk, enum engine engine, size_t *len)
 {
 	struct memoryids_room_args room = room_of_first_choices(walk->request);
-	size_t ample = whole_blocks(room.free / SHARE_OF_ROOM);
+	size_t ample = whole_huge_pages(room.free / SHARE_OF_ROOM);
 
 	*len = ample ? min_size(*len, ample) : limit_to(walk, *len, room.room / SHARE_OF_ROOM);
 	if (engine == ENGINE_HUGE && module_moves_huge_pages(walk))

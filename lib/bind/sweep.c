@@ -97,7 +97,7 @@ static void promote(struct sweeper *sweeper, const struct steered *range, size_t
 void sweep_block(struct sweeper *sweeper, struct steered *range)
 {
 	char *addr = range->addr + range->swept;
-	size_t len = min_size(range->len - range->swept, huge_page_size() - (uintptr_t)addr % huge_page_size());
+	size_t len = huge_length(addr, range->len - range->swept);
 	size_t nr = len / page_size();
 	struct nodemask seen = {};
 

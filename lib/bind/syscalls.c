@@ -3,8 +3,8 @@
  * The order rule by system calls alone: for all pages without the module, and
  * for those that the module cannot place.
  *
- * It works in blocks of one huge page, and a block's pages go to an id all
- * together or not at all, because the kernel may fault or move them as one. A
+ * It works in blocks, or in huge pages where those are larger and fit. Their pages go to
+ * an id all together or not at all, because the kernel may fault or move them as one. A
  * rank is a position in the order in which a block tries the nodes, as in
  * kmod/place/order.c, and one past the last is any other memory.
  */
@@ -99,7 +99,7 @@ static unsigned int rank_of(const struct placement *p, size_t i)
 static void rank_nodes(struct placement *p)
 {
 	const struct request *request = p->request;
-	size_t stripe = max_size(huge_page_size(), p->mapping->hugetlb_size);
+	size_t stripe = max_size(BLOCK_BYTES, p->mapping->hugetlb_size);
 	unsigned int start = first_choice(request, p->addr, stripe);
 
 	p->open = 0;
@@ -397,6 +397,29 @@ static int place_block(struct placement *p)
 	return 0;
 }
 
+/* Whether the first id that is still open has room for a whole huge page. */
+static bool has_room_for_huge_page(struct placement *p)
+{
+	struct node_memory memory;
+
+	rank_nodes(p);
+	while (p->open < p->fallback && *open_rank_is_full(p))
+		p->open++;
+	return p->open == p->fallback ||
+	       (!read_node_memory(node_at(p, p->open), &memory) && memory.room * page_size() >= huge_page_size());
+}
+
+/* A huge page that is larger than a block goes whole if it can. Otherwise no fault or khugepaged may make one there. */
+static size_t next_length(struct placement *p, size_t left)
+{
+	if (huge_page_size() == BLOCK_BYTES || p->mapping->hugetlb_size || huge_length(p->addr, left) < huge_page_size())
+		return block_length(p->addr, left);
+	if (!stripes_cut_huge_pages(p->request) && has_room_for_huge_page(p))
+		return huge_page_size();
+	forbid_huge_pages(&p->request->target, p->addr, huge_page_size());
+	return BLOCK_BYTES;
+}
+
 static int place_mapping(const struct mapping *mapping, void *context)
 {
 	struct placement *p = context;
@@ -406,7 +429,7 @@ static int place_mapping(const struct mapping *mapping, void *context)
 	p->steered = NO_ENTRY;
 	memset(p->empty_pools, 0, sizeof(p->empty_pools));
 	for (p->addr = mapping->addr; p->addr < end; p->addr += p->nr * page_size()) {
-		p->nr = block_length(p->addr, (size_t)(end - p->addr)) / page_size();
+		p->nr = next_length(p, (size_t)(end - p->addr)) / page_size();
 		if (check_not_stopped(p->request) || place_block(p))
 			return -1;
 	}

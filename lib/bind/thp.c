@@ -156,13 +156,15 @@ static void forbid_at_tier_boundaries(const struct request *request)
 	free(extents);
 }
 
-/* System calls know no shared node and place whole blocks, so this is for the module alone. */
+/* System calls know no shared node, and see to the boundaries that they make. */
 void forbid_harmful_huge_pages(const struct request *request)
 {
-	if (!target_has_device(&request->target) || request->leaves_no_trace)
+	bool has_module = target_has_device(&request->target);
+
+	if (request->leaves_no_trace)
 		return;
-	if (uses_shared_node(request))
+	if ((has_module && uses_shared_node(request)) || (stripes_cut_huge_pages(request) && request->len >= huge_page_size()))
 		forbid_huge_pages(&request->target, request->addr, request->len);
-	else if ((request->ran_out || request->may_split_blocks) && request->len >= huge_page_size())
+	else if (has_module && (request->ran_out || request->may_split_blocks) && request->len >= huge_page_size())
 		forbid_at_tier_boundaries(request);
 }

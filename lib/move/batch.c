@@ -24,11 +24,11 @@ struct step {
  */
 static size_t fair_share(const struct batch *batch, size_t first, unsigned int nr_threads)
 {
-	size_t left = batch->pages * (batch->count - first) / batch->count, huge = huge_page_size() / page_size();
+	size_t left = batch->pages * (batch->count - first) / batch->count, block = BLOCK_BYTES / page_size();
 
 	if (nr_threads == 1 || (batch->transfers[first].run->kind & RUN_HUGE))
-		return batch->pages / nr_threads + huge;
-	return max_size(left / nr_threads / 2, huge);
+		return batch->pages / nr_threads + block;
+	return max_size(left / nr_threads / 2, block);
 }
 
 /* Takes the next runs that no thread has. Returns false if there are none, or the batch has ended early. */

@@ -199,7 +199,7 @@ static int keep_if_due(struct keeper *keeper, uint64_t room)
 		return 0;
 	if (!memid_rebalancer_is_paused(&keeper->rebalancer, now) &&
 	    memid_rebalancer_is_due(&keeper->rebalancer, now, keeper->samples ? activity_of_heat(keeper->move->heat) : activity,
-				    room, huge_page_size()))
+				    room, BLOCK_BYTES))
 		return keep_once(keeper, activity, true);
 	return (keeper->move->options.flags & MEMID_MOVE_LIMIT) && activity != keeper->limited_activity ?
 	       keep_once(keeper, activity, false) : 0;

@@ -8,7 +8,7 @@
 /* The caller hears of progress, and may cancel, after this many bytes at most. */
 #define MAX_BATCH	((size_t)64 << 20)
 
-/* A node with this many huge pages free needs no closer look at its room. */
+/* A node with this many blocks free needs no closer look at its room. */
 #define PLENTY_BLOCKS	16
 
 /* Near the end of a node's room, scattered pages would each get a budget and a system call of their own. */
@@ -132,7 +132,7 @@ static void renew_from_plenty(struct queue *queue, const struct run *run)
 {
 	struct batch *batch = &queue->batch;
 	struct budget *budget = &queue->budget;
-	uint64_t free = free_pages_of(batch->machine, batch->place), plenty = PLENTY_BLOCKS * huge_page_size() / page_size();
+	uint64_t free = free_pages_of(batch->machine, batch->place), plenty = PLENTY_BLOCKS * BLOCK_BYTES / page_size();
 	uint64_t wanted = max_size(run->nr, min_size(free / 2, MAX_BATCH / page_size()));
 
 	batch->least_free = 0;

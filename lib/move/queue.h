@@ -87,7 +87,7 @@ static inline int64_t charge_for(const struct pass *pass, const struct run *run,
 /* The entry that @run tries first in a list with @mode, before that is wrapped to the list's length. */
 static inline size_t first_entry_for(const struct run *run, unsigned int mode)
 {
-	return mode == PMBIND_INTERLEAVE ? (uintptr_t)run->addr / max_size(huge_page_size(), run->nr * page_size()) : 0;
+	return mode == PMBIND_INTERLEAVE ? (uintptr_t)run->addr / max_size(BLOCK_BYTES, run->nr * page_size()) : 0;
 }
 
 static inline void leave_run(struct run *run, uint8_t reason)

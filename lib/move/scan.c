@@ -225,7 +225,7 @@ int scan_next(struct scan *scan)
 		if (scan->addr >= end)
 			return 0;
 
-		scan->nr = scan->mapping->hugetlb_size ? 1 : block_length(scan->addr, (size_t)(end - scan->addr)) / scan->unit;
+		scan->nr = scan->mapping->hugetlb_size ? 1 : huge_length(scan->addr, (size_t)(end - scan->addr)) / scan->unit;
 		resident = locate_block(scan);
 		scan->hole = resident ? 0 : scan->hole + scan->nr * scan->unit;
 	}
@@ -233,6 +233,17 @@ int scan_next(struct scan *scan)
 		return -1;
 	scan->found += (size_t)resident * scan->unit;
 	return 1;
+}
+
+/* Whether the pages may be one huge page that is larger than BLOCK_BYTES, and would all go along with any that moves. */
+bool scan_may_be_huge_page(const struct scan *scan)
+{
+	if (huge_page_size() == BLOCK_BYTES || scan->kind == MEMID_KIND_BASE || scan->nr * scan->unit != huge_page_size())
+		return false;
+	for (size_t i = 0; i < scan->nr; i++)
+		if (scan->places[i] != *scan->places)
+			return false;
+	return true;
 }
 
 /* Tells the @order of the block's largest folio, and whether it is mapped as a huge page. */

@@ -52,6 +52,7 @@ int scan_init(struct scan *scan, const struct machine *machine, bool reveals);
 void scan_destroy(struct scan *scan);
 void scan_begin(struct scan *scan, const struct process *process, const struct mapping *mapping);
 int scan_next(struct scan *scan);
+bool scan_may_be_huge_page(const struct scan *scan);
 void scan_folios(struct scan *scan, uint8_t *order, bool *is_huge);
 
 #endif

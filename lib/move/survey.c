@@ -89,6 +89,7 @@ static int add_runs(struct surveyor *surveyor)
 	const struct scan *scan = &surveyor->scan;
 	struct survey *survey = surveyor->survey;
 	uint32_t pages = (uint32_t)(scan->unit / page_size()), block = NO_BLOCK;
+	bool is_whole = scan_may_be_huge_page(scan);
 	struct run *open = NULL;
 
 	if (surveyor->lists_blocks && !scan->process->places_itself && !scan->mapping->hugetlb_size) {
@@ -109,7 +110,7 @@ static int add_runs(struct surveyor *surveyor)
 
 		if (!is_new) {
 			open = NULL;
-		} else if (open && open->place == scan->places[i] && open->kind == kind) {
+		} else if (open && open->place == scan->places[i] && open->kind == kind && (is_whole || (uintptr_t)addr % BLOCK_BYTES)) {
 			open->nr += pages;
 		} else {
 			struct run run = { .addr = addr, .nr = pages, .place = scan->places[i], .block = block,

@@ -31,9 +31,9 @@ static bool is_isolated(int cpu)
 /* Allocates @len bytes of @node on @cpu. A few pages are freed there, and more back here. */
 static void take_from(int node, int cpu, size_t len)
 {
-	size_t reserved = len + huge_page_size();
+	size_t reserved = len + BLOCK_BYTES;
 	char *area = mmap(NULL, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	char *addr = (char *)round_up((uintptr_t)area, huge_page_size());
+	char *addr = (char *)round_up((uintptr_t)area, BLOCK_BYTES);
 	struct cpus before, there = {}, here = {}, now;
 	struct nodemask mask = {};
 
@@ -93,8 +93,8 @@ int gather_parked_pages(int node, struct node_memory *memory)
 
 	/* A list holds base pages and huge ones apart. */
 	do
-		gained = take_from_other(node, memory, huge_page_size() / 2) ?:
-			 take_from_other(node, memory, huge_page_size());
+		gained = take_from_other(node, memory, BLOCK_BYTES / 2) ?:
+			 take_from_other(node, memory, BLOCK_BYTES);
 	while (gained > 0);
 	return gained;
 }

@@ -3,7 +3,7 @@
 #include "../../kmod/place/order.h"
 #include "../harness.h"
 
-#define STRIPE		(1UL << PMD_SHIFT)
+#define STRIPE		(2UL << 20)
 #define FORBIDDEN_NODE	1
 
 /* a, b and c are RAM, d and e are devices, f is outside the cpuset, and g is offline. */

@@ -13,11 +13,12 @@
 char *map(size_t len, int advice)
 {
 	size_t all = len + 3 * HUGE_PAGE;
-	char *start = mmap(NULL, all, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *start = mmap(NULL, all, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char *addr = start + 2 * HUGE_PAGE - (uintptr_t)start % HUGE_PAGE;
 
 	if (start == MAP_FAILED || munmap(start, addr - start) ||
-	    munmap(addr + len, start + all - addr - len) || madvise(addr, len, advice))
+	    munmap(addr + len, start + all - addr - len) || mprotect(addr, len, PROT_READ | PROT_WRITE) ||
+	    madvise(addr, len, advice))
 		die("cannot map %zu bytes", len);
 	return addr;
 }

@@ -105,10 +105,12 @@ uint64_t frame_of(const void *addr)
 /* The first resource in /proc/iomem whose name begins with @name. */
 struct frames frames_named(const char *name)
 {
-	const char *text = read_text("/proc/iomem"), *line;
-	char key[PATH_SIZE], *next;
+	static char text[1 << 16];
+	char key[PATH_SIZE], *line, *next;
 	struct frames frames;
 
+	/* A name may end in a newline. */
+	snprintf(text, sizeof(text), "%s\n", read_text("/proc/iomem"));
 	snprintf(key, sizeof(key), " : %s", name);
 	line = strstr(text, key);
 	if (!line)

@@ -5,12 +5,14 @@
 # The whole matrix, on each kernel. A machine that is not named here runs ids_test.
 declare -A PROGRAMS=(
 	[host]='*_test?(.sh)'
-	[four-tiers]='!(gpu|hotplug|kmem|stress|inject|programs|first_touch|fortran|move_sockets|numpy_sockets|openmp*)_test?(.sh)'
+	[four-tiers]='!(gpu|hotplug|large_huge|tags|kmem|stress|inject|programs|first_touch|fortran|move_sockets|numpy_sockets|openmp*)_test?(.sh)'
 	[plain]='@(binding|confine|errors|ids|ioctl|rings|solver|tools|where)_test?(.sh)'
 	[one-zone]='@(ids|shared)_test'
 	[hotplug]='@(ids|hotplug)_test'
 	[busy]='@(inject|stress)_test'
 	[xeon-max]='@(ids|first_touch|fortran|move_sockets|numpy_sockets|openmp|programs)_test?(.sh)'
+	[large-nodes]='@(ids|large_huge)_test'
+	[tagged]='@(ids|tags)_test'
 	[gpu-nodes]='@(ids|gpu)_test'
 	[optane]='@(ids|kmem|openmp_capacity)_test?(.sh)'
 	[cxl-expander]='@(ids|openmp_capacity)_test?(.sh)'
@@ -79,14 +81,15 @@ declare -A QUICK_ARGS=(
 )
 
 # What `make test-arm64` runs.
-CORE_TESTS=({ids,ioctl,binding,errors,where,runs,order,interleave,confine,mapping,device,sample,keep,move,heap}_test)
+CORE_TESTS=({ids,ioctl,binding,errors,where,runs,order,interleave,confine,mapping,device,driver,sample,keep,move,heap,large_huge,tags}_test)
 
 # What only one kind of kernel can run, as patterns for the program and for the test.
 ONLY_ON_DEBUG=(
 	'inject_test *'
 	'device_test pool.noncoherent.*'
-	'device_test driver.moves_pages_between_a_coherent_pool_and_one_that_is_not'
-	'device_test driver.loses_nothing_while_its_copies_fail'
+	'driver_test driver.moves_pages_between_a_coherent_pool_and_one_that_is_not'
+	'driver_test driver.a_poisoned_page_fails_alone_and_is_not_read_again'
+	'driver_test driver.loses_nothing_while_its_copies_fail'
 	'stat_test module.root_sees_a_noncoherent_pool_and_a_user_gets_a_note'
 )
 ONLY_ON_DEBIANS=(
@@ -97,7 +100,7 @@ ONLY_ON_DEBIANS=(
 	'programs_test.sh *'
 	'numpy*_test.sh *'
 	'openmp*_test.sh *'
-	'device_test driver.has_a_quota_that_is_not_multiplied_by_the_users_of_a_namespace'
+	'driver_test driver.has_a_quota_that_is_not_multiplied_by_the_users_of_a_namespace'
 )
 
 has_option() {
@@ -110,16 +113,20 @@ allowed_skips() {
 	plain) echo 'needs four tiers' ;;
 	four-tiers)
 		has_option DEVICE_PRIVATE || echo 'needs CONFIG_DEVICE_PRIVATE'
+		! has_option ARM64_64K_PAGES || printf 'needs %s\n' 'huge pages of 2 MiB' 'pools of under 64 MiB'
+		has_option FTRACE || echo 'needs CONFIG_FTRACE'
 		has_option USER_NS || echo 'needs CONFIG_USER_NS'
 		has_option SYSVIPC || echo 'needs CONFIG_SYSVIPC'
 		has_option KCMP || echo 'needs CONFIG_KCMP'
 		;;
+	tagged) has_option ARM64_MTE || echo 'needs CONFIG_ARM64_MTE' ;;
 	busy) has_option FAULT_INJECTION_STACKTRACE_FILTER || echo 'needs fault injection' ;;
 	esac
 }
 
 # Prints, for the summary, what the kernels $@ leave to another run.
 excuses() {
+	echo 'tags_test * make test-arm64'
 	[[ " $* " = *' debug '* ]] || printf '%s make test-debug\n' "${ONLY_ON_DEBUG[@]}"
 	[[ $* != @(debug|own) ]] || printf '%s make test-all\n' "${ONLY_ON_DEBIANS[@]}"
 }

@@ -18,7 +18,7 @@
 #define PMBIND_DEFAULT		0	/* drop the binding */
 #define PMBIND_PREFERRED	1	/* the ids in order, then any memory */
 #define PMBIND_BIND		2	/* the ids in order, and nothing else */
-#define PMBIND_INTERLEAVE	3	/* stripes of one huge page, by address */
+#define PMBIND_INTERLEAVE	3	/* stripes of PMBIND_STRIPE_BYTES, by address */
 
 /*
  * As PMBIND_PREFERRED, and the library's rebalancer then ranks the pages by use. The module
@@ -41,6 +41,8 @@
 
 #define PMBIND_MAX_IDS		128	/* entries in a list; more is E2BIG */
 #define PMBIND_MAX_BINDINGS	65536	/* bindings in a process; more is ENOSPC */
+
+#define PMBIND_STRIPE_BYTES	(2 << 20)
 
 /* A move takes one CPU for each PMBIND_THREAD_BYTES, up to a limit. */
 #define PMBIND_THREAD_BYTES	(4 << 20)

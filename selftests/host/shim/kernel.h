@@ -20,7 +20,6 @@ typedef uint32_t u32;
 typedef uint64_t u64;
 
 #define U8_MAX		UINT8_MAX
-#define PMD_SHIFT	21
 #define BITS_PER_LONG	(8 * sizeof(long))
 
 #define READ_ONCE(x) (x)
