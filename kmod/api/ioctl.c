@@ -4,7 +4,6 @@
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
-#include <linux/random.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -306,15 +305,13 @@ static int memid_ioctl_defer_balancing(struct memid_target *target, union any_ar
 	return 0;
 }
 
-static u32 instance __ro_after_init;
-
 static int memid_ioctl_get_features(struct memid_target *target, union any_args *any)
 {
 	any->features.features = MEMORYIDS_FEATURE_OTHER_PROCESSES |
 		(MEMID_SAMPLES_ACCESSES ? MEMORYIDS_FEATURE_SAMPLING : 0) |
 		(MEMID_MOVES_HUGE_PAGES ? MEMORYIDS_FEATURE_MOVES_HUGE_PAGES : 0) |
 		(IS_ENABLED(CONFIG_DEVICE_PRIVATE) ? MEMORYIDS_FEATURE_NONCOHERENT_POOLS : 0);
-	any->features.instance = instance;
+	any->features.instance = memid_sysfs_inode();
 	return any->features.flags || any->features.pad ? -EINVAL : 0;
 }
 
@@ -440,7 +437,6 @@ static struct miscdevice memid_device = {
 
 int memid_ioctl_init(void)
 {
-	instance = get_random_u32() ?: 1;
 	return misc_register(&memid_device);
 }
 

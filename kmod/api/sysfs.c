@@ -305,6 +305,14 @@ static int memid_sysfs_add_links(struct device *dev)
 	return err ?: memid_sysfs_link_owner(dev);
 }
 
+static u32 root_inode;
+
+/* That of our directory, which is new at each load. It is known once there is an id. */
+u32 memid_sysfs_inode(void)
+{
+	return READ_ONCE(root_inode);
+}
+
 static int memid_sysfs_add(struct memid *id)
 {
 	struct device *dev = kzalloc(sizeof(*dev), GFP_KERNEL);
@@ -332,6 +340,7 @@ static int memid_sysfs_add(struct memid *id)
 		device_unregister(dev);
 		return err;
 	}
+	WRITE_ONCE(root_inode, kernfs_ino(dev->kobj.parent->sd));
 	dev_set_uevent_suppress(dev, false);
 	kobject_uevent(&dev->kobj, KOBJ_ADD);
 	id->dev = dev;

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "../base/error.h"
 #include "../base/sysfs.h"
@@ -30,25 +29,15 @@ struct meaning {
 
 static const struct meaning *_Atomic meanings;
 
-/* sysfs gives the module's folder a new inode at every load. */
 uint32_t current_numbering(void)
 {
-	struct stat folder;
-
-	return stat(SYSFS_IDS, &folder) ? NODE_NUMBERING : (uint32_t)folder.st_ino;
+	return module_instance() ?: NODE_NUMBERING;
 }
 
-/* The same, but an open device tells far more cheaply than sysfs that the module has not changed. */
+/* The same, which an open device tells far more cheaply than sysfs. */
 static uint32_t numbering_for(const struct target *target)
 {
-	static _Atomic uint64_t instance_and_numbering;
-	uint64_t instance = target_features(target).instance, known = instance_and_numbering;
-
-	if (!instance || known >> 32 != instance) {
-		known = instance << 32 | current_numbering();
-		instance_and_numbering = known;
-	}
-	return (uint32_t)known;
+	return target_features(target).instance ?: current_numbering();
 }
 
 static const struct meaning *meaning_of(uint32_t numbering, unsigned int id)

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
- * The address space that a call works on. The module's device is opened for each call and
- * never kept. So the library holds no descriptor for a program to close by mistake, does not
- * pin the module, and notices when it is loaded or unloaded.
+ * The address space that a call works on. The module's device is opened for each call, unless
+ * the program asks for it to be held. So the library leaves no descriptor in a program that does
+ * not expect one, does not pin the module, and notices when it is loaded or unloaded.
  */
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "../base/error.h"
 #include "../base/lines.h"
@@ -18,17 +19,27 @@
 /* /proc/self shows no mappings once the main thread has ended. */
 const struct target own_target = { .pid = 0, .proc = "/proc/thread-self", .device = NO_DEVICE };
 
+static atomic_bool has_seen_ids;
+
+/* The inode of the module's folder in sysfs, which is new at every load; or 0. */
+uint32_t module_instance(void)
+{
+	struct stat folder;
+
+	if (stat(SYSFS_IDS, &folder))
+		return 0;
+	if (!has_seen_ids)
+		has_seen_ids = true;
+	return (uint32_t)folder.st_ino;
+}
+
 /*
  * A container may have the device and not the ids in sysfs. Its ids are then node
  * numbers, which the module would take for its own. One look that finds them is enough.
  */
 static bool ids_are_the_modules(void)
 {
-	static atomic_bool seen;
-
-	if (!seen)
-		seen = sysfs_exists(SYSFS_IDS);
-	return seen;
+	return has_seen_ids || module_instance();
 }
 
 /* Makes @target the caller's address space, with the device if that can be had. */

@@ -3,6 +3,7 @@
 #define MEMID_TARGET_H
 
 #include <linux/memoryids.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "nodemask.h"
@@ -30,6 +31,7 @@ struct target {
 /* The caller's own address space, without the device. */
 extern const struct target own_target;
 
+uint32_t module_instance(void);
 int target_open(struct target *target);
 void target_close(struct target *target);
 struct memoryids_features_args target_features(const struct target *target);

@@ -425,7 +425,8 @@ struct memoryids_defer_args {
  * @size: sizeof(struct memoryids_features_args)
  * @flags: zero
  * @features: out: MEMORYIDS_FEATURE_* bits
- * @instance: out: a random number that is not 0, and is new each time the module is loaded
+ * @instance: out: the low bits of the inode number of /sys/devices/system/memoryids. It is
+ *	new each time the module is loaded.
  * @pad: zero
  */
 struct memoryids_features_args {
