@@ -72,6 +72,13 @@ static unsigned int count_parts(size_t bytes, struct cpus *others)
 	return (unsigned int)count;
 }
 
+unsigned int count_threads_for(size_t bytes)
+{
+	struct cpus others;
+
+	return count_parts(bytes, &others);
+}
+
 static void *run_part(void *argument)
 {
 	const struct part *part = argument;

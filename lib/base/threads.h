@@ -16,6 +16,7 @@ typedef void (*part_function)(void *job, unsigned int part, unsigned int nr_part
 
 int first_cpu_in(const struct cpus *cpus, int node);
 unsigned int thread_limit(void);
+unsigned int count_threads_for(size_t bytes);
 size_t count_spare_cpus(void);
 void run_in_parts(part_function function, void *job, size_t bytes);
 void stay_loaded(void);

@@ -8,7 +8,7 @@
 #include <numaif.h>
 #include <sys/mman.h>
 
-#include "../base/threads.h"
+#include "../base/steps.h"
 #include "../base/util.h"
 #include "../os/budget.h"
 #include "request.h"
@@ -16,12 +16,13 @@
 /* Each move_pages(2) first interrupts every CPU, so a call should move all that it can. */
 #define BLOCKS_PER_CALL 128
 
-/* @entry is the only one whose blocks are to be moved or filled. */
+/* @entry is the only one whose blocks are to be moved, or with @fills to be filled. */
 struct blocks {
 	const struct request *request;
 	char *addr;
 	size_t count;
 	unsigned int entry;
+	bool fills;
 };
 
 static char *block_at(const struct blocks *blocks, size_t index)
@@ -54,40 +55,47 @@ static int measure_free(void *job, uint64_t *pages)
 	return 0;
 }
 
-static void move_part(void *job, unsigned int part, unsigned int nr_parts)
+/* Returns false if the room has run out, or the request has been stopped. */
+static bool move_step(const struct blocks *blocks, struct budget *budget, size_t next, size_t end)
 {
-	const struct blocks *blocks = job;
-	size_t next = blocks->count * part / nr_parts, end = blocks->count * (part + 1) / nr_parts;
 	size_t count = 0, block_pages = huge_page_size() / page_size();
 	int node = blocks->request->nodes[blocks->entry];
 	int nodes[BLOCKS_PER_CALL], results[BLOCKS_PER_CALL];
 	void *pages[BLOCKS_PER_CALL];
-	struct budget budget = { .measure = measure_free, .context = job };
 
 	next = next_block(blocks, next, end);
-	while (next < end && !is_stopped(blocks->request) && budget_spend(&budget, node, block_pages) > 0) {
+	while (next < end && !is_stopped(blocks->request) && budget_spend(budget, node, block_pages) > 0) {
 		pages[count] = block_at(blocks, next);
 		nodes[count++] = node;
 		next = next_block(blocks, next + 1, end);
-		if (next == end || count == BLOCKS_PER_CALL || budget.left < block_pages) {
+		if (next == end || count == BLOCKS_PER_CALL || budget->left < block_pages) {
 			target_move_pages(&blocks->request->target, count, pages, nodes, results,
 					  move_flag(blocks->request));
 			count = 0;
 		}
 	}
-	budget_close(&budget);
+	return next == end;
 }
 
-static void fill_part(void *job, unsigned int part, unsigned int nr_parts)
+/* Likewise. */
+static bool fill_step(const struct blocks *blocks, struct budget *budget, size_t next, size_t end)
 {
-	const struct blocks *blocks = job;
-	size_t next = blocks->count * part / nr_parts, end = blocks->count * (part + 1) / nr_parts;
 	int node = blocks->request->nodes[blocks->entry];
-	struct budget budget = { .measure = measure_free, .context = job };
 
 	for (; (next = next_block(blocks, next, end)) < end && !is_stopped(blocks->request) &&
-	       budget_spend(&budget, node, huge_page_size() / page_size()) > 0; next++)
+	       budget_spend(budget, node, huge_page_size() / page_size()) > 0; next++)
 		target_advise(&blocks->request->target, block_at(blocks, next), huge_page_size(), MADV_POPULATE_WRITE);
+	return next == end;
+}
+
+static void take_steps(void *job, struct stepper *stepper)
+{
+	const struct blocks *blocks = job;
+	struct budget budget = { .measure = measure_free, .context = job };
+	size_t first, end;
+
+	while (next_step(stepper, &first, &end) && (blocks->fills ? fill_step : move_step)(blocks, &budget, first, end))
+		continue;
 	budget_close(&budget);
 }
 
@@ -103,9 +111,9 @@ static int steer(struct request *request, unsigned int entry)
 	return steer_faults(request, entry, request->addr, request->len);
 }
 
-static void work_on_blocks(struct request *request, char *addr, size_t len, part_function work)
+static void work_on_blocks(struct request *request, char *addr, size_t len, bool fills)
 {
-	struct blocks blocks = { .request = request, .addr = addr, .count = len / huge_page_size() };
+	struct blocks blocks = { .request = request, .addr = addr, .count = len / huge_page_size(), .fills = fills };
 	size_t shares[PMBIND_MAX_IDS] = {};
 
 	for (size_t i = 0; i < blocks.count; i++)
@@ -113,8 +121,8 @@ static void work_on_blocks(struct request *request, char *addr, size_t len, part
 
 	for (; blocks.entry < request->nr_ids; blocks.entry++)
 		if (shares[blocks.entry] && request->nodes[blocks.entry] >= 0 &&
-		    (work != fill_part || !steer(request, blocks.entry)))
-			run_in_parts(work, &blocks, shares[blocks.entry]);
+		    (!fills || !steer(request, blocks.entry)))
+			run_in_steps(take_steps, &blocks, blocks.count, shares[blocks.entry]);
 }
 
 /* The module takes what there is, however little. So that too has to be claimed, as if all blocks would fit. */
@@ -130,7 +138,7 @@ static int measure_room(void *job, uint64_t *pages)
 /* The module takes over near the end of the room, but cannot see what other callers' fast paths have claimed. */
 int place_run_of_last_holes(struct request *request, char *addr, size_t len)
 {
-	struct blocks blocks = { request, addr, round_up(len, huge_page_size()) / huge_page_size(), entry_for(request, addr) };
+	struct blocks blocks = { request, addr, round_up(len, huge_page_size()) / huge_page_size(), entry_for(request, addr), true };
 	struct budget budget = { .measure = measure_room, .context = &blocks };
 	int err;
 
@@ -147,10 +155,10 @@ int place_run_of_last_holes(struct request *request, char *addr, size_t len)
 
 void move_huge_pages(struct request *request, char *addr, size_t len)
 {
-	work_on_blocks(request, addr, len, move_part);
+	work_on_blocks(request, addr, len, false);
 }
 
 void fill_holes(struct request *request, char *addr, size_t len)
 {
-	work_on_blocks(request, addr, len, fill_part);
+	work_on_blocks(request, addr, len, true);
 }
