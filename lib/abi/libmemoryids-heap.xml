@@ -22,6 +22,10 @@
     <elf-symbol name='memid_heap_trim' version='MEMORYIDS_HEAP_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_heap_usable_size' version='MEMORYIDS_HEAP_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
+  <abi-instr address-size='64' path='lib/heap/arena.c' language='LANG_C11'>
+    <type-decl name='bool' size-in-bits='8' id='c894953d'/>
+    <var-decl name='arenas_want_thp' type-id='c894953d' visibility='default'/>
+  </abi-instr>
   <abi-instr address-size='64' path='lib/heap/classes.c' language='LANG_C11'>
     <typedef-decl name='__uint32_t' type-id='f0981eeb' id='62f1140c'/>
     <typedef-decl name='__uint8_t' type-id='002ac4a6' id='c51d6389'/>

@@ -30,6 +30,7 @@
     <elf-symbol name='memid_buf_size' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_get_binding' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_has_module' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='memid_hold_device' version='MEMORYIDS_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_last_error' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_list_count' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='memid_list_find' version='MEMORYIDS_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -237,6 +238,12 @@
   <abi-instr address-size='64' path='lib/base/version.c' language='LANG_C11'>
     <function-decl name='memid_version' mangled-name='memid_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_version@@MEMORYIDS_0.1'>
       <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='lib/bind/hold.c' language='LANG_C11'>
+    <function-decl name='memid_hold_device' mangled-name='memid_hold_device' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='memid_hold_device@@MEMORYIDS_0.2'>
+      <parameter type-id='95e97e5e' name='holds'/>
+      <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='lib/bind/pmbind.c' language='LANG_C11'>

@@ -8,6 +8,7 @@
 #include "../ids/numbering.h"
 #include "../ids/policy.h"
 #include "bind.h"
+#include "hold.h"
 #include "request.h"
 
 static int check_mode(unsigned int mode, size_t nr_ids)
@@ -34,17 +35,24 @@ static int check_flags(unsigned int flags, unsigned int mode)
 	return 0;
 }
 
+/* What begin_call() leaves for end_call(). */
+struct call {
+	int cancel_state;
+	int hold;
+};
+
 /* A thread that was cancelled on the way would leave the device, the rebalancer or threads behind. */
-static int begin_call(struct request *request, int *cancel_state)
+static int begin_call(struct request *request, struct call *call)
 {
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, cancel_state);
-	return target_open(&request->target);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &call->cancel_state);
+	call->hold = hold_begin(&request->target);
+	return call->hold < 0 ? -1 : 0;
 }
 
-static void end_call(struct request *request, int cancel_state)
+static void end_call(struct request *request, const struct call *call)
 {
-	target_close(&request->target);
-	pthread_setcancelstate(cancel_state, NULL);
+	hold_end(&request->target, call->hold);
+	pthread_setcancelstate(call->cancel_state, NULL);
 }
 
 /* Fills in everything but the target and the ids themselves. */
@@ -78,7 +86,8 @@ long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physme
 	    unsigned long maxids, unsigned int flags)
 {
 	struct request request;
-	int err, cancel_state;
+	struct call call;
+	int err;
 
 	if (init_request(&request, addr, len, (unsigned int)mode, maxids, flags))
 		return -1;
@@ -87,8 +96,8 @@ long pmbind(void *addr, unsigned long len, int mode, const unsigned long *physme
 
 	for (size_t i = 0; i < maxids; i++)
 		request.ids[i] = physmemids[i];
-	err = begin_call(&request, &cancel_state) ?: bind_request(&request);
-	end_call(&request, cancel_state);
+	err = begin_call(&request, &call) ?: bind_request(&request);
+	end_call(&request, &call);
 	return err;
 }
 
@@ -150,13 +159,14 @@ static int bind_policy(char *addr, size_t len, const struct memid_policy *policy
 {
 	static const struct memid_policy unbound;
 	struct request request;
-	int err, cancel_state;
+	struct call call;
+	int err;
 
 	if (report)
 		*report = (struct memid_report){};
-	err = begin_call(&request, &cancel_state) ?:
+	err = begin_call(&request, &call) ?:
 	      run_policy(&request, addr, len, policy ?: &unbound, flags, report, options, stop);
-	end_call(&request, cancel_state);
+	end_call(&request, &call);
 	return err;
 }
 

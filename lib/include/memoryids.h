@@ -280,6 +280,20 @@ int memid_bind_first_touch(void *addr, size_t len, const char *text);
 unsigned int memid_set_threads(unsigned int threads);
 
 /**
+ * memid_hold_device() - keep the module's device open between binds
+ * @holds: whether to. With 0, the call waits for the binds that use the
+ *	descriptor, and closes it.
+ *
+ * By default each bind opens the device, which is a fifth of a small one. A
+ * held descriptor is close-on-exec and serves a child of fork() too. If the
+ * program closes it, the next bind opens another. The module cannot be unloaded
+ * while it is open. Without the device, this changes nothing.
+ *
+ * Return: the setting until now, as 0 or 1.
+ */
+int memid_hold_device(int holds);
+
+/**
  * memid_get_binding() - read back the binding that covers an address
  * @addr: any address
  * @policy: receives the policy, which is the unbound one if there is no binding

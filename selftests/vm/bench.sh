@@ -11,7 +11,7 @@ run_for_json() {
 # Each instruction takes a nanosecond of the guest's time. A second CPU would add its own.
 count_instructions() (
 	local move='move --threads 1 --pairs 3 ddr@2 ddr@0'
-	local works=base,huge,small,populate-base,populate-huge,in-place-base,in-place-huge
+	local works=base,huge,small,held,populate-base,populate-huge,in-place-base,in-place-huge
 
 	# shellcheck disable=SC2034
 	ACCELERATOR=(-accel tcg -icount "shift=0,sleep=off" "${EMULATED_CPU[@]}") MORE_CMDLINE=maxcpus=1

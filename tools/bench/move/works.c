@@ -10,6 +10,13 @@ static long move_by_us(const struct stage *stage, struct array *array)
 	return memid_bind(array->addr, array->len, &stage->to.policy, PMBIND_F_MOVE);
 }
 
+/* The rehearsal opens the device. */
+static long move_with_device_held(const struct stage *stage, struct array *array)
+{
+	memid_hold_device(1);
+	return move_by_us(stage, array);
+}
+
 static long move_by_mbind(const struct stage *stage, struct array *array)
 {
 	return mbind(array->addr, array->len, MPOL_BIND, stage->to.mask, MAX_NODES + 1, MPOL_MF_MOVE);
@@ -71,8 +78,8 @@ static long churn(const struct stage *stage, struct array *array)
 
 #define SIDE(label, function, where) { .name = (label), .run = (function), .start = (where) }
 
-#define MOVERS(by_move_pages) { \
-	SIDE("memid_bind", move_by_us, ON_SOURCE), SIDE("mbind", move_by_mbind, ON_SOURCE), \
+#define MOVERS(by_us, by_move_pages) { \
+	SIDE("memid_bind", by_us, ON_SOURCE), SIDE("mbind", move_by_mbind, ON_SOURCE), \
 	SIDE("move_pages", by_move_pages, ON_SOURCE), SIDE("hwloc", move_by_hwloc, ON_SOURCE) }
 #define POPULATORS { \
 	SIDE("memid_bind", populate_by_us, UNTOUCHED), \
@@ -81,11 +88,12 @@ static long churn(const struct stage *stage, struct array *array)
 #define ASKERS { SIDE("memid_where", ask_us, ON_TARGET), SIDE("move_pages", ask_move_pages, ON_TARGET) }
 
 const struct work works[] = {
-	{ "base", "move 64 MiB of base pages", 64 * MIB, false, false, 1, 2, MOVERS(move_each_page) },
+	{ "base", "move 64 MiB of base pages", 64 * MIB, false, false, 1, 3, MOVERS(move_by_us, move_each_page) },
 	{ "huge", "move 64 MiB of huge pages", 64 * MIB, true, false, 1, 1.3,
-	  MOVERS(move_each_huge_page) },
-	{ "small", "move 16 KiB", 16 << 10, false, false, 50, 3, MOVERS(move_each_page) },
-	{ "first", "move 16 KiB, first call", 16 << 10, false, true, 1, 0, MOVERS(move_each_page) },
+	  MOVERS(move_by_us, move_each_huge_page) },
+	{ "small", "move 16 KiB", 16 << 10, false, false, 50, 1, MOVERS(move_by_us, move_each_page) },
+	{ "held", "move 16 KiB, device held", 16 << 10, false, false, 50, 1.5, MOVERS(move_with_device_held, move_each_page) },
+	{ "first", "move 16 KiB, first call", 16 << 10, false, true, 1, 0.9, MOVERS(move_by_us, move_each_page) },
 	{ "populate-base", "populate 64 MiB of base pages", 64 * MIB, false, false, 1, 1, POPULATORS },
 	{ "populate-huge", "populate 64 MiB of huge pages", 64 * MIB, true, false, 1, 1, POPULATORS },
 	{ "in-place-base", "bind 64 MiB in place, base pages", 64 * MIB, false, false, 1, 20, STAYERS },
