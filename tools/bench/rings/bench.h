@@ -13,7 +13,7 @@
 
 /* contest.c, stream.c and footprint.c */
 void against_openmp(void);
-void as_entries_grow(void);
+void as_entries_grow(size_t entries);
 void footprint(void);
 
 /* pairs.c */

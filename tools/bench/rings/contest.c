@@ -139,8 +139,8 @@ static void run_contest(const struct contest *contest, size_t batch)
 	}
 
 	snprintf(name, sizeof(name), "%zu deferred at a time%s", batch, contest->suffix);
-	puts(print_pairs(name, ours, theirs) >= 3 ?
-	     "  at least 3: met" : "  at least 3: MISSED");
+	puts(print_pairs(name, ours, theirs) >= 5 ?
+	     "  at least 5: met" : "  at least 5: MISSED");
 	memid_rings_free(rings);
 }
 

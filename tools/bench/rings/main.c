@@ -24,7 +24,8 @@ int main(void)
 		errx(1, "cannot run a thread");
 
 	against_openmp();
-	as_entries_grow();
+	as_entries_grow(100000);
+	as_entries_grow(1000000);
 	footprint();
 	return 0;
 }

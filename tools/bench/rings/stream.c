@@ -6,6 +6,7 @@
 #include "../../common/clock.h"
 #include "bench.h"
 
+#define FEW		1000
 #define RECENT		64
 #define TILE_WIDTH	16
 #define STEPS		200000
@@ -20,6 +21,7 @@ static const struct pattern {
 	bool anywhere;
 	bool tiles;
 	bool halves;
+	bool control;
 } patterns[] = {
 	{ .name = "ring memory, recent inputs" },
 	{ .name = "ring memory, inputs from anywhere", .anywhere = true },
@@ -28,6 +30,7 @@ static const struct pattern {
 	{ .name = "external, recent inputs", .external = true },
 	{ .name = "external, inputs from anywhere", .external = true, .anywhere = true },
 	{ .name = "strided tiles, recent inputs", .external = true, .tiles = true },
+	{ .name = "control: own table from anywhere", .control = true },
 };
 
 struct stream {
@@ -51,6 +54,21 @@ static char *external_tensor(const struct stream *stream, size_t index)
 		return stream->external + index * TENSOR_BYTES;
 	return stream->external + (index >> stream->row_shift << stream->row_shift) * TENSOR_BYTES +
 	       (index & (((size_t)1 << stream->row_shift) - 1)) * TILE_WIDTH;
+}
+
+/*
+ * How far before the last tensor the second input lies. The control gives the rings recent
+ * inputs, but first loads from anywhere in @past, as "inputs from anywhere" have to.
+ * What it loses as entries grow is lost outside the rings.
+ */
+static size_t pick_age(const struct stream *stream, size_t reach)
+{
+	size_t index;
+
+	if (!stream->pattern->control)
+		return pick(reach - 1);
+	index = (stream->steps - 2 - pick(stream->window - 1)) & stream->mask;
+	return (size_t)stream->past[index].task % (RECENT / 2);
 }
 
 static void advance(struct stream *stream, size_t steps)
@@ -82,7 +100,7 @@ static void advance(struct stream *stream, size_t steps)
 					    memid_scope_try_alloc(rings, TENSOR_BYTES, 64);
 		accesses[0].addr = tensor;
 		accesses[1].addr = stream->past[(now - 1) & mask].tensor;
-		accesses[2].addr = stream->past[(now - 2 - pick(reach - 1)) & mask].tensor;
+		accesses[2].addr = stream->past[(now - 2 - pick_age(stream, reach)) & mask].tensor;
 		stream->past[now & mask].tensor = tensor;
 		stream->past[now & mask].task =
 			memid_task_submit(rings, accesses, count, count_wait, &waits);
@@ -113,7 +131,8 @@ static void start_stream(struct stream *stream, const struct pattern *pattern, s
 	stream->external = pattern->external ? aligned_alloc(64, tensors * TENSOR_BYTES) : NULL;
 	if (!stream->past || (pattern->external && !stream->external))
 		err(1, "malloc");
-	advance(stream, STEPS);
+	/* Six windows bring every pool to its final size. */
+	advance(stream, 2 * entries > STEPS ? 2 * entries : STEPS);
 }
 
 static void end_stream(struct stream *stream)
@@ -131,15 +150,15 @@ static double time_stream(struct stream *stream)
 	return (seconds_on(CLOCK_THREAD_CPUTIME_ID) - start) / STEPS;
 }
 
-void as_entries_grow(void)
+void as_entries_grow(size_t entries)
 {
-	printf("\n%-36s %8s %8s  %5s\n", "A task, by live entries", "1,000", "100,000", "ratio");
+	printf("\n%-36s %8d %8zu  %5s\n", "A task, by live entries", FEW, entries, "ratio");
 	for (size_t p = 0; p < sizeof(patterns) / sizeof(*patterns); p++) {
 		double with_few[PAIRS], with_many[PAIRS];
 		struct stream few, many;
 
-		start_stream(&few, &patterns[p], 1000);
-		start_stream(&many, &patterns[p], 100000);
+		start_stream(&few, &patterns[p], FEW);
+		start_stream(&many, &patterns[p], entries);
 		for (int i = 0; i < PAIRS; i++) {
 			with_few[i] = time_stream(&few);
 			with_many[i] = time_stream(&many);
