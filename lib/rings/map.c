@@ -21,6 +21,7 @@
 
 #include "../base/error.h"
 #include "cacheline.h"
+#include "compiler.h"
 #include "map.h"
 
 #define MIN_ENTRIES		64
@@ -461,22 +462,32 @@ static unsigned int prepare_summary(struct lookup *lookup, unsigned int group, u
 	return height;
 }
 
-static inline void search_cells(struct lookup *lookup, unsigned int group, uint64_t cell,
-				uint64_t last)
+static always_inline void search_cell(struct lookup *lookup, unsigned int group, uint64_t cell)
 {
-	unsigned int height = 0;
+	uint32_t *bucket = bucket_of(lookup->map, group, cell);
 
+	lookup->map->visits++;
+	if (*bucket >= lookup->map->oldest)
+		search_bucket(lookup, bucket, group);
+}
+
+static noinline void search_many_cells(struct lookup *lookup, unsigned int group, uint64_t cell,
+				       uint64_t last)
+{
+	unsigned int height = prepare_summary(lookup, group, last - cell + 1);
+
+	while ((cell = skip_empty(lookup->map, group, height, cell, last)) <= last)
+		search_cell(lookup, group, cell++);
+}
+
+static always_inline void search_cells(struct lookup *lookup, unsigned int group, uint64_t cell,
+				       uint64_t last)
+{
 	if (last - cell >= MAX_PLAIN_PROBES)
-		height = prepare_summary(lookup, group, last - cell + 1);
-
-	for (;; cell++) {
-		if (height)
-			cell = skip_empty(lookup->map, group, height, cell, last);
-		if (cell > last)
-			break;
-		lookup->map->visits++;
-		search_bucket(lookup, bucket_of(lookup->map, group, cell), group);
-	}
+		search_many_cells(lookup, group, cell, last);
+	else
+		for (; cell <= last; cell++)
+			search_cell(lookup, group, cell);
 }
 
 static void search_class(struct lookup *lookup, unsigned int group)

@@ -33,7 +33,7 @@ static void requeue(struct pins *pins, struct ring *ring, const struct tasks *ta
 	struct pins old = *pins;
 
 	if (pins->next >= RENUMBER_PINS_AT) {
-		for (size_t number = ring->oldest; number != ring->next; number++)
+		for (uint64_t number = ring->oldest; number != ring->next; number++)
 			ring_at(ring, number)->pins = 0;
 		/* At the same index, so that no pin is overwritten before it is read. */
 		pins->next = capacity + (pins->next & (capacity - 1));
@@ -91,10 +91,16 @@ static int64_t find_blocker(const struct pins *pins, struct allocation *alloc,
 }
 
 /* Reclaims allocations up to the first that a scope or a task still uses, and notes that task. */
-void pins_reclaim(struct pins *pins, struct ring *ring, const struct tasks *tasks)
+void pins_reclaim(struct pins *pins, struct ring *ring, struct tasks *tasks)
 {
-	size_t held = ring_first_held(ring), oldest = ring->oldest;
+	uint64_t held = ring->hold.first, oldest = ring->oldest;
 	int64_t blocker = NO_TASK;
+
+	/* Once every task has finished, no pin needs a look. The newest is the quickest test. */
+	if (!task_unfinished(tasks, tasks->next - 1) && tasks_all_finished(tasks)) {
+		pins->oldest = pins->next;
+		oldest = held;
+	}
 
 	/* Retiring pins in order is cheaper than walking the lists, and empties most of them. */
 	retire_finished(pins, tasks);
@@ -103,6 +109,6 @@ void pins_reclaim(struct pins *pins, struct ring *ring, const struct tasks *task
 		if (blocker != NO_TASK)
 			break;
 	}
-	ring->oldest = oldest;
+	ring_reclaim(ring, oldest);
 	pins->blocker = blocker;
 }

@@ -50,7 +50,7 @@ struct pins {
 #define NO_PINS ((struct pins){ .oldest = 1, .next = 1, .blocker = NO_TASK })
 
 int pins_make_room(struct pins *pins, struct ring *ring, const struct tasks *tasks, size_t count);
-void pins_reclaim(struct pins *pins, struct ring *ring, const struct tasks *tasks);
+void pins_reclaim(struct pins *pins, struct ring *ring, struct tasks *tasks);
 
 static inline struct pin *pin_at(const struct pins *pins, uint32_t number)
 {

@@ -37,6 +37,10 @@ int ring_init(struct ring *ring, const struct memid_policy *policy, size_t size)
 	while (align <= size / 2)
 		align *= 2;
 	ring->size = size;
+	/* Numbers start from 1, so that 0 is a hint that was never set, or no allocation. */
+	ring->oldest = 1;
+	ring->next = 1;
+	ring->hold.first = 1;
 	/* Leave space for a whole scope to overflow, at an offset that suits every alignment. */
 	ring->span = round_up(size, align) + size;
 	return region_init(&ring->region, policy, align);
@@ -63,9 +67,9 @@ static __attribute__((cold)) int grow_allocs(struct ring *ring)
 		allocs = cacheline_alloc(length, sizeof(*allocs));
 	if (!allocs)
 		return fail(ENOMEM, "no memory to track %zu allocations",
-			    ring->next - ring->oldest + 1);
+			    (size_t)(ring->next - ring->oldest) + 1);
 
-	for (size_t i = ring->oldest; ring->allocs && i != ring->next; i++)
+	for (uint64_t i = ring->oldest; i != ring->next; i++)
 		allocs[i & (length - 1)] = *ring_at(ring, i);
 	free(ring->allocs);
 	ring->allocs = allocs;
@@ -84,11 +88,10 @@ static __attribute__((cold)) int commit(struct ring *ring, size_t end)
 }
 
 /* Where a new allocation goes in a ring that has not overflowed, or NO_SPACE. */
-static inline size_t place(const struct ring *ring, size_t size, size_t align)
+static size_t place(const struct ring *ring, size_t size, size_t align)
 {
 	size_t tail, start;
 
-	/* An empty ring starts over, wherever it had got to. */
 	if (ring->oldest == ring->next)
 		return 0;
 
@@ -99,24 +102,6 @@ static inline size_t place(const struct ring *ring, size_t size, size_t align)
 	if (start + size <= ring->size)
 		return start;
 	return size <= tail ? 0 : NO_SPACE;
-}
-
-/* How far @offset lies ahead of the oldest allocation, which starts at @tail. */
-static size_t distance(const struct ring *ring, size_t tail, size_t offset)
-{
-	return offset >= tail ? offset - tail : offset + ring->size - tail;
-}
-
-static inline size_t used_if_not_empty(const struct ring *ring)
-{
-	return distance(ring, ring_at(ring, ring->oldest)->start, ring->head - 1) + 1;
-}
-
-size_t ring_used(const struct ring *ring)
-{
-	if (ring->oldest == ring->next)
-		return 0;
-	return ring->overflowed ? ring->size : used_if_not_empty(ring);
 }
 
 /* The least size of a ring that has space for the held allocations and this one. */
@@ -141,7 +126,7 @@ static void release_gaps(struct ring *ring)
 {
 	size_t end = ring->head;
 
-	for (size_t number = ring->oldest; number != ring->next; number++) {
+	for (uint64_t number = ring->oldest; number != ring->next; number++) {
 		const struct allocation *alloc = ring_at(ring, number);
 
 		if (alloc->start < end) {
@@ -149,7 +134,7 @@ static void release_gaps(struct ring *ring)
 			end = 0;
 		}
 		release(ring, end, alloc->start);
-		end = alloc->end;
+		end = alloc->start + alloc->size;
 	}
 }
 
@@ -164,7 +149,7 @@ static size_t place_overflow(struct ring *ring, size_t align, bool *full)
 		return 0;
 	}
 
-	*full = ring->oldest != ring_first_held(ring);
+	*full = ring->oldest != ring->hold.first;
 	if (*full)
 		return NO_SPACE;
 
@@ -173,53 +158,18 @@ static size_t place_overflow(struct ring *ring, size_t align, bool *full)
 			return NO_SPACE;
 		release_gaps(ring);
 		ring->overflowed = true;
-		ring->peak = ring->size;
 	}
 	return round_up(max_size(ring->head, ring->size), align);
 }
 
-static inline void *add_alloc(struct ring *ring, size_t start, size_t size, size_t total,
-			      uint64_t depth)
+/* How far the allocations can go on from one that is about to begin at @start. */
+static size_t limit_from(const struct ring *ring, size_t start)
 {
-	if (!ring->hold.depth) {
-		ring->hold.depth = depth;
-		ring->hold.first = ring->next;
-	}
-	ring->hold.total = total;
-	ring->head = start + size;
-	*ring_hint(ring, start) = ring->next;
-	*ring_at(ring, ring->next++) = (struct allocation){ .start = start, .end = start + size,
-							    .writer = NO_TASK };
-	if (!ring->overflowed)
-		ring->peak = max_size(ring->peak, used_if_not_empty(ring));
-	return ring->region.base + start;
-}
+	size_t tail = ring->oldest == ring->next ? 0 : ring_at(ring, ring->oldest)->start;
 
-static inline bool has_free_record(const struct ring *ring)
-{
-	return ring->next - ring->oldest < ring->mask;
-}
-
-/* The slow path of ring_alloc(). Inlined, it would take registers from the fast path. */
-static __attribute__((cold, noinline)) void *alloc_slow(struct ring *ring, size_t size,
-							size_t align, uint64_t depth, bool *full)
-{
-	size_t total = ring_size_needed(ring, size, align), start;
-
-	*full = total > ring->size;
-	if (*full)
-		return NULL;
-
-	start = ring->overflowed ? NO_SPACE : place(ring, size, align);
-	if (start == NO_SPACE)
-		start = place_overflow(ring, align, full);
-	if (start == NO_SPACE)
-		return NULL;
-	if (!has_free_record(ring) && grow_allocs(ring))
-		return NULL;
-	if (start + size > ring->region.committed && commit(ring, start + size))
-		return NULL;
-	return add_alloc(ring, start, size, total, depth);
+	if (ring->overflowed)
+		return 0;
+	return min_size(start < tail ? tail : ring->size, ring->region.committed);
 }
 
 /*
@@ -228,23 +178,32 @@ static __attribute__((cold, noinline)) void *alloc_slow(struct ring *ring, size_
  */
 void *ring_alloc(struct ring *ring, size_t size, size_t align, uint64_t depth, bool *full)
 {
-	size_t total = round_up(ring->hold.total, align) + size, start;
+	size_t start;
 
-	if (size > ring->size || total > ring->size || ring->overflowed || !has_free_record(ring))
-		return alloc_slow(ring, size, align, depth, full);
+	*full = ring_size_needed(ring, size, align) > ring->size;
+	if (*full)
+		return NULL;
 
-	start = place(ring, size, align);
-	if (start == NO_SPACE || start + size > ring->region.committed)
-		return alloc_slow(ring, size, align, depth, full);
+	/* What follows may give pages back, and then fail. */
+	ring->limit = 0;
+	start = ring->overflowed ? NO_SPACE : place(ring, size, align);
+	if (start == NO_SPACE)
+		start = place_overflow(ring, align, full);
+	if (start == NO_SPACE)
+		return NULL;
+	if (!ring_has_free_record(ring) && grow_allocs(ring))
+		return NULL;
+	if (start + size > ring->region.committed && commit(ring, start + size))
+		return NULL;
 
-	*full = false;
-	return add_alloc(ring, start, size, total, depth);
+	ring->limit = limit_from(ring, start);
+	return ring_add(ring, start, size, align, depth);
 }
 
 /* A number that rises from the oldest allocation to the newest. Those of an overflow come last. */
 static size_t rank(const struct ring *ring, size_t tail, size_t offset)
 {
-	return offset >= ring->size && tail < ring->size ? offset : distance(ring, tail, offset);
+	return offset >= ring->size && tail < ring->size ? offset : ring_distance(ring, tail, offset);
 }
 
 /*
@@ -252,17 +211,17 @@ static size_t rank(const struct ring *ring, size_t tail, size_t offset)
  * from the oldest. The ring is not empty. Bisection alone would take a cache
  * miss for each doubling of the allocations, so guess by proportion and widen.
  */
-size_t ring_search(const struct ring *ring, size_t offset)
+static uint64_t search(const struct ring *ring, size_t offset)
 {
 	size_t tail = ring_at(ring, ring->oldest)->start, count = ring->next - ring->oldest;
 	size_t wanted = rank(ring, tail, offset), low = 0, high = count;
-	double share = (double)wanted * (double)count / (double)used_if_not_empty(ring);
+	double share = (double)wanted * (double)count / (double)ring_used(ring);
 	size_t probe = share < (double)count ? (size_t)share : count - 1;
 
 	for (size_t step = 1; high - low > 1; step *= 2) {
 		const struct allocation *alloc = ring_at(ring, ring->oldest + probe);
 
-		if (offset >= alloc->start && offset < alloc->end)
+		if (alloc_holds(alloc, offset))
 			return ring->oldest + probe;
 		if (rank(ring, tail, alloc->start) <= wanted) {
 			low = probe;
@@ -274,4 +233,18 @@ size_t ring_search(const struct ring *ring, size_t offset)
 		step = min_size(step, count);
 	}
 	return ring->oldest + low;
+}
+
+/* The number of the allocation that holds the byte at @offset, or 0. */
+uint64_t ring_find(struct ring *ring, uint64_t offset)
+{
+	uint64_t *hint = ring_hint(ring, offset);
+
+	if (*hint >= ring->oldest && alloc_holds(ring_at(ring, *hint), offset))
+		return *hint;
+	if (offset >= ring->span || ring->oldest == ring->next)
+		return 0;
+
+	*hint = search(ring, offset);
+	return alloc_holds(ring_at(ring, *hint), offset) ? *hint : 0;
 }

@@ -98,7 +98,7 @@ int memid_rings_stats(struct memid_rings *rings, size_t ring, struct memid_ring_
 	*stats = (struct memid_ring_stats){
 		.size = level->ring.size,
 		.used = ring_used(&level->ring),
-		.peak = level->ring.peak,
+		.peak = ring_peak(&level->ring),
 		.committed = level->ring.region.committed - level->ring.released,
 		.needed = level->needed,
 		.stalls = level->stalls,

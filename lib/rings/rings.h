@@ -3,6 +3,7 @@
 #define MEMID_RINGS_RINGS_H
 
 #include "../base/error.h"
+#include "compiler.h"
 #include "map.h"
 #include "pins.h"
 
@@ -50,11 +51,16 @@ struct memid_rings {
 
 #define fail_no_rings() fail(EINVAL, "the rings are NULL")
 
-/* Reclaims the allocations whose tasks have all completed. */
-static inline void level_reclaim(struct level *level, const struct tasks *tasks)
+static inline bool level_can_reclaim(const struct level *level, const struct tasks *tasks)
 {
-	if (level->ring.oldest != ring_first_held(&level->ring) &&
-	    !task_unfinished(tasks, level->pins.blocker))
+	return level->ring.oldest != level->ring.hold.first &&
+	       !task_unfinished(tasks, level->pins.blocker);
+}
+
+/* Reclaims the allocations whose tasks have all completed. */
+static inline void level_reclaim(struct level *level, struct tasks *tasks)
+{
+	if (level_can_reclaim(level, tasks))
 		pins_reclaim(&level->pins, &level->ring, tasks);
 }
 

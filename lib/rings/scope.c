@@ -40,7 +40,7 @@ int memid_scope_end(struct memid_rings *rings)
 	/* Whatever followed this scope's first allocation came from it, or from within it. */
 	ring = &rings->current->ring;
 	if (ring->hold.depth == rings->depth)
-		ring->hold = (struct hold){};
+		ring->hold = (struct hold){ .first = ring->next };
 	set_depth(rings, rings->depth - 1);
 	return 0;
 }
@@ -58,6 +58,11 @@ static __attribute__((cold)) int open_current(struct memid_rings *rings)
 	return 0;
 }
 
+static bool is_alignment(const struct ring *ring, size_t align)
+{
+	return !(align & (align - 1)) && align <= ring->region.align;
+}
+
 /* Checks a request, and reserves the addresses of the current ring if it has none. */
 static inline int prepare(struct memid_rings *rings, size_t align)
 {
@@ -69,7 +74,7 @@ static inline int prepare(struct memid_rings *rings, size_t align)
 		return fail(EINVAL, "no scope is open; call memid_scope_begin() first");
 
 	ring = &rings->current->ring;
-	if ((align & (align - 1)) || align > ring->region.align)
+	if (!is_alignment(ring, align))
 		return fail(EINVAL, "an alignment in ring %zu is a power of two up to %zu, not %zu",
 			    current_number(rings), ring->region.align, align);
 
@@ -123,14 +128,12 @@ static __attribute__((cold)) void *allocate_when_full(struct memid_rings *rings,
 	return NULL;
 }
 
-static inline void *allocate(struct memid_rings *rings, size_t size, size_t align,
-			     enum patience patience, uint64_t timeout_ns)
+static noinline void *allocate_slow(struct memid_rings *rings, size_t size, size_t align,
+				    enum patience patience, uint64_t timeout_ns)
 {
 	void *addr;
 	bool full;
 
-	if (!align)
-		align = alignof(max_align_t);
 	if (prepare(rings, align))
 		return NULL;
 	if (!size)
@@ -139,6 +142,20 @@ static inline void *allocate(struct memid_rings *rings, size_t size, size_t alig
 	level_reclaim(rings->current, &rings->tasks);
 	addr = ring_alloc(&rings->current->ring, size, align, rings->depth, &full);
 	return full ? allocate_when_full(rings, size, align, patience, timeout_ns) : addr;
+}
+
+static always_inline void *allocate(struct memid_rings *rings, size_t size, size_t align,
+				    enum patience patience, uint64_t timeout_ns)
+{
+	struct level *level = rings ? rings->current : NULL;
+
+	if (unlikely(!align))
+		align = alignof(max_align_t);
+	if (unlikely(!level || !is_alignment(&level->ring, align) ||
+		     level_can_reclaim(level, &rings->tasks) ||
+		     !ring_fits_at_head(&level->ring, size, align)))
+		return allocate_slow(rings, size, align, patience, timeout_ns);
+	return ring_add(&level->ring, level->ring.head, size, align, rings->depth);
 }
 
 void *memid_scope_alloc(struct memid_rings *rings, size_t size, size_t align)

@@ -2,15 +2,16 @@
 /*
  * Submitting and completing tasks. Submission first checks every access and reserves
  * all that it will need, so that recording the task cannot fail half way.
+ *
+ * A simple task has a few accesses, each to a whole allocation of its own depth, and
+ * can wait only for their writers. It needs neither the maps nor the stack of waits.
  */
 #include <stdlib.h>
 
 #include "../base/util.h"
 #include "rings.h"
 
-/* For slow paths, which would take registers from the fast paths if inlined. */
-#define noinline __attribute__((noinline))
-
+#define MAX_SIMPLE_USES 8
 #define MIN_USES 8
 #define MAX_USES ((size_t)1 << 24)
 
@@ -20,7 +21,7 @@
 /**
  * struct use - an access that has been checked
  * @alloc: the allocation that it lies in, or NULL for external memory
- * @number: the low bits of the number of @alloc
+ * @number: the number of @alloc
  * @whole: whether the access is to all of it, from its own depth
  * @level: unless @whole, the ring of @alloc, if any
  * @request: its mode and, unless @whole, its bytes
@@ -28,7 +29,7 @@
  */
 struct use {
 	struct allocation *alloc;
-	uint32_t number;
+	uint64_t number;
 	bool whole;
 	struct level *level;
 	struct map_request request;
@@ -69,22 +70,34 @@ static bool is_mode(unsigned int mode)
 	return mode && mode <= (MEMID_READ | MEMID_WRITE);
 }
 
-/* The fast path, for the commonest access: a contiguous one to a whole allocation. */
-static inline bool check_whole(struct ring *ring, const struct memid_access *access,
-			       struct use *use)
+/* The allocation of which @access is all, as a contiguous range; else NULL. */
+static always_inline struct allocation *find_whole(struct ring *ring,
+						   const struct memid_access *access,
+						   uint64_t *number)
 {
 	uint64_t offset = (uintptr_t)access->addr - (uintptr_t)ring->region.base;
 	struct allocation *alloc;
 
-	if (offset >= ring->span || !is_mode(access->mode) || access->flags || access->reserved ||
-	    has_dims(access))
-		return false;
+	*number = *ring_hint(ring, offset);
+	if (unlikely(*number < ring->oldest || ring_at(ring, *number)->start != offset)) {
+		*number = offset < ring->span ? ring_find(ring, offset) : 0;
+		if (!*number || ring_at(ring, *number)->start != offset)
+			return NULL;
+	}
+	alloc = ring_at(ring, *number);
+	if (unlikely(alloc->size != access->len) ||
+	    unlikely(access->flags | access->reserved | dims_bits(access)))
+		return NULL;
+	return alloc;
+}
 
-	alloc = ring_find(ring, offset, &use->number);
-	if (!alloc || alloc->start != offset || alloc->end - offset != access->len)
+/* A short cut for the commonest access. */
+static inline bool check_whole(struct ring *ring, const struct memid_access *access,
+			       struct use *use)
+{
+	use->alloc = find_whole(ring, access, &use->number);
+	if (!use->alloc || !is_mode(access->mode))
 		return false;
-
-	use->alloc = alloc;
 	use->whole = true;
 	use->request.mode = strongest(access->mode);
 	return true;
@@ -103,14 +116,17 @@ static bool locate(struct memid_rings *rings, struct use *use)
 	const struct view *view = &use->request.view;
 	struct ring *ring = &use->level->ring;
 	uint64_t start = view->first - (uintptr_t)ring->region.base;
-	uint64_t end = start + (view->last - view->first) + 1;
+	uint64_t last = start + (view->last - view->first);
 
-	use->alloc = ring_find(ring, start, &use->number);
-	if (!use->alloc || end > use->alloc->end)
+	use->number = ring_find(ring, start);
+	if (!use->number)
+		return false;
+	use->alloc = ring_at(ring, use->number);
+	if (!alloc_holds(use->alloc, last))
 		return false;
 
 	use->whole = use->level == rings->current && !view->shape && start == use->alloc->start &&
-		     end == use->alloc->end;
+		     last - start + 1 == use->alloc->size;
 	return true;
 }
 
@@ -204,7 +220,7 @@ static struct view view_of_alloc(const struct level *level, const struct allocat
 {
 	uint64_t base = (uintptr_t)level->ring.region.base;
 
-	return (struct view){ base + alloc->start, base + alloc->end - 1, NULL };
+	return (struct view){ base + alloc->start, base + alloc->start + alloc->size - 1, NULL };
 }
 
 /*
@@ -360,9 +376,8 @@ static void report(struct tasks *tasks, size_t base, void (*waits_for)(int64_t, 
 	tasks->nr_waits = base;
 }
 
-int64_t memid_task_submit(struct memid_rings *rings, const struct memid_access *accesses,
-			  size_t count, void (*waits_for)(int64_t task, void *context),
-			  void *context)
+static noinline int64_t submit_any(struct memid_rings *rings, const struct memid_access *accesses,
+				   size_t count, void (*waits_for)(int64_t, void *), void *context)
 {
 	struct demand demand = { .pins = PINS_PER_USE * count };
 	int64_t task;
@@ -389,6 +404,81 @@ int64_t memid_task_submit(struct memid_rings *rings, const struct memid_access *
 	record(rings, nr_uses, task);
 	report(&rings->tasks, base, waits_for, context);
 	return task;
+}
+
+/* An access of a simple task. @writer is that of @alloc before the task. */
+struct simple_use {
+	struct allocation *alloc;
+	uint64_t number;
+	int64_t writer;
+};
+
+static always_inline bool check_simple(struct level *level, const struct memid_access *access,
+				       struct simple_use *use)
+{
+	struct allocation *alloc = find_whole(&level->ring, access, &use->number);
+
+	if (unlikely(!alloc || alloc->own_modes || alloc->foreign_modes))
+		return false;
+	if (access->mode != MEMID_READ &&
+	    unlikely(!is_mode(access->mode) || unsettled_pin(&level->pins, alloc->pins)))
+		return false;
+
+	use->alloc = alloc;
+	use->writer = alloc->writer;
+	return true;
+}
+
+static always_inline void record_simple(struct pins *pins, const struct simple_use *use,
+					unsigned int mode, int64_t task)
+{
+	if (mode == MEMID_READ) {
+		pins_add(pins, use->alloc, use->number, task, PIN_READER);
+		return;
+	}
+	if (use->writer != NO_TASK)
+		pins_add(pins, use->alloc, use->number, use->writer, PIN_SETTLED);
+	use->alloc->writer = task;
+}
+
+static always_inline bool writer_recurs(const struct simple_use *use, const struct simple_use *end)
+{
+	for (const struct simple_use *later = use + 1; later != end; later++)
+		if (unlikely(later->writer == use->writer))
+			return true;
+	return false;
+}
+
+int64_t memid_task_submit(struct memid_rings *rings, const struct memid_access *accesses,
+			  size_t count, void (*waits_for)(int64_t task, void *context),
+			  void *context)
+{
+	struct simple_use uses[MAX_SIMPLE_USES], *end = uses;
+	struct level *level;
+	int64_t task;
+
+	if (unlikely(!rings || !rings->current || !count || count > MAX_SIMPLE_USES || !accesses))
+		goto not_simple;
+	level = rings->current;
+	level_reclaim(level, &rings->tasks);
+	if (unlikely(!pins_have_room(&level->pins, MAX_SIMPLE_USES) ||
+		     !tasks_have_slot(&rings->tasks)))
+		goto not_simple;
+	for (size_t i = 0; i < count; i++)
+		if (!check_simple(level, &accesses[i], end++))
+			goto not_simple;
+
+	task = tasks_add(&rings->tasks);
+	for (const struct simple_use *use = uses; use != end; use++)
+		record_simple(&level->pins, use, accesses++->mode, task);
+
+	for (const struct simple_use *use = uses; waits_for && use != end; use++)
+		if (task_unfinished(&rings->tasks, use->writer) && !writer_recurs(use, end))
+			waits_for(use->writer, context);
+	return task;
+
+not_simple:
+	return submit_any(rings, accesses, count, waits_for, context);
 }
 
 int memid_task_complete(struct memid_rings *rings, int64_t task)

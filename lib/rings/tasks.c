@@ -16,23 +16,27 @@
 static void move_tasks(struct task_table *to, struct task_table *from)
 {
 	for (size_t i = 0; i <= from->mask; i++) {
-		int64_t task = atomic_exchange(&from->slots[i].state, SLOT_FREE);
+		int64_t task = atomic_exchange(&from->slots[i], SLOT_FREE);
 
 		if (task != SLOT_FREE)
-			atomic_init(&to->slots[(size_t)task & to->mask].state, task);
+			atomic_init(&to->slots[(size_t)task & to->mask], task);
 	}
 }
 
 static int grow_table(struct tasks *tasks, size_t length)
 {
 	struct task_table *table = calloc(1, sizeof(*table) + length * sizeof(*table->slots));
+	int64_t *waiters = calloc(length, sizeof(*waiters));
 
-	if (!table)
+	if (!table || !waiters) {
+		free(table);
+		free(waiters);
 		return fail(ENOMEM, "no memory to track %zu tasks", length);
+	}
 	table->mask = length - 1;
 	table->outgrown = tasks->table;
 	for (size_t i = 0; i < length; i++)
-		atomic_init(&table->slots[i].state, SLOT_FREE);
+		atomic_init(&table->slots[i], SLOT_FREE);
 
 	pthread_mutex_lock(&tasks->lock);
 	if (table->outgrown)
@@ -40,8 +44,11 @@ static int grow_table(struct tasks *tasks, size_t length)
 	tasks->table = table;
 	pthread_mutex_unlock(&tasks->lock);
 
+	free(tasks->waiters);
+	tasks->waiters = waiters;
 	tasks->slots = table->slots;
 	tasks->mask = table->mask;
+	tasks->checked = 0;
 	return 0;
 }
 
@@ -54,10 +61,23 @@ static size_t count_unfinished(const struct tasks *tasks)
 	return count;
 }
 
+/* Goes on where the last call stopped, so it costs each task one look at its slot. */
+bool tasks_all_finished(struct tasks *tasks)
+{
+	const _Atomic int64_t *slots = tasks->slots;
+	int64_t next = tasks->next, mask = (int64_t)tasks->mask;
+	int64_t task = tasks->checked < next - mask ? next - mask - 1 : tasks->checked;
+
+	while (task != next && slot_state(&slots[task & mask]) == SLOT_FREE)
+		task++;
+	tasks->checked = task;
+	return task == next;
+}
+
 /* Passing over the numbers of taken slots keeps one slow task from growing the table. */
 static int find_free_slot(struct tasks *tasks)
 {
-	while (slot_state(task_slot(tasks, tasks->next)) != SLOT_FREE) {
+	while (!tasks_have_slot(tasks)) {
 		size_t length = tasks->mask + 1;
 
 		if (tasks->next < tasks->recount_at)
@@ -121,6 +141,7 @@ void tasks_destroy(struct tasks *tasks)
 		free(table);
 		table = outgrown;
 	}
+	free(tasks->waiters);
 	free(tasks->waits);
 }
 
@@ -147,20 +168,20 @@ int tasks_complete_locked(struct tasks *tasks, int64_t task)
 /* Sleeps until @task has completed. Returns false if @deadline, if any, passed first. */
 bool tasks_await(struct tasks *tasks, int64_t task, const struct timespec *deadline)
 {
-	struct task_slot *slot = task_slot(tasks, task);
+	_Atomic int64_t *slot = task_slot(tasks, task);
 	int cancel_state, err = 0;
 	int64_t state = task;
 
 	/* A thread cancelled in its sleep would leave with the lock. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&tasks->lock);
-	if (atomic_compare_exchange_strong(&slot->state, &state, SLOT_AWAITED)) {
+	if (atomic_compare_exchange_strong(slot, &state, SLOT_AWAITED)) {
 		tasks->awaited = task;
 		while (!err && tasks->awaited == task)
 			err = deadline ?
 			      pthread_cond_timedwait(&tasks->progress, &tasks->lock, deadline) :
 			      pthread_cond_wait(&tasks->progress, &tasks->lock);
-		slot->state = tasks->awaited == task ? task : SLOT_FREE;
+		*slot = tasks->awaited == task ? task : SLOT_FREE;
 		tasks->awaited = NO_TASK;
 	}
 	pthread_mutex_unlock(&tasks->lock);

@@ -16,32 +16,25 @@
 #define SLOT_AWAITED	(-3)
 
 /**
- * struct task_slot - an unfinished task
- * @state: its number, or SLOT_AWAITED while the owner sleeps on it; else SLOT_FREE
- * @waiter: the latest task that was found to wait for it
- */
-struct task_slot {
-	_Atomic int64_t state;
-	int64_t waiter;
-};
-
-/**
  * struct task_table - slots, indexed by the low bits of a task's number
  * @mask: their number, less 1
  * @outgrown: the table before, now empty, at which a completion may still be looking
- * @slots: the slots
+ * @slots: each has the number of an unfinished task, or SLOT_AWAITED while the owner
+ *	sleeps on that; else SLOT_FREE
  */
 struct task_table {
 	size_t mask;
 	struct task_table *outgrown;
-	struct task_slot slots[];
+	_Atomic int64_t slots[];
 };
 
 /**
  * struct tasks - the tasks of one set of rings
  * @slots: those of @table
+ * @waiters: for each slot, the latest task that was found to wait for its task
  * @mask: that of @table
  * @next: no task has had this number or a higher one
+ * @checked: only the slots of the numbers from this one up to @next can be taken
  * @recount_at: the value of @next from which a taken slot causes a recount of the taken slots
  * @waits: a stack of the tasks that submissions are about to report
  * @nr_waits: its height
@@ -56,9 +49,11 @@ struct task_table {
  * with those that complete. @table is last to be off the cache lines that it writes.
  */
 struct tasks {
-	struct task_slot *slots;
+	_Atomic int64_t *slots;
+	int64_t *waiters;
 	size_t mask;
 	int64_t next;
+	int64_t checked;
 	int64_t recount_at;
 	int64_t *waits;
 	size_t nr_waits;
@@ -72,18 +67,19 @@ struct tasks {
 int tasks_init(struct tasks *tasks);
 void tasks_destroy(struct tasks *tasks);
 int tasks_make_room(struct tasks *tasks);
+bool tasks_all_finished(struct tasks *tasks);
 int tasks_complete_locked(struct tasks *tasks, int64_t task);
 bool tasks_await(struct tasks *tasks, int64_t task, const struct timespec *deadline);
 
-static inline struct task_slot *task_slot(const struct tasks *tasks, int64_t task)
+static inline _Atomic int64_t *task_slot(const struct tasks *tasks, int64_t task)
 {
 	return &tasks->slots[(size_t)task & tasks->mask];
 }
 
 /* Pairs with completion, so that the owner sees what a finished task has done. */
-static inline int64_t slot_state(const struct task_slot *slot)
+static inline int64_t slot_state(const _Atomic int64_t *slot)
 {
-	return atomic_load_explicit(&slot->state, memory_order_acquire);
+	return atomic_load_explicit(slot, memory_order_acquire);
 }
 
 /* Numbers are never reused, so this holds whoever has the slot now. */
@@ -92,11 +88,15 @@ static inline bool task_unfinished(const struct tasks *tasks, int64_t task)
 	return slot_state(task_slot(tasks, task)) == task;
 }
 
+static inline bool tasks_have_slot(const struct tasks *tasks)
+{
+	return slot_state(task_slot(tasks, tasks->next)) == SLOT_FREE;
+}
+
 /* Makes room for one more task, and for it to wait for all the others. */
 static inline int tasks_reserve(struct tasks *tasks)
 {
-	if (slot_state(task_slot(tasks, tasks->next)) == SLOT_FREE &&
-	    tasks->nr_waits + tasks->mask <= tasks->max_waits)
+	if (tasks_have_slot(tasks) && tasks->nr_waits + tasks->mask <= tasks->max_waits)
 		return 0;
 	return tasks_make_room(tasks);
 }
@@ -104,23 +104,20 @@ static inline int tasks_reserve(struct tasks *tasks)
 static inline int64_t tasks_add(struct tasks *tasks)
 {
 	int64_t task = tasks->next++;
-	struct task_slot *slot = task_slot(tasks, task);
 
-	/* So it never waits for itself. */
-	slot->waiter = task;
-	atomic_store_explicit(&slot->state, task, memory_order_release);
+	atomic_store_explicit(task_slot(tasks, task), task, memory_order_release);
 	return task;
 }
 
-/* If @task is unfinished, notes once that @waiter waits for it, and returns true. */
+/* If @task is unfinished, returns true, and notes once that @waiter waits for it if they differ. */
 static inline bool tasks_note_wait(struct tasks *tasks, int64_t waiter, int64_t task)
 {
-	struct task_slot *slot = task_slot(tasks, task);
+	size_t slot = (size_t)task & tasks->mask;
 
-	if (slot_state(slot) != task)
+	if (slot_state(&tasks->slots[slot]) != task)
 		return false;
-	if (slot->waiter != waiter) {
-		slot->waiter = waiter;
+	if (task != waiter && tasks->waiters[slot] != waiter) {
+		tasks->waiters[slot] = waiter;
 		tasks->waits[tasks->nr_waits++] = task;
 	}
 	return true;
@@ -130,9 +127,9 @@ static inline bool tasks_note_wait(struct tasks *tasks, int64_t waiter, int64_t 
 static inline bool tasks_vacate(struct tasks *tasks, int64_t task)
 {
 	struct task_table *table = atomic_load_explicit(&tasks->table, memory_order_acquire);
-	struct task_slot *slot = &table->slots[(size_t)task & table->mask];
+	_Atomic int64_t *slot = &table->slots[(size_t)task & table->mask];
 
-	return task >= 0 && atomic_compare_exchange_strong(&slot->state, &task, SLOT_FREE);
+	return task >= 0 && atomic_compare_exchange_strong(slot, &task, SLOT_FREE);
 }
 
 /* For any thread. Once the slot is free the owner may free @tasks, so nothing may follow that. */

@@ -37,7 +37,8 @@ bool strided_views_overlap(const struct view *a, const struct view *b);
 bool strided_view_covers(const struct view *outer, const struct view *inner);
 bool shapes_equal(const struct shape *a, const struct shape *b);
 
-static inline bool has_dims(const struct memid_access *access)
+/* 0 if no dimension is used. */
+static inline size_t dims_bits(const struct memid_access *access)
 {
 	size_t any = 0;
 
@@ -55,7 +56,7 @@ static inline enum view_result view_init(struct view *view, struct shape *shape,
 
 	if (!access->len)
 		return VIEW_EMPTY;
-	if (has_dims(access))
+	if (dims_bits(access))
 		return view_init_strided(view, shape, access);
 	if (extent >= MAX_VIEW_BYTES || extent > UINTPTR_MAX - first)
 		return VIEW_OVERFLOWS;

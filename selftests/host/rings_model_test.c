@@ -33,7 +33,7 @@ struct area {
 	uint64_t users;
 };
 
-enum kind { CONTIGUOUS, SCATTERED, SHARED_STRIDES, ANY_STRIDES };
+enum kind { CONTIGUOUS, SCATTERED, MOSTLY_WHOLE, SHARED_STRIDES, ANY_STRIDES };
 
 static struct {
 	enum kind kind;
@@ -48,6 +48,7 @@ static struct {
 	/* The outermost open scope with memory in each ring, and the total from there on. */
 	int holder[NR_RINGS];
 	size_t total[NR_RINGS];
+	size_t peak[NR_RINGS];
 	struct area external;
 	/* If SCATTERED, external "byte" i stands for the addresses from edges[i] to the next. */
 	uintptr_t edges[SIZE + 1];
@@ -56,24 +57,34 @@ static struct {
 
 static size_t nr_reported, nr_full, nr_deadlocks, nr_overflows;
 
+static size_t used_in(int ring)
+{
+	const struct area *areas = model.areas[ring], *newest;
+
+	if (!model.nr_areas[ring])
+		return 0;
+	newest = &areas[model.nr_areas[ring] - 1];
+	if ((uintptr_t)newest->addr % PAGE >= SIZE)
+		return SIZE;
+	return (newest->addr + newest->size - 1 - areas->addr + SIZE) % SIZE + 1;
+}
+
 static void reclaim(void)
 {
 	for (int ring = 0; ring < NR_RINGS; ring++) {
-		struct area *areas = model.areas[ring], *newest;
-		size_t used = 0;
+		struct area *areas = model.areas[ring];
+		struct memid_ring_stats stats;
 
 		while (model.nr_areas[ring] && !areas->depth && !areas->users)
 			memmove(areas, areas + 1, --model.nr_areas[ring] * sizeof(*areas));
 
-		if (model.nr_areas[ring]) {
-			newest = &areas[model.nr_areas[ring] - 1];
-			used = (newest->addr + newest->size - 1 - areas->addr + SIZE) % SIZE + 1;
-			if ((uintptr_t)newest->addr % PAGE >= SIZE)
-				used = SIZE;
-		}
 		/* Asking also reclaims, so mostly leave that to the calls under test. */
-		if (!pick(8) && stats_of(model.rings, ring).used != used)
-			die("ring %d does not have %zu bytes in use", ring, used);
+		if (pick(8))
+			continue;
+		stats = stats_of(model.rings, ring);
+		if (stats.used != used_in(ring) || stats.peak != model.peak[ring])
+			die("ring %d does not have %zu bytes in use, and a peak of %zu", ring,
+			    used_in(ring), model.peak[ring]);
 	}
 }
 
@@ -156,6 +167,14 @@ static void allocate(void)
 			die("memory that is in use was handed out");
 	model.areas[ring][model.nr_areas[ring]++] = (struct area){
 		addr, model.bytes[ring] + (uintptr_t)addr % PAGE, size, model.depth };
+	if (used_in(ring) > model.peak[ring])
+		model.peak[ring] = used_in(ring);
+}
+
+/* Tasks with only whole allocations of their own depth take a path of their own. */
+static bool mostly_whole(void)
+{
+	return model.kind == MOSTLY_WHOLE && pick(16);
 }
 
 /* Makes up an access within @area, and sets @touched for each of its bytes. */
@@ -165,7 +184,7 @@ static struct memid_access make_access(const struct area *area, bool *touched)
 	size_t span, offset, below = 0, elements = 1;
 
 	access.len = 1 + pick(pick(4) && area->size > 4 ? 4 : area->size);
-	if (!pick(area == &model.external ? 30 : 2))
+	if (!pick(area == &model.external ? 30 : 2) || mostly_whole())
 		access.len = area->size;
 	span = access.len;
 	for (int i = 0; model.kind >= SHARED_STRIDES && i < MEMID_ACCESS_DIMS; i++) {
@@ -232,12 +251,12 @@ static void submit_task(void)
 		struct area *area = &model.external;
 		bool touched[SIZE] = {};
 
-		if (model.depth && pick(2))
+		if (model.depth && (pick(2) || mostly_whole()))
 			ring = current_ring();
 		if (ring < NR_RINGS && model.nr_areas[ring])
 			area = &model.areas[ring][pick(model.nr_areas[ring])];
 		/* Or tasks would keep renewing their hold on what should drain. */
-		if (!area->depth && pick(4))
+		if (!area->depth && pick(model.kind == MOSTLY_WHOLE ? 2 : 4))
 			area = &model.external;
 		area->users |= self;
 		accesses[i] = make_access(area, touched);
@@ -319,6 +338,7 @@ FIXTURE_VARIANT(model) {
 
 FIXTURE_VARIANT_ADD(model, contiguous) { CONTIGUOUS };
 FIXTURE_VARIANT_ADD(model, scattered_over_all_sizes) { SCATTERED };
+FIXTURE_VARIANT_ADD(model, mostly_whole_allocations) { MOSTLY_WHOLE };
 FIXTURE_VARIANT_ADD(model, shared_strides) { SHARED_STRIDES };
 FIXTURE_VARIANT_ADD(model, any_strides) { ANY_STRIDES };
 

@@ -150,6 +150,25 @@ static void *complete_first_job(void *arg)
 	return NULL;
 }
 
+TEST(what_a_task_did_is_visible_once_a_reader_of_its_allocation_is_not_told_of_it)
+{
+	pthread_t thread;
+
+	rings = new_rings(1, PAGE);
+	begin(rings);
+	jobs->scratch = (long *)alloc(rings, sizeof(long));
+	jobs->task = SUBMIT(rings, WRITES(jobs->scratch, sizeof(long)));
+	ASSERT_EQ(0, pthread_create(&thread, NULL, complete_first_job, rings));
+
+	do {
+		sched_yield();
+		complete(rings, SUBMIT(rings, READS(jobs->scratch, sizeof(long))));
+	} while (nr_waits);
+	EXPECT_EQ(1, *jobs->scratch);
+	pthread_join(thread, NULL);
+	memid_rings_free(rings);
+}
+
 /* Waits that run out at once put the task back in its slot, just as it may be completing. */
 TEST(the_owner_may_free_the_rings_as_soon_as_it_has_seen_the_last_completion)
 {

@@ -405,6 +405,134 @@ TEST_F(waits, an_entry_that_straddles_two_cells_is_found_among_aligned_ones)
 	}
 }
 
+/* Tasks 0 and 1 have written one whole allocation each. */
+FIXTURE(whole) {
+	struct memid_rings *rings;
+	char *blocks[2];
+};
+
+FIXTURE_SETUP(whole)
+{
+	RINGS = new_rings(1, MIB);
+	begin(RINGS);
+	for (int i = 0; i < 2; i++) {
+		self->blocks[i] = alloc(RINGS, 8);
+		ASSERT_EQ(i, TASK(WRITES(self->blocks[i], 8)));
+	}
+}
+
+FIXTURE_TEARDOWN(whole)
+{
+	memid_rings_free(RINGS);
+}
+
+TEST_F(whole, a_writer_is_reported_once_however_many_accesses_meet_it)
+{
+	struct memid_access accesses[20];
+
+	for (size_t count = 2; count <= ARRAY_SIZE(accesses); count++) {
+		for (size_t i = 0; i < count; i++)
+			accesses[i] = READS(self->blocks[i % 2], 8);
+		submit(RINGS, accesses, count);
+		EXPECT_TRUE(WAITED_FOR(0, 1));
+	}
+}
+
+TEST_F(whole, a_task_that_the_callback_has_completed_is_not_reported)
+{
+	struct memid_access reads[] = { READS(self->blocks[0], 8), READS(self->blocks[1], 8) };
+
+	ASSERT_EQ(2, memid_task_submit(RINGS, reads, 2, complete_both, RINGS));
+	EXPECT_EQ(1, nr_waits);
+}
+
+/* Enough for the table of tasks and the pins to move. */
+static void read_often(int64_t task, void *context)
+{
+	FIXTURE_DATA(whole) *self = context;
+	struct memid_access read = READS(self->blocks[0], 8);
+
+	note_wait(task, NULL);
+	for (int i = 0; i < 100; i++)
+		if (memid_task_submit(RINGS, &read, 1, note_wait, NULL) < 0 || waits[--nr_waits] != 2)
+			die("a task from the callback did not wait for the one being submitted");
+}
+
+TEST_F(whole, the_callback_may_submit_tasks)
+{
+	struct memid_access writes[] = { WRITES(self->blocks[0], 8), WRITES(self->blocks[1], 8) };
+
+	ASSERT_EQ(2, memid_task_submit(RINGS, writes, 2, read_often, self));
+	EXPECT_TRUE(WAITED_FOR(0, 1));
+}
+
+TEST_F(whole, a_submit_that_is_refused_changes_nothing)
+{
+	const struct memid_access bad[] = {
+		{ self->blocks[1], 8, 0 },
+		{ self->blocks[1], 8, MEMID_WRITE << 1 },
+		{ self->blocks[1], 8, MEMID_READ, .flags = 1 },
+		{ self->blocks[1], 8, MEMID_READ, .reserved = 1 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+		struct memid_access both[] = { WRITES(self->blocks[0], 8), bad[i] };
+
+		EXPECT_EQ(EINVAL, ERRNO_OF(memid_task_submit(RINGS, both, 2, note_wait, NULL)));
+	}
+	EXPECT_EQ(EINVAL, ERRNO_OF(memid_task_submit(RINGS, NULL, 1, note_wait, NULL)));
+	EXPECT_EQ(2, TASK(READS(self->blocks[0], 8)));
+	EXPECT_TRUE(WAITED_FOR(0));
+}
+
+TEST_F(whole, allocations_that_share_a_hint_are_told_apart)
+{
+	struct ring *ring = &RINGS->levels[0].ring;
+	int64_t writer;
+	char *twin;
+
+	alloc(RINGS, HINT_PRIME - 16);
+	twin = alloc(RINGS, 8);
+	ASSERT_EQ(ring_hint(ring, 0), ring_hint(ring, twin - self->blocks[0]));
+	writer = TASK(WRITES(twin, 8));
+	TASK(READS(self->blocks[0], 8), READS(twin, 8));
+	EXPECT_TRUE(WAITED_FOR(0, writer));
+}
+
+TEST_F(whole, a_reclaimed_allocation_cannot_be_accessed)
+{
+	end(RINGS);
+	complete(RINGS, 0);
+	begin(RINGS);
+	EXPECT_EQ(EFAULT,
+		  ERRNO_OF(memid_task_submit(RINGS, &READS(self->blocks[0], 8), 1, NULL, NULL)));
+}
+
+TEST_F(whole, one_slow_task_keeps_its_block_whichever_slot_it_has)
+{
+	end(RINGS);
+	complete(RINGS, 0);
+	for (int round = 0; round < 300; round++) {
+		/* The last rounds make the table grow. */
+		int64_t tasks[200];
+		int count = round < 200 ? 1 : round - 100;
+
+		begin(RINGS);
+		alloc(RINGS, 8);
+		for (int i = 0; i < count; i++)
+			tasks[i] = submit(RINGS, NULL, 0);
+		for (int i = 0; i < count; i++)
+			complete(RINGS, tasks[i]);
+		end(RINGS);
+
+		/* As if the blocker had completed, which makes the ring look again. */
+		RINGS->levels[0].pins.blocker = NO_TASK;
+		ASSERT_EQ(8 * (round + 2), stats_of(RINGS, 0).used);
+	}
+	complete(RINGS, 1);
+	EXPECT_EQ(0, stats_of(RINGS, 0).used);
+}
+
 TEST(slow_readers_keep_their_block_while_pins_are_requeued_and_renumbered)
 {
 	struct memid_rings *rings = new_rings(1, PAGE);

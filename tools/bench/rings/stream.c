@@ -131,7 +131,7 @@ static void start_stream(struct stream *stream, const struct pattern *pattern, s
 	stream->external = pattern->external ? aligned_alloc(64, tensors * TENSOR_BYTES) : NULL;
 	if (!stream->past || (pattern->external && !stream->external))
 		err(1, "malloc");
-	/* Six windows bring every pool to its final size. */
+	/* The window has to fill, and the pools to grow, before the first time is taken. */
 	advance(stream, 2 * entries > STEPS ? 2 * entries : STEPS);
 }
 
