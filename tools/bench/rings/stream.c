@@ -154,7 +154,7 @@ void as_entries_grow(size_t entries)
 {
 	printf("\n%-36s %8d %8zu  %5s\n", "A task, by live entries", FEW, entries, "ratio");
 	for (size_t p = 0; p < sizeof(patterns) / sizeof(*patterns); p++) {
-		double with_few[PAIRS], with_many[PAIRS];
+		double with_few[PAIRS], with_many[PAIRS], ratio;
 		struct stream few, many;
 
 		start_stream(&few, &patterns[p], FEW);
@@ -163,8 +163,10 @@ void as_entries_grow(size_t entries)
 			with_few[i] = time_stream(&few);
 			with_many[i] = time_stream(&many);
 		}
-		puts(print_pairs(patterns[p].name, with_few, with_many) <= 1.5 ?
-		     "  at most 1.5: met" : "  at most 1.5: MISSED");
+		ratio = print_pairs(patterns[p].name, with_few, with_many);
+		if (!patterns[p].control)
+			printf("  at most 1.5: %s", ratio <= 1.5 ? "met" : "MISSED");
+		putchar('\n');
 		end_stream(&few);
 		end_stream(&many);
 	}
