@@ -2,9 +2,10 @@
 #ifndef MEMID_RINGS_COMPILER_H
 #define MEMID_RINGS_COMPILER_H
 
-/* These keep slow paths out of the fast ones, from which they would take registers. */
+#include <sys/cdefs.h>
+
+/* These and the C library's __always_inline keep slow paths out of the fast ones. */
 #define noinline		__attribute__((__noinline__))
-#define always_inline		inline __attribute__((__always_inline__))
 #define unlikely(condition)	__builtin_expect(!!(condition), 0)
 
 #endif

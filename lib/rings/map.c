@@ -462,7 +462,7 @@ static unsigned int prepare_summary(struct lookup *lookup, unsigned int group, u
 	return height;
 }
 
-static always_inline void search_cell(struct lookup *lookup, unsigned int group, uint64_t cell)
+static __always_inline void search_cell(struct lookup *lookup, unsigned int group, uint64_t cell)
 {
 	uint32_t *bucket = bucket_of(lookup->map, group, cell);
 
@@ -480,8 +480,8 @@ static noinline void search_many_cells(struct lookup *lookup, unsigned int group
 		search_cell(lookup, group, cell++);
 }
 
-static always_inline void search_cells(struct lookup *lookup, unsigned int group, uint64_t cell,
-				       uint64_t last)
+static __always_inline void search_cells(struct lookup *lookup, unsigned int group, uint64_t cell,
+					 uint64_t last)
 {
 	if (last - cell >= MAX_PLAIN_PROBES)
 		search_many_cells(lookup, group, cell, last);

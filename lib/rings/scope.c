@@ -144,8 +144,8 @@ static noinline void *allocate_slow(struct memid_rings *rings, size_t size, size
 	return full ? allocate_when_full(rings, size, align, patience, timeout_ns) : addr;
 }
 
-static always_inline void *allocate(struct memid_rings *rings, size_t size, size_t align,
-				    enum patience patience, uint64_t timeout_ns)
+static __always_inline void *allocate(struct memid_rings *rings, size_t size, size_t align,
+				      enum patience patience, uint64_t timeout_ns)
 {
 	struct level *level = rings ? rings->current : NULL;
 

@@ -71,9 +71,9 @@ static bool is_mode(unsigned int mode)
 }
 
 /* The allocation of which @access is all, as a contiguous range; else NULL. */
-static always_inline struct allocation *find_whole(struct ring *ring,
-						   const struct memid_access *access,
-						   uint64_t *number)
+static __always_inline struct allocation *find_whole(struct ring *ring,
+						     const struct memid_access *access,
+						     uint64_t *number)
 {
 	uint64_t offset = (uintptr_t)access->addr - (uintptr_t)ring->region.base;
 	struct allocation *alloc;
@@ -413,8 +413,8 @@ struct simple_use {
 	int64_t writer;
 };
 
-static always_inline bool check_simple(struct level *level, const struct memid_access *access,
-				       struct simple_use *use)
+static __always_inline bool check_simple(struct level *level, const struct memid_access *access,
+					 struct simple_use *use)
 {
 	struct allocation *alloc = find_whole(&level->ring, access, &use->number);
 
@@ -429,8 +429,8 @@ static always_inline bool check_simple(struct level *level, const struct memid_a
 	return true;
 }
 
-static always_inline void record_simple(struct pins *pins, const struct simple_use *use,
-					unsigned int mode, int64_t task)
+static __always_inline void record_simple(struct pins *pins, const struct simple_use *use,
+					  unsigned int mode, int64_t task)
 {
 	if (mode == MEMID_READ) {
 		pins_add(pins, use->alloc, use->number, task, PIN_READER);
@@ -441,7 +441,7 @@ static always_inline void record_simple(struct pins *pins, const struct simple_u
 	use->alloc->writer = task;
 }
 
-static always_inline bool writer_recurs(const struct simple_use *use, const struct simple_use *end)
+static __always_inline bool writer_recurs(const struct simple_use *use, const struct simple_use *end)
 {
 	for (const struct simple_use *later = use + 1; later != end; later++)
 		if (unlikely(later->writer == use->writer))

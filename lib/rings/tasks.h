@@ -25,6 +25,7 @@
 struct task_table {
 	size_t mask;
 	struct task_table *outgrown;
+
 	_Atomic int64_t slots[];
 };
 
