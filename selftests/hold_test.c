@@ -80,6 +80,19 @@ TEST_F(hold, leaves_alone_the_file_that_takes_its_number)
 	EXPECT_EQ(1, write(self->device, "", 1));
 }
 
+TEST_F(hold, does_not_take_another_descriptor_of_the_device_for_its_own)
+{
+	int other = open_or_die(DEVICE, O_RDWR);
+
+	ASSERT_EQ(self->device, dup2(other, self->device));
+	ASSERT_EQ(0, close(other));
+	EXPECT_TRUE(binds_by_module());
+	EXPECT_LE(0, device_from(self->device + 1));
+
+	memid_hold_device(0);
+	EXPECT_EQ(self->device, device_from(0));
+}
+
 /* The child could not open the device itself. */
 TEST_F(hold, serves_a_child_of_fork_for_its_own_pages)
 {

@@ -6,52 +6,59 @@
 #include <fcntl.h>
 #include <memoryids.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
-#include <sys/stat.h>
 
 #include "hold.h"
+
+/*
+ * The held file is told from all others, even from others of the device, by its signal for I/O.
+ * The device never sends one, and no program would ask for this one.
+ */
+#define MARK	SIGSTOP
 
 /**
  * struct hold - the device of this process
  * @lock: a bind holds it for reading while it uses @device
  * @is_wanted: whether the program has asked for it
  * @device: its descriptor, or NO_DEVICE
- * @number: its major and minor number
  */
 static struct hold {
 	pthread_rwlock_t lock;
 	atomic_bool is_wanted;
 	int device;
-	dev_t number;
 } hold = { .lock = PTHREAD_RWLOCK_INITIALIZER, .device = NO_DEVICE };
-
-/* An open device has no state, so the child goes on with it. */
-static void after_fork(void)
-{
-	pthread_rwlock_init(&hold.lock, NULL);
-}
-
-static void prepare(void)
-{
-	pthread_atfork(NULL, NULL, after_fork);
-}
 
 static bool is_held(void)
 {
-	struct stat file;
-
-	return hold.device != NO_DEVICE && !fstat(hold.device, &file) && S_ISCHR(file.st_mode) && file.st_rdev == hold.number;
+	return hold.device != NO_DEVICE && fcntl(hold.device, F_GETSIG) == MARK;
 }
 
 /* Holds a copy of @device, unless one is held. Its number is never that of a standard stream. */
 static void take(int device)
 {
-	struct stat file;
+	if (!is_held() && !fcntl(device, F_SETSIG, MARK))
+		hold.device = fcntl(device, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
 
-	if (is_held() || fstat(device, &file))
-		return;
-	hold.number = file.st_rdev;
-	hold.device = fcntl(device, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+static void release(void)
+{
+	if (is_held())
+		close(hold.device);
+	hold.device = NO_DEVICE;
+}
+
+/* An open device has no state, so the child goes on with it, unless the parent was about to release it. */
+static void after_fork(void)
+{
+	pthread_rwlock_init(&hold.lock, NULL);
+	if (!hold.is_wanted)
+		release();
+}
+
+static void prepare(void)
+{
+	pthread_atfork(NULL, NULL, after_fork);
 }
 
 /* Is target_open(), with the held device if there is one. Returns 1 then, and otherwise 0 or -1. It never waits. */
@@ -95,9 +102,7 @@ int memid_hold_device(int holds)
 	had_asked = atomic_exchange(&hold.is_wanted, !!holds);
 	if (!holds) {
 		pthread_rwlock_wrlock(&hold.lock);
-		if (is_held())
-			close(hold.device);
-		hold.device = NO_DEVICE;
+		release();
 		pthread_rwlock_unlock(&hold.lock);
 	}
 	pthread_setcancelstate(cancel_state, NULL);
