@@ -195,6 +195,12 @@ test_a_class_means_what_the_cpuset_allows() {
 		"$(echo 0 >$cgroup/cgroup.procs && outcome memid-run bind:hbm true)"
 }
 
+test_a_block_still_spills_to_the_own_ddr_after_the_cpuset_has_changed() {
+	mkdir /sys/fs/cgroup/touch
+	trap 'rmdir /sys/fs/cgroup/touch' EXIT
+	spills_to_own_ddr ./touch_subject heap-confined
+}
+
 test_it_needs_no_module() {
 	rmmod memoryids
 	in_own_hbm 95 "$(memid-run bind:hbm ./touch_subject attributes 100 100)"

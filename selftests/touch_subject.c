@@ -362,6 +362,14 @@ static void *run_workers(void *argument)
 	return NULL;
 }
 
+/* It ends with the nodes that it began with. */
+static void change_cpuset(void)
+{
+	write_text("0", "/sys/fs/cgroup/touch/cgroup.procs");
+	write_text("0-2", "/sys/fs/cgroup/touch/cpuset.mems");
+	write_text("0-3", "/sys/fs/cgroup/touch/cpuset.mems");
+}
+
 int main(int argc, char **argv)
 {
 	static struct worker workers[2];
@@ -383,6 +391,8 @@ int main(int argc, char **argv)
 
 	if (is("heap-refused"))
 		fail_to_bind(array, len);
+	if (is("heap-confined"))
+		change_cpuset();
 	if (is("heap-cached"))
 		fill_with_cache(2);
 	if (is("heap-read"))

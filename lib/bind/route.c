@@ -142,7 +142,7 @@ static bool try_nodes(struct steered *range, struct rooms *rooms, bool is_local,
 /* Updates the nodes of @range, and returns whether its policy has to be set anew. */
 bool choose_nodes(struct steered *range, struct rooms *rooms)
 {
-	struct nodemask nodes, mixed = range->mixed;
+	struct nodemask nodes, mask, mixed = range->mixed;
 	bool is_local = !try_nodes(range, rooms, false, &nodes);
 
 	/* If even that misleads some CPU, it at least gets a node with room. */
@@ -162,12 +162,12 @@ bool choose_nodes(struct steered *range, struct rooms *rooms)
 	}
 	range->mixed = mixed;
 
-	range->nodes = nodes;
-	nodes = renumber_nodes(&nodes, true);
-	if (nodemask_equal(&nodes, &range->mask))
+	mask = renumber_nodes(&nodes, true);
+	if (nodemask_equal(&nodes, &range->nodes) && nodemask_equal(&mask, &range->mask))
 		return false;
+	range->nodes = nodes;
 	range->old_mask = range->mask;
-	range->mask = nodes;
+	range->mask = mask;
 	return true;
 }
 
@@ -183,5 +183,5 @@ bool has_steered_policy(const struct steered *range, char *addr)
 	int mode;
 
 	return !get_mempolicy(&mode, now.words, MASK_BITS, addr, MPOL_F_ADDR) && mode == STEERED_MODE &&
-	       (nodemask_equal(&now, &range->mask) || nodemask_equal(&now, &range->old_mask));
+	       (nodemask_equal(&now, &range->mask) || nodemask_equal(&now, &range->old_mask) || may_hide_nodes(&now));
 }

@@ -54,6 +54,14 @@ struct nodemask renumber_nodes(const struct nodemask *nodes, bool to_relative)
 	return result;
 }
 
+/* When its cpuset changes, a preferred policy with a flag keeps its nodes, but reads back as all that are allowed. */
+bool may_hide_nodes(const struct nodemask *read_back)
+{
+	struct nodemask allowed = target_allowed_nodes(&own_target);
+
+	return nodemask_equal(read_back, &allowed);
+}
+
 /* This allocates nothing. */
 static bool has_cpus(int node)
 {
@@ -77,7 +85,7 @@ int node_for_fault(void *addr, int node)
 	if (get_mempolicy(&mode, nodes.words, MASK_BITS, addr, MPOL_F_ADDR) ||
 	    (mode == MPOL_DEFAULT && get_mempolicy(&mode, nodes.words, MASK_BITS, NULL, 0)))
 		return node;
-	if (mode & MPOL_F_RELATIVE_NODES)
+	if ((mode & MPOL_F_RELATIVE_NODES) && !may_hide_nodes(&nodes))
 		nodes = renumber_nodes(&nodes, false);
 	if (nodemask_has(&nodes, node))
 		return node;
