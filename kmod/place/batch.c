@@ -263,7 +263,7 @@ static void memid_batch_move_run(struct memid_placement *p, unsigned int first, 
 			__clear_bit(first + i, p->pending);
 			moved++;
 		} else if (test_bit(i, p->run.poisoned)) {
-			/* The kernel takes it out of use only later, so it must not be read again. */
+			/* A retry would only take another machine check. */
 			memid_batch_skip(p, first + i, PMBIND_LEFT_BUSY,
 					 memid_batch_rank(p, first + i) == p->order.fallback);
 		}

@@ -131,7 +131,7 @@ unsigned int memid_workers_wanted(struct memid_placement *p, unsigned long *end)
 	/* A huge page that lay across the end would be split. */
 	*end = request->addr + len;
 	if (*end < request->end)
-		*end = ALIGN_DOWN(*end, MEMID_BATCH_SIZE);
+		*end = ALIGN_DOWN(*end, PMD_SIZE);
 	if (*end <= request->addr)
 		return 0;
 	return min(count, len / PMBIND_THREAD_BYTES);

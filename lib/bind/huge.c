@@ -138,7 +138,8 @@ static int measure_room(void *job, uint64_t *pages)
 /* The module takes over near the end of the room, but cannot see what other callers' fast paths have claimed. */
 int place_run_of_last_holes(struct request *request, char *addr, size_t len)
 {
-	struct blocks blocks = { request, addr, round_up(len, huge_page_size()) / huge_page_size(), entry_for(request, addr), true };
+	struct blocks blocks = { .request = request, .count = round_up(len, huge_page_size()) / huge_page_size(),
+				 .entry = entry_for(request, addr) };
 	struct budget budget = { .measure = measure_room, .context = &blocks };
 	int err;
 

@@ -416,7 +416,8 @@ static size_t next_length(struct placement *p, size_t left)
 		return block_length(p->addr, left);
 	if (!stripes_cut_huge_pages(p->request) && has_room_for_huge_page(p))
 		return huge_page_size();
-	forbid_huge_pages(&p->request->target, p->addr, huge_page_size());
+	if (!p->request->leaves_no_trace)
+		forbid_huge_pages(&p->request->target, p->addr, huge_page_size());
 	return BLOCK_BYTES;
 }
 
