@@ -114,6 +114,44 @@ TEST_F(where, counts_the_extents_that_do_not_fit)
 	EXPECT_EQ(0, self->extents[200].len);
 }
 
+/* Where the kernel can pass over a hole, each kind of page has to end one, wherever in its block it lies. */
+TEST_F(where, finds_each_kind_of_page_between_long_holes)
+{
+	size_t stride = 4 * HUGE_PAGE, len = 5 * stride;
+	char *addr = map(len, MADV_NOHUGEPAGE), *end = addr;
+	const struct {
+		char *addr;
+		size_t len;
+		uint32_t state;
+	} runs[] = {
+		{ addr + stride, PAGE, MEMID_ZERO },
+		{ addr + 2 * stride + PAGE, PAGE, MEMID_SWAPPED },
+		{ addr + 2 * stride + 5 * PAGE, PAGE, MEMID_RESIDENT },
+		{ addr + 3 * stride - PAGE, HUGE_PAGE + 2 * PAGE, MEMID_RESIDENT },
+		{ addr + len - PAGE, PAGE, MEMID_RESIDENT },
+	};
+
+	set_node(addr, len, whole_node());
+	set_swap(true);
+	for (size_t i = 0; i < ARRAY_SIZE(runs); i++) {
+		ASSERT_TRUE(all_zero(runs[i].addr, runs[i].len));
+		if (runs[i].state != MEMID_ZERO)
+			fill(runs[i].addr, runs[i].len);
+	}
+	for (int tries = 0; tries < 10 && !bytes_swapped(runs[1].addr, PAGE); tries++) {
+		write_text("1", "/proc/sys/vm/compact_memory");
+		ASSERT_EQ(0, madvise(runs[1].addr, PAGE, MADV_PAGEOUT));
+	}
+
+	ASSERT_EQ(2 * ARRAY_SIZE(runs), WHERE(addr, len));
+	for (size_t i = 0; i < ARRAY_SIZE(runs); i++) {
+		EXPECT_TRUE(is(&self->extents[2 * i], end, runs[i].addr - end, MEMID_ABSENT, -1));
+		EXPECT_TRUE(is(&self->extents[2 * i + 1], runs[i].addr, runs[i].len, runs[i].state,
+			       runs[i].state == MEMID_RESIDENT ? whole_node() : -1));
+		end = runs[i].addr + runs[i].len;
+	}
+}
+
 TEST_F(where, refuses_holes_and_ranges_that_wrap)
 {
 	char *addr = map(LEN, MADV_NORMAL);

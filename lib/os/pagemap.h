@@ -5,6 +5,7 @@
 
 #include <linux/fs.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define PM_PRESENT	(1ULL << 63)
@@ -44,5 +45,6 @@ struct pm_scan_arg {
 #endif
 
 bool pagemap_skip_hole(int pagemap, uint64_t *addr, uint64_t end);
+bool pagemap_find_used(int pagemap, const char *addr, size_t len, size_t *hole, size_t *used);
 
 #endif

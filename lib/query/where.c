@@ -6,6 +6,7 @@
 #include "../base/util.h"
 #include "../ids/ids.h"
 #include "../os/locate.h"
+#include "../os/pagemap.h"
 #include "../os/target.h"
 
 #define EXTENTS_PER_IOCTL 64
@@ -69,23 +70,44 @@ static struct memid_extent describe(const struct memid_list *ids, char *addr, si
 	return extent;
 }
 
+/* For @nr pages within one block. */
+static int add_pages(struct query *query, const struct memid_list *ids, struct locator *locator,
+		     char *addr, size_t nr)
+{
+	size_t run;
+
+	if (locate(locator, addr, nr))
+		return -1;
+
+	for (size_t i = 0; i < nr; i += run) {
+		int where = locator->where[i];
+
+		for (run = 1; i + run < nr && locator->where[i + run] == where; run++)
+			continue;
+		add_extent(query, describe(ids, addr + i * page_size(), run, where));
+	}
+	return 0;
+}
+
+/* The kernel is asked where a hole ends only if one may start. So dense memory pays nothing for that. */
 static int add_blocks(struct query *query, const struct memid_list *ids, struct locator *locator,
 		      char *addr, size_t len)
 {
-	size_t nr, run;
+	size_t hole, used;
 
-	for (char *end = addr + len; addr < end; addr += nr * page_size()) {
-		nr = block_length(addr, (size_t)(end - addr)) / page_size();
-		if (locate(locator, addr, nr))
-			return -1;
+	for (char *end = addr + len; addr < end; addr += hole + used) {
+		bool may_be_hole = query->count && (query->last.state == MEMID_ABSENT || (uintptr_t)addr % huge_page_size());
 
-		for (size_t i = 0; i < nr; i += run) {
-			int where = locator->where[i];
-
-			for (run = 1; i + run < nr && locator->where[i + run] == where; run++)
-				continue;
-			add_extent(query, describe(ids, addr + i * page_size(), run, where));
+		len = (size_t)(end - addr);
+		if (!may_be_hole || !pagemap_find_used(locator->pagemap, addr, len, &hole, &used)) {
+			hole = 0;
+			used = block_length(addr, len);
 		}
+
+		if (hole)
+			add_extent(query, describe(ids, addr, hole / page_size(), PAGE_ABSENT));
+		if (used && add_pages(query, ids, locator, addr + hole, used / page_size()))
+			return -1;
 	}
 	return 0;
 }
