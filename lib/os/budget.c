@@ -10,6 +10,7 @@
 #include "../base/util.h"
 #include "budget.h"
 #include "drain.h"
+#include "estimate.h"
 
 #define MAX_BUDGET ((size_t)64 << 20)
 
@@ -35,6 +36,11 @@ static int measure_room(void *context, uint64_t *pages)
 	struct budget *budget = context;
 	bool drains = budget->may_drain && !budget->claim.others;
 	struct node_memory memory;
+
+	/* This much grants the whole claim, so the exact room could grant no more. */
+	*pages = budget->claim.others + CLAIM_SHARE * budget->claim.pages;
+	if (surely_has_room(budget->node, *pages, budget->kept_cache))
+		return 0;
 
 	if (read_node_memory(budget->node, &memory))
 		return -1;

@@ -7,7 +7,7 @@
 /**
  * struct budget - the pages that system calls may take from one node. All zeroes is none yet.
  * @claim: as other callers see them
- * @measure: NULL, or a cheaper way to learn the room than /proc/zoneinfo; see struct supply
+ * @measure: NULL, or a cheaper way to learn the room than from sysfs and /proc; see struct supply
  * @context: for @measure
  * @left: how many of those have not been spent
  * @node: the node

@@ -9,9 +9,9 @@
 #include <sys/sysinfo.h>
 
 #include "../base/error.h"
-#include "../base/lines.h"
 #include "../base/sysfs.h"
 #include "../base/util.h"
+#include "buddy.h"
 #include "room.h"
 
 #define ZONEINFO "/proc/zoneinfo"
@@ -114,59 +114,63 @@ uint64_t hugetlb_room(int node, size_t size)
 /* The free pages of @node that lie in blocks of a huge page or more. If that cannot be told, all do. */
 uint64_t free_in_huge_blocks(int node)
 {
+	struct buddy_zone zone;
 	struct lines lines;
 	uint64_t pages = 0;
-	char *line, *rest;
 
-	if (lines_open(&lines, "/proc/buddyinfo"))
+	if (lines_open(&lines, BUDDYINFO))
 		return UINT64_MAX;
-
-	/* "Node 2, zone   Normal" is followed by a count for each order. */
-	while ((line = lines_next(&lines))) {
-		if (!after(line, "Node ") || strtol(line + strlen("Node "), &rest, 10) != node)
-			continue;
-		rest = strstr(rest, "zone ");
-		if (!rest)
-			continue;
-		rest += strlen("zone ");
-		rest += strspn(rest, " ");
-		rest += strcspn(rest, " ");
-		for (uint64_t block = 1; rest != line; block *= 2) {
-			line = rest;
-			pages += strtoull(line, &rest, 10) * (block * page_size() >= huge_page_size() ? block : 0);
-		}
-	}
+	while (next_buddy_zone(&lines, &zone))
+		pages += zone.node == node ? zone.in_huge_blocks : 0;
 	lines_close(&lines);
 	return pages;
 }
 
-int read_node_memory(int node, struct node_memory *memory)
+int zoneinfo_open(struct zoneinfo *zoneinfo)
+{
+	zoneinfo->node = -1;
+	return lines_open(&zoneinfo->lines, ZONEINFO) ? fail_system("cannot tell the size or room of a node: " ZONEINFO) : 0;
+}
+
+/* The nodes of one pass over the file must ascend. */
+void zoneinfo_read(struct zoneinfo *zoneinfo, int node, struct node_memory *memory)
 {
 	struct zone zone = {};
 	int64_t nr_cpus = get_nprocs();
-	long current = -1;
-	struct lines lines;
-
-	if (lines_open(&lines, ZONEINFO))
-		return fail_system("cannot tell the room of node %d: " ZONEINFO, node);
 
 	*memory = (struct node_memory){};
-	while (current <= node) {
+	while (zoneinfo->node <= node) {
 		/* The end of the file closes a zone, as the start of the next does. */
-		const char *line = lines_next(&lines);
+		const char *line = lines_next(&zoneinfo->lines);
 		const char *header = line ? after(line, "Node ") : NULL;
 
 		if (!line || header) {
 			add_zone(memory, &zone);
 			zone = (struct zone){};
-			current = header ? strtol(header, NULL, 10) : node + 1L;
-		} else if (current == node) {
+			zoneinfo->node = header ? strtol(header, NULL, 10) : node + 1L;
+		} else if (zoneinfo->node == node) {
 			zone.count = 0;
 			read_field(&zone, line + strspn(line, " "));
 			if (zone.count)
 				add_cpu_list(memory, &zone, nr_cpus);
 		}
 	}
-	lines_close(&lines);
+}
+
+/* Keeps errno. */
+void zoneinfo_close(struct zoneinfo *zoneinfo)
+{
+	lines_close(&zoneinfo->lines);
+}
+
+/* The time that this takes grows with the number of CPUs. Where a lower bound will do, use estimate.c. */
+int read_node_memory(int node, struct node_memory *memory)
+{
+	struct zoneinfo zoneinfo;
+
+	if (zoneinfo_open(&zoneinfo))
+		return -1;
+	zoneinfo_read(&zoneinfo, node, memory);
+	zoneinfo_close(&zoneinfo);
 	return 0;
 }

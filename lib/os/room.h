@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "../base/lines.h"
+
 /**
  * struct node_memory - the levels of a node, in pages
  * @size: all that it has
@@ -31,8 +33,17 @@ struct node_memory {
 	int other_cpu;
 };
 
+/* One pass over /proc/zoneinfo, which has got to @node. */
+struct zoneinfo {
+	struct lines lines;
+	long node;
+};
+
 uint64_t hugetlb_room(int node, size_t size);
 uint64_t free_in_huge_blocks(int node);
+int zoneinfo_open(struct zoneinfo *zoneinfo);
+void zoneinfo_read(struct zoneinfo *zoneinfo, int node, struct node_memory *memory);
+void zoneinfo_close(struct zoneinfo *zoneinfo);
 int read_node_memory(int node, struct node_memory *memory);
 
 #endif
