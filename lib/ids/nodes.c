@@ -9,9 +9,12 @@
 #include "../base/error.h"
 #include "../base/sysfs.h"
 #include "../base/util.h"
+#include "../os/estimate.h"
 #include "../os/room.h"
 #include "classes.h"
 #include "distances.h"
+#include "nodes.h"
+#include "topology.h"
 
 static void print_run(FILE *stream, int first, int last)
 {
@@ -22,29 +25,24 @@ static void print_run(FILE *stream, int first, int last)
 		fprintf(stream, "-%d", last);
 }
 
-static bool is_initiator_cpu(int cpu, char *const cpulists[MAX_NODES])
+static bool any_contains(char *const *cpulists, size_t count, int cpu)
 {
-	for (int node = 0; node < MAX_NODES; node++)
-		if (numbers_contain(cpulists[node], cpu))
+	for (size_t i = 0; i < count; i++)
+		if (numbers_contain(cpulists[i], cpu))
 			return true;
 	return false;
 }
 
-/* The CPUs of the nodes in @initiators, as the kernel would list them. */
-static char *format_cpulist(const bool initiators[MAX_NODES])
+/* The CPUs of @count lists as one, as the kernel would write it. */
+static char *merge_cpulists(char *const *cpulists, size_t count)
 {
 	char *online = sysfs_line(SYSFS_CPUS "/online"), *text = NULL;
-	char *cpulists[MAX_NODES] = {};
 	int cpu, first = -1, last = -1;
 	size_t size;
 	FILE *stream = open_memstream(&text, &size);
 
-	for (int node = 0; node < MAX_NODES; node++)
-		if (initiators[node])
-			cpulists[node] = sysfs_line(SYSFS_NODES "/node%d/cpulist", node);
-
 	numbers_for_each(cpu, stream ? online : NULL) {
-		if (!is_initiator_cpu(cpu, cpulists))
+		if (!any_contains(cpulists, count, cpu))
 			continue;
 		if (first < 0 || cpu > last + 1) {
 			print_run(stream, first, last);
@@ -56,36 +54,43 @@ static char *format_cpulist(const bool initiators[MAX_NODES])
 		print_run(stream, first, last);
 		fclose(stream);
 	}
-
-	for (int node = 0; node < MAX_NODES; node++)
-		free(cpulists[node]);
 	free(online);
 	return text;
 }
 
-static char *nearest_cpus(int node, const char *cpu_nodes)
+static char *nearest_cpus(int node, struct topology *topology)
 {
-	bool initiators[MAX_NODES];
+	char *cpulists[MAX_NODES], *text;
+	struct nodemask initiators;
+	size_t count = 0;
+	int other;
 
-	if (!cpu_nodes)
+	if (!topology->cpu_nodes)
 		return sysfs_line(SYSFS_CPUS "/online") ?: strdup("");
-	find_initiators(node, cpu_nodes, initiators);
-	return format_cpulist(initiators);
+
+	initiators = topology_initiators(topology, node);
+	numbers_for_each(other, topology->cpu_nodes)
+		if (nodemask_has(&initiators, other))
+			cpulists[count++] = sysfs_line(SYSFS_NODES "/node%d/cpulist", other);
+	if (count == 1 && cpulists[0])
+		return cpulists[0];
+
+	text = merge_cpulists(cpulists, count);
+	while (count)
+		free(cpulists[--count]);
+	return text;
 }
 
-static int list_add_node(struct memid_list *list, int node, const char *cpu_nodes)
+static int list_add_node(struct memid_list *list, int node, struct topology *topology, bool measures)
 {
 	char directory[sizeof(SYSFS_NODES "/node-2147483648/access0/initiators")];
 	struct memid_info *info = list_append(list);
-	struct node_memory memory;
 
-	if (!info || read_node_memory(node, &memory))
+	if (!info)
 		return -1;
 
 	info->id = (unsigned int)node;
 	info->node = node;
-	info->size = memory.size * page_size();
-	info->free = (memory.room + memory.parked) * page_size();
 	info->coherent = true;
 	for (size_t i = 0; i < ARRAY_SIZE(access_classes); i++) {
 		int folder;
@@ -95,29 +100,77 @@ static int list_add_node(struct memid_list *list, int node, const char *cpu_node
 		folder = open(directory, O_PATH | O_CLOEXEC);
 		if (folder < 0)
 			continue;
-		read_performance(info, folder, true);
+		read_performance(info, folder, measures);
 		close(folder);
 		if (info->read_bandwidth || info->read_latency)
 			break;
 	}
-	info->local_cpulist = nearest_cpus(node, cpu_nodes);
+	info->local_cpulist = nearest_cpus(node, topology);
 	return info->local_cpulist ? 0 : fail(ENOMEM, "out of memory while listing the nodes");
 }
 
-int list_add_nodes(struct memid_list *list)
+static int measure_nodes(struct memid_list *list)
+{
+	struct node_memory memory;
+	struct zoneinfo zoneinfo;
+
+	if (zoneinfo_open(&zoneinfo))
+		return -1;
+	for (struct memid_info *info = list->entries; info < list->entries + list->count; info++) {
+		zoneinfo_read(&zoneinfo, info->node, &memory);
+		info->size = memory.size * page_size();
+		info->free = (memory.room + memory.parked) * page_size();
+	}
+	zoneinfo_close(&zoneinfo);
+	return 0;
+}
+
+/* The rule for classes tells apart only sizes that differ by whole DIMMs, so a node's managed pages will do. */
+static int estimate_sizes(struct memid_list *list)
+{
+	for (struct memid_info *info = list->entries; info < list->entries + list->count; info++) {
+		info->size = managed_pages(info->node) * page_size();
+		if (!info->size)
+			return measure_nodes(list);
+	}
+	return 0;
+}
+
+static int add_nodes(struct memid_list *list, bool measures)
 {
 	char *memory_nodes = sysfs_line(SYSFS_NODES "/has_memory");
-	char *cpu_nodes = sysfs_line(SYSFS_NODES "/has_cpu");
+	struct topology topology = {};
 	int node, err = 0;
+	char *cpu_nodes;
 
 	/* A kernel without NUMA shows no nodes, and calls all memory node 0. */
 	if (!memory_nodes && errno != ENOENT)
-		err = fail_system("cannot read " SYSFS_NODES);
+		return fail_system("cannot read " SYSFS_NODES);
+
+	cpu_nodes = sysfs_line(SYSFS_NODES "/has_cpu");
+	topology.cpu_nodes = cpu_nodes;
 	numbers_for_each(node, memory_nodes ?: "0")
-		err = err ?: list_add_node(list, node, cpu_nodes);
+		err = err ?: list_add_node(list, node, &topology, measures);
+	topology_destroy(&topology);
+	err = err ?: measures ? measure_nodes(list) : estimate_sizes(list);
 	err = err ?: classify_nodes(list, cpu_nodes, identify_cpu());
 
 	free(cpu_nodes);
 	free(memory_nodes);
+	return err;
+}
+
+int list_add_nodes(struct memid_list *list)
+{
+	return add_nodes(list, true);
+}
+
+/* Leaves the sizes and the room 0, because only /proc/zoneinfo has them, and that grows with the number of CPUs. */
+int list_add_unmeasured_nodes(struct memid_list *list)
+{
+	int err = add_nodes(list, false);
+
+	for (size_t i = 0; i < list->count; i++)
+		list->entries[i].size = 0;
 	return err;
 }

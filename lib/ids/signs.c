@@ -9,6 +9,13 @@
 #include "../base/lines.h"
 #include "../base/sysfs.h"
 #include "classes.h"
+#include "signs.h"
+
+/* A range of physical addresses that CXL decodes. */
+struct window {
+	uint64_t start;
+	uint64_t size;
+};
 
 static bool glob_in_node(int node, const char *prefix, glob_t *found)
 {
@@ -47,25 +54,19 @@ struct nodemask nodes_with_cpus(const char *cpu_nodes)
 	return nodes;
 }
 
-/* What the parents of the dax devices say, whose memory kmem has given to @node. */
-static unsigned int signs_of_dax_devices(int node)
+/* What the parent of a dax device says, whose memory kmem has given to a node. */
+static void add_dax_device(const char *link, const struct nodemask *nodes, unsigned int *signs)
 {
-	unsigned int signs = 0;
+	uint64_t node = sysfs_number("%s/target_node", link);
 	char path[PATH_MAX];
-	glob_t devices;
+	ssize_t len = readlink(link, path, sizeof(path) - 1);
 
-	if (glob("/sys/bus/dax/drivers/kmem/dax*", 0, NULL, &devices))
-		return 0;
-	for (size_t i = 0; i < devices.gl_pathc; i++) {
-		if (sysfs_number("%s/target_node", devices.gl_pathv[i]) != (uint64_t)node ||
-		    !realpath(devices.gl_pathv[i], path))
-			continue;
-		signs |= strstr(path, "/ndbus") ? MEMID_SIGN_PERSISTENT : 0;
-		signs |= strstr(path, "/decoder") ? MEMID_SIGN_CXL_WINDOW : 0;
-		signs |= strstr(path, "/hmem") ? MEMID_SIGN_SOFT_RESERVED : 0;
-	}
-	globfree(&devices);
-	return signs;
+	if (len < 0 || node >= MAX_NODES || !nodemask_has(nodes, (int)node))
+		return;
+	path[len] = '\0';
+	signs[node] |= strstr(path, "/ndbus") ? MEMID_SIGN_PERSISTENT : 0;
+	signs[node] |= strstr(path, "/decoder") ? MEMID_SIGN_CXL_WINDOW : 0;
+	signs[node] |= strstr(path, "/hmem") ? MEMID_SIGN_SOFT_RESERVED : 0;
 }
 
 static uint64_t read_hex(const char *directory, const char *name)
@@ -82,93 +83,117 @@ static uint64_t read_block_size(void)
 	return read_hex("/sys/devices/system/memory", "block_size_bytes");
 }
 
-/* Only root may read where a window starts. */
-static size_t count_blocks_in(const glob_t *blocks, const char *window)
-{
-	uint64_t start = read_hex(window, "start"), size = read_hex(window, "size");
-	uint64_t block_size = read_block_size();
-	size_t count = 0;
-
-	for (size_t i = 0; start && i < blocks->gl_pathc; i++) {
-		int block = number_after("memory", strrchr(blocks->gl_pathv[i], '/') + 1);
-
-		count += (uint64_t)block * block_size - start < size;
-	}
-	return count;
-}
-
 /* Most of it, because a block at the edge of a node may also belong to the next. */
-static bool lies_in_cxl_windows(int node)
+static bool lies_in_windows(int node, const struct window *windows, size_t count, uint64_t block_size)
 {
-	glob_t windows, blocks;
 	size_t inside = 0;
-	bool most = false;
+	glob_t blocks;
+	bool most;
 
-	if (glob("/sys/bus/cxl/devices/root*/decoder*", 0, NULL, &windows))
+	if (!glob_in_node(node, "memory", &blocks))
 		return false;
+	for (size_t i = 0; i < blocks.gl_pathc; i++) {
+		int block = number_after("memory", strrchr(blocks.gl_pathv[i], '/') + 1);
 
-	if (glob_in_node(node, "memory", &blocks)) {
-		for (size_t i = 0; i < windows.gl_pathc; i++)
-			inside += count_blocks_in(&blocks, windows.gl_pathv[i]);
-		most = inside > blocks.gl_pathc / 2;
-		globfree(&blocks);
+		for (const struct window *window = windows; window < windows + count; window++)
+			inside += (uint64_t)block * block_size - window->start < window->size;
 	}
-	globfree(&windows);
+	most = inside > blocks.gl_pathc / 2;
+	globfree(&blocks);
 	return most;
 }
 
-static bool has_generic_initiator(int node)
+/* Only root may read where a window starts. */
+static void add_cxl_windows(const struct nodemask *nodes, unsigned int *signs)
 {
-	char *nodes = sysfs_line(SYSFS_NODES "/has_generic_initiator");
-	bool has = numbers_contain(nodes, node);
+	struct window *windows;
+	uint64_t block_size;
+	size_t count = 0;
+	glob_t decoders;
 
-	free(nodes);
-	return has;
+	if (glob("/sys/bus/cxl/devices/root*/decoder*", 0, NULL, &decoders))
+		return;
+	windows = calloc(decoders.gl_pathc, sizeof(*windows));
+	for (size_t i = 0; windows && i < decoders.gl_pathc; i++) {
+		windows[count].start = read_hex(decoders.gl_pathv[i], "start");
+		if (windows[count].start)
+			windows[count++].size = read_hex(decoders.gl_pathv[i], "size");
+	}
+	globfree(&decoders);
+
+	block_size = read_block_size();
+	for (int node = 0; count && node < MAX_NODES; node++)
+		if (nodemask_has(nodes, node) && lies_in_windows(node, windows, count, block_size))
+			signs[node] |= MEMID_SIGN_CXL_WINDOW;
+	free(windows);
 }
 
 /* The name of a node of the device tree ends in its address. */
-static bool is_coherent_device_memory(const char *compatible, int node)
+static void add_device_tree_node(const char *compatible, const struct nodemask *nodes, unsigned int *signs)
 {
 	uint64_t address = strtoull(strrchr(compatible, '@') + 1, NULL, 16);
 	char *text = sysfs_line("%s", compatible);
 	uint64_t block_size = text && !strcmp(text, MEMID_COHERENT_DEVICE_MEMORY) ? read_block_size() : 0;
 
 	free(text);
-	return block_size &&
-	       sysfs_exists(SYSFS_NODES "/node%d/memory%llu", node, (unsigned long long)(address / block_size));
+	for (int node = 0; block_size && node < MAX_NODES; node++)
+		if (nodemask_has(nodes, node) &&
+		    sysfs_exists(SYSFS_NODES "/node%d/memory%llu", node, (unsigned long long)(address / block_size)))
+			signs[node] |= MEMID_SIGN_DEVICE_TREE;
 }
 
-static bool is_status_of(const char *numa_status, int node)
+static void add_nvidia_gpu(const char *numa_status, const struct nodemask *nodes, unsigned int *signs)
 {
-	return lines_number(numa_status, "Node:", UINT64_MAX) == (uint64_t)node;
+	uint64_t node = lines_number(numa_status, "Node:", UINT64_MAX);
+
+	if (node < MAX_NODES && nodemask_has(nodes, (int)node))
+		signs[node] |= MEMID_SIGN_NVIDIA_GPU;
 }
 
-static bool any_file(const char *pattern, bool (*matches)(const char *path, int node), int node)
+static void add_each(const char *pattern, void (*add)(const char *path, const struct nodemask *nodes, unsigned int *signs),
+		     const struct nodemask *nodes, unsigned int *signs)
 {
-	bool found = false;
 	glob_t files;
 
-	if (glob(pattern, GLOB_NOSORT, NULL, &files))
-		return false;
-	for (size_t i = 0; i < files.gl_pathc && !found; i++)
-		found = matches(files.gl_pathv[i], node);
+	if (!nodemask_count(nodes) || glob(pattern, GLOB_NOSORT, NULL, &files))
+		return;
+	for (size_t i = 0; i < files.gl_pathc; i++)
+		add(files.gl_pathv[i], nodes, signs);
 	globfree(&files);
-	return found;
 }
 
 /* NVIDIA's driver takes a GPU's lock to answer, so it is asked only if the firmware says nothing. */
+void add_signs_of_cpuless_nodes(const struct nodemask *nodes, unsigned int signs[MAX_NODES])
+{
+	struct nodemask rest = *nodes;
+	char *initiators;
+	int node;
+
+	if (!nodemask_count(nodes))
+		return;
+	add_each("/sys/bus/dax/drivers/kmem/dax*", add_dax_device, nodes, signs);
+	add_cxl_windows(nodes, signs);
+
+	initiators = sysfs_line(SYSFS_NODES "/has_generic_initiator");
+	numbers_for_each(node, initiators) {
+		signs[node] |= nodemask_has(nodes, node) ? MEMID_SIGN_GENERIC_INITIATOR : 0;
+		nodemask_remove(&rest, node);
+	}
+	free(initiators);
+
+	add_each("/sys/firmware/devicetree/base/memory@*/compatible", add_device_tree_node, &rest, signs);
+	for (node = 0; node < MAX_NODES; node++)
+		if (signs[node] & MEMID_SIGN_DEVICE_TREE)
+			nodemask_remove(&rest, node);
+	add_each("/proc/driver/nvidia/gpus/*/numa_status", add_nvidia_gpu, &rest, signs);
+}
+
 unsigned int signs_of_cpuless_node(int node)
 {
-	unsigned int signs = signs_of_dax_devices(node);
+	unsigned int signs[MAX_NODES] = {};
+	struct nodemask nodes = {};
 
-	if (lies_in_cxl_windows(node))
-		signs |= MEMID_SIGN_CXL_WINDOW;
-
-	if (has_generic_initiator(node))
-		signs |= MEMID_SIGN_GENERIC_INITIATOR;
-	else if (any_file("/sys/firmware/devicetree/base/memory@*/compatible", is_coherent_device_memory, node))
-		signs |= MEMID_SIGN_DEVICE_TREE;
-	else if (any_file("/proc/driver/nvidia/gpus/*/numa_status", is_status_of, node))
-		signs |= MEMID_SIGN_NVIDIA_GPU;
-	return signs;
+	nodemask_add(&nodes, node);
+	add_signs_of_cpuless_nodes(&nodes, signs);
+	return signs[node];
 }
