@@ -4,6 +4,8 @@
  * and the CPU time of an idle rebalancer. It needs the module.
  *
  *	scale POLICY
+ *
+ * Without an argument it measures the library without the module, in host.c.
  */
 #include <err.h>
 #include <memoryids.h>
@@ -14,6 +16,7 @@
 #include <unistd.h>
 
 #include "../../common/clock.h"
+#include "scale.h"
 
 #define KEPT_SIZE	((size_t)512 << 20)
 #define SETTLE_SECONDS	5
@@ -35,16 +38,16 @@ static long slab_bytes(void)
 	return kib * 1024;
 }
 
-static char *map(size_t len)
+char *map(size_t len)
 {
-	char *addr = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *addr = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (addr == MAP_FAILED)
 		err(EXIT_FAILURE, "mmap");
 	return addr;
 }
 
-static void bind(char *addr, size_t len, const struct memid_policy *policy, unsigned int flags)
+void bind_or_exit(char *addr, size_t len, const struct memid_policy *policy, unsigned int flags)
 {
 	if (memid_bind(addr, len, policy, flags))
 		errx(EXIT_FAILURE, "%s", memid_last_error());
@@ -59,7 +62,7 @@ static void make_bindings(const struct memid_policy *policy, size_t count)
 	long bytes = slab_bytes();
 
 	for (size_t i = 0; i < count; i++)
-		bind(addr + 2 * i * page, page, policy, PMBIND_F_POPULATE);
+		bind_or_exit(addr + 2 * i * page, page, policy, PMBIND_F_POPULATE);
 	printf("%6zu bindings: %6.0f us and %5ld bytes of kernel memory each\n", count,
 	       (seconds_on(CLOCK_THREAD_CPUTIME_ID) - time) * 1e6 / (double)count,
 	       (slab_bytes() - bytes) / (long)count);
@@ -72,7 +75,7 @@ static void time_idle_rebalancer(const struct memid_policy *policy)
 	double time;
 
 	madvise(addr, KEPT_SIZE, MADV_NOHUGEPAGE);
-	bind(addr, KEPT_SIZE, policy, PMBIND_F_POPULATE | PMBIND_F_KEEP);
+	bind_or_exit(addr, KEPT_SIZE, policy, PMBIND_F_POPULATE | PMBIND_F_KEEP);
 	sleep(SETTLE_SECONDS);
 
 	time = seconds_on(CLOCK_PROCESS_CPUTIME_ID);
@@ -87,8 +90,12 @@ int main(int argc, char **argv)
 {
 	struct memid_policy policy;
 
-	if (argc != 2)
-		errx(2, "usage: scale POLICY");
+	if (argc > 2)
+		errx(2, "usage: scale [POLICY]");
+	if (argc < 2) {
+		time_without_module();
+		return EXIT_SUCCESS;
+	}
 	if (memid_policy_parse(&policy, argv[1]))
 		errx(EXIT_FAILURE, "%s", memid_last_error());
 
