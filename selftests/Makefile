@@ -46,6 +46,8 @@ $(addprefix $(OUTPUT)/,device_test driver_test hot_test inject_test move_test st
 $(addprefix $(OUTPUT)/,hot_test hot_binding_test large_huge_test move_test move_safety_test move_sockets_test stat_test): outside.c
 $(addprefix $(OUTPUT)/,hot_test hot_binding_test): reader.c
 
+$(OUTPUT)/estimate_test: $(addprefix $(BUILD)/obj/lib/,os/estimate.o os/buddy.o base/lines.o)
+
 $(OUTPUT)/readme_example.c: $(PROJECT)/README.md
 	sed -n '/^```c$$/,/^```$$/{/^```/!p}' $< >$@
 

@@ -17,6 +17,7 @@
 #include "../base/error.h"
 #include "../base/util.h"
 #include "../os/budget.h"
+#include "../os/estimate.h"
 #include "../os/locate.h"
 #include "../os/maps.h"
 #include "../os/room.h"
@@ -249,7 +250,8 @@ static bool has_run_dry(const struct placement *p, size_t wanted)
 	struct node_memory memory;
 
 	return p->notes[((char *)p->moving[0] - p->addr) / page_size()].faulted &&
-	       !p->mapping->hugetlb_size && !read_node_memory(node_at(p, p->open), &memory) &&
+	       !p->mapping->hugetlb_size && !surely_has_room(node_at(p, p->open), wanted, 0) &&
+	       !read_node_memory(node_at(p, p->open), &memory) &&
 	       memory.room < wanted && memory.above_min < 2 * wanted;
 }
 

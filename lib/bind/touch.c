@@ -9,6 +9,7 @@
 #include "../base/threads.h"
 #include "../ids/ids.h"
 #include "../ids/policy.h"
+#include "../os/estimate.h"
 #include "../os/nodemask.h"
 #include "../os/resident.h"
 #include "../os/room.h"
@@ -163,6 +164,8 @@ static bool fits_on(int node, size_t len)
 	struct node_memory memory;
 
 	len += ranges_prune(&promised, absent_bytes);
+	if (surely_has_room(node, len / page_size(), ALL_CACHE))
+		return true;
 	return !read_node_memory(node, &memory) && len / page_size() <= memory.above_high + memory.parked;
 }
 

@@ -6,7 +6,8 @@
 #include "../base/error.h"
 #include "../base/sysfs.h"
 #include "classes.h"
-#include "distances.h"
+#include "signs.h"
+#include "topology.h"
 
 static unsigned int count_possible_nodes(void)
 {
@@ -21,11 +22,24 @@ static unsigned int count_possible_nodes(void)
 }
 
 /* A node with CPUs is taken for its RAM, even if it holds more. */
-static struct memid_memory describe(const struct memid_info *info, const struct nodemask *with_cpus)
+static void read_signs(const struct memid_list *list, const struct nodemask *with_cpus, unsigned int signs[MAX_NODES])
+{
+	struct nodemask cpuless = {};
+
+	for (const struct memid_info *info = list->entries; info < list->entries + list->count; info++) {
+		if (nodemask_has(with_cpus, info->node))
+			signs[info->node] = MEMID_SIGN_CPUS;
+		else
+			nodemask_add(&cpuless, info->node);
+	}
+	add_signs_of_cpuless_nodes(&cpuless, signs);
+}
+
+static struct memid_memory describe(const struct memid_info *info, const unsigned int *signs)
 {
 	return (struct memid_memory){
 		.node = info->node,
-		.signs = nodemask_has(with_cpus, info->node) ? MEMID_SIGN_CPUS : signs_of_cpuless_node(info->node),
+		.signs = signs[info->node],
 		.size = info->size,
 		.bandwidth = (unsigned int)info->read_bandwidth,
 		.latency = (unsigned int)info->read_latency,
@@ -33,21 +47,20 @@ static struct memid_memory describe(const struct memid_info *info, const struct 
 }
 
 static void add_neighbours(struct memid_evidence *evidence, const struct memid_evidence *all, size_t count,
-			   const char *cpu_nodes)
+			   struct topology *topology)
 {
-	int distances[MAX_NODES];
-	bool initiators[MAX_NODES];
+	struct nodemask initiators = topology_initiators(topology, evidence->own.node);
+	int first = 0;
 
-	find_initiators(evidence->own.node, cpu_nodes, initiators);
-	for (int node = 0; node < MAX_NODES; node++)
-		if (initiators[node] && !evidence->nr_clusters++)
-			read_distances(node, distances);
+	evidence->nr_clusters = nodemask_count(&initiators);
 	if (!evidence->nr_clusters)
 		return;
+	while (!nodemask_has(&initiators, first))
+		first++;
 
-	evidence->distance = distances[evidence->own.node];
+	evidence->distance = topology_distance(topology, first, evidence->own.node);
 	for (size_t i = 0; i < count; i++)
-		memid_evidence_add_neighbour(evidence, &all[i].own, distances[all[i].own.node]);
+		memid_evidence_add_neighbour(evidence, &all[i].own, topology_distance(topology, first, all[i].own.node));
 }
 
 /* The evidence for each entry of @list, for the caller to free, or NULL. */
@@ -56,17 +69,21 @@ static struct memid_evidence *gather(const struct memid_list *list, const char *
 {
 	struct memid_evidence *all = calloc(list->count + 1, sizeof(*all));
 	struct nodemask with_cpus = nodes_with_cpus(cpu_nodes);
+	struct topology topology = { .cpu_nodes = cpu_nodes };
+	unsigned int signs[MAX_NODES] = {};
 
 	if (!all)
 		return NULL;
 
+	read_signs(list, &with_cpus, signs);
 	machine.nr_nodes = count_possible_nodes();
 	machine.nr_cpu_nodes = nodemask_count(&with_cpus);
 	for (size_t i = 0; i < list->count; i++)
-		all[i] = (struct memid_evidence){ .machine = machine, .own = describe(&list->entries[i], &with_cpus) };
+		all[i] = (struct memid_evidence){ .machine = machine, .own = describe(&list->entries[i], signs) };
 	for (size_t i = 0; i < list->count; i++)
 		if (!memid_has_cpus(&all[i].own))
-			add_neighbours(&all[i], all, list->count, cpu_nodes);
+			add_neighbours(&all[i], all, list->count, &topology);
+	topology_destroy(&topology);
 	return all;
 }
 

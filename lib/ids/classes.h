@@ -11,7 +11,6 @@ struct memid_machine identify_cpu(void);
 
 /* signs.c */
 struct nodemask nodes_with_cpus(const char *cpu_nodes);
-unsigned int signs_of_cpuless_node(int node);
 
 /* classes.c */
 int classify_nodes(struct memid_list *list, const char *cpu_nodes, struct memid_machine machine);

@@ -11,6 +11,7 @@
 #include "../base/error.h"
 #include "../base/sysfs.h"
 #include "../base/util.h"
+#include "../os/room.h"
 #include "../os/target.h"
 #include "distances.h"
 #include "ids.h"
@@ -218,16 +219,36 @@ static void weigh_by_bandwidth(struct parser *parser)
 		parser->candidates[i] = nearest[stripes[i]];
 }
 
-static void select_ranked(struct parser *parser, const struct ranking *ranking)
+/* An unmeasured list of nodes has no sizes. The candidates are still in the order of the nodes. */
+static int score_by_node_size(struct parser *parser)
+{
+	struct node_memory memory;
+	struct zoneinfo zoneinfo;
+
+	if (zoneinfo_open(&zoneinfo))
+		return -1;
+	for (size_t i = 0; i < parser->nr_candidates; i++) {
+		zoneinfo_read(&zoneinfo, (int)parser->candidates[i].id, &memory);
+		parser->candidates[i].score = UINT64_MAX - memory.size;
+	}
+	zoneinfo_close(&zoneinfo);
+	return 0;
+}
+
+static int select_ranked(struct parser *parser, const struct ranking *ranking)
 {
 	const struct memid_list *ids = parser->view->ids;
 
 	for (size_t i = 0; i < ids->count; i++)
 		if (strcmp(ids->entries[i].class_name, "device") != 0 && is_allowed(parser, &ids->entries[i]))
 			add_candidate(parser, &ids->entries[i], ranking->score(&ids->entries[i]));
+	if (ranking->score == capacity_score && parser->nr_candidates > 1 && !ids->entries->size &&
+	    !memid_has_module() && score_by_node_size(parser))
+		return -1;
 	sort_candidates(parser);
 	if (parser->policy.mode == PMBIND_INTERLEAVE && ranking->score == bandwidth_score)
 		weigh_by_bandwidth(parser);
+	return 0;
 }
 
 static bool list_has_class(const struct memid_list *ids, const char *class_name)
@@ -276,12 +297,9 @@ static int select_ids(struct parser *parser, struct token place)
 		return reject(parser, EINVAL, "only a class can take '@', and '%.*s' is none",
 			      quoted(name), name.start);
 
-	for (size_t i = 0; i < ARRAY_SIZE(rankings); i++) {
-		if (token_is(name, rankings[i].name)) {
-			select_ranked(parser, &rankings[i]);
-			return 0;
-		}
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(rankings); i++)
+		if (token_is(name, rankings[i].name))
+			return select_ranked(parser, &rankings[i]);
 
 	if (!token_number(name, &id))
 		return reject(parser, EINVAL, "'%.*s' is not an id, a class (%s) or a ranking (%s)",

@@ -187,13 +187,3 @@ void add_signs_of_cpuless_nodes(const struct nodemask *nodes, unsigned int signs
 			nodemask_remove(&rest, node);
 	add_each("/proc/driver/nvidia/gpus/*/numa_status", add_nvidia_gpu, &rest, signs);
 }
-
-unsigned int signs_of_cpuless_node(int node)
-{
-	unsigned int signs[MAX_NODES] = {};
-	struct nodemask nodes = {};
-
-	nodemask_add(&nodes, node);
-	add_signs_of_cpuless_nodes(&nodes, signs);
-	return signs[node];
-}

@@ -14,11 +14,13 @@
 
 static char zoneinfo[256];
 
-/* Stands in for the C library's. */
+/* Stands in for the C library's. The host's own free lists would give an estimate of its own room. */
 int open(const char *path, int flags, ...)
 {
 	int fd;
 
+	if (!strcmp(path, "/proc/buddyinfo"))
+		return -1;
 	if (strcmp(path, "/proc/zoneinfo") != 0)
 		return openat(AT_FDCWD, path, flags, 0600);
 	fd = memfd_create("zoneinfo", 0);

@@ -7,4 +7,4 @@ $(RULES_TESTS): $(LOCAL_HDRS)
 $(RULES_TESTS): CFLAGS += -idirafter shim
 $(OUTPUT)/rules_order_test: $(PROJECT)/kmod/place/order.c
 $(OUTPUT)/rules_class_test: $(PROJECT)/kmod/id/class.c
-$(OUTPUT)/rules_library_class_test: LDLIBS += -Wl,--wrap=open,--wrap=openat,--wrap=access,--wrap=glob
+$(OUTPUT)/rules_library_class_test: LDLIBS += -Wl,--wrap=open,--wrap=openat,--wrap=access,--wrap=glob,--wrap=opendir

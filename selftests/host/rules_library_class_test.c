@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The evidence that the library gathers, on the machines of the module's test, with a made-up sysfs and /proc. */
+#include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <glob.h>
@@ -31,6 +32,7 @@ typeof(open) __real_open;
 typeof(access) __real_access;
 typeof(openat) __real_openat;
 typeof(glob) __real_glob;
+typeof(opendir) __real_opendir;
 
 int __wrap_open(const char *path, int flags, mode_t mode)
 {
@@ -50,6 +52,11 @@ int __wrap_access(const char *path, int mode)
 int __wrap_glob(const char *pattern, int flags, int (*on_error)(const char *, int), glob_t *found)
 {
 	return __real_glob(redirect(pattern), flags, on_error, found);
+}
+
+DIR *__wrap_opendir(const char *path)
+{
+	return __real_opendir(redirect(path));
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 

@@ -5,10 +5,10 @@
 # The whole matrix, on each kernel. A machine that is not named here runs ids_test.
 declare -A PROGRAMS=(
 	[host]='*_test?(.sh)'
-	[four-tiers]='!(gpu|hotplug|large_huge|tags|kmem|stress|inject|programs|first_touch|fortran|move_sockets|numpy_sockets|openmp*)_test?(.sh)'
+	[four-tiers]='!(estimate|gpu|hotplug|large_huge|tags|kmem|stress|inject|programs|first_touch|fortran|move_sockets|numpy_sockets|openmp*)_test?(.sh)'
 	[plain]='@(binding|confine|errors|ids|ioctl|rings|solver|tools|where)_test?(.sh)'
 	[one-zone]='@(ids|shared)_test'
-	[hotplug]='@(ids|hotplug)_test'
+	[hotplug]='@(estimate|ids|hotplug)_test'
 	[busy]='@(inject|stress)_test'
 	[xeon-max]='@(ids|first_touch|fortran|move_sockets|numpy_sockets|openmp|programs)_test?(.sh)'
 	[large-nodes]='@(ids|large_huge)_test'
