@@ -9,8 +9,8 @@
 
 #include "../base/error.h"
 #include "../base/sysfs.h"
+#include "classes.h"
 #include "ids.h"
-#include "nodes.h"
 #include "numbering.h"
 
 bool memid_has_module(void)
@@ -168,8 +168,7 @@ static struct memid_list *read_list(uint32_t numbering, bool measures)
 	}
 
 	list->numbering = numbering;
-	if (memid_has_module() ? list_add_ids(list, measures) :
-	    measures ? list_add_nodes(list) : list_add_unmeasured_nodes(list)) {
+	if (memid_has_module() ? list_add_ids(list, measures) : list_add_nodes(list, identify_cpu(), measures)) {
 		memid_list_free(list);
 		return NULL;
 	}

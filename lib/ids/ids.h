@@ -11,14 +11,16 @@ enum source {
 	SOURCE_DEVICE = MEMID_SOURCE_DEVICE,
 };
 
-/* The list owns the strings of its entries. @sources has one for each. */
+/* The list owns the strings of its entries. @sources has one for each. With @lacks_sizes, they are nodes of size 0. */
 struct memid_list {
 	size_t count;
 	struct memid_info *entries;
 	enum source *sources;
 	uint32_t numbering;
+	bool lacks_sizes;
 };
 
+struct memid_machine;
 struct target;
 
 /* A list in such a mode goes on to any memory, so an empty one means unbound. */
@@ -37,6 +39,6 @@ enum source source_of_id(unsigned long id);
 const struct memid_info *list_sole_id_of(const struct memid_list *list, int node);
 
 /* nodes.c */
-int list_add_nodes(struct memid_list *list);
+int list_add_nodes(struct memid_list *list, struct memid_machine machine, bool measures);
 
 #endif

@@ -13,7 +13,6 @@
 #include "../os/room.h"
 #include "classes.h"
 #include "distances.h"
-#include "nodes.h"
 #include "topology.h"
 
 static void print_run(FILE *stream, int first, int last)
@@ -125,18 +124,37 @@ static int measure_nodes(struct memid_list *list)
 	return 0;
 }
 
-/* The rule for classes tells apart only sizes that differ by whole DIMMs, so a node's managed pages will do. */
-static int estimate_sizes(struct memid_list *list)
+/*
+ * The rule for classes looks at a size only on a Xeon Max. On real hardware it tells apart sizes that differ by whole
+ * DIMMs, so a node's managed pages will do. A guest's node can have any size, and a balloon can take most of it.
+ */
+static bool estimate_sizes(struct memid_list *list, const struct memid_machine *machine)
 {
+	if (machine->cpu == MEMID_CPU_XEON_MAX && machine->is_guest)
+		return false;
 	for (struct memid_info *info = list->entries; info < list->entries + list->count; info++) {
 		info->size = managed_pages(info->node) * page_size();
 		if (!info->size)
-			return measure_nodes(list);
+			return false;
 	}
+	return true;
+}
+
+static int measure_and_classify(struct memid_list *list, const char *cpu_nodes, struct memid_machine machine, bool measures)
+{
+	list->lacks_sizes = !measures && estimate_sizes(list, &machine);
+	if ((!list->lacks_sizes && measure_nodes(list)) || classify_nodes(list, cpu_nodes, machine))
+		return -1;
+	for (size_t i = 0; list->lacks_sizes && i < list->count; i++)
+		list->entries[i].size = 0;
 	return 0;
 }
 
-static int add_nodes(struct memid_list *list, bool measures)
+/*
+ * @machine is what identify_cpu() gives. Without @measures the sizes and the room may be left 0, because only
+ * /proc/zoneinfo has them, and that grows with the number of CPUs.
+ */
+int list_add_nodes(struct memid_list *list, struct memid_machine machine, bool measures)
 {
 	char *memory_nodes = sysfs_line(SYSFS_NODES "/has_memory");
 	struct topology topology = {};
@@ -152,25 +170,9 @@ static int add_nodes(struct memid_list *list, bool measures)
 	numbers_for_each(node, memory_nodes ?: "0")
 		err = err ?: list_add_node(list, node, &topology, measures);
 	topology_destroy(&topology);
-	err = err ?: measures ? measure_nodes(list) : estimate_sizes(list);
-	err = err ?: classify_nodes(list, cpu_nodes, identify_cpu());
+	err = err ?: measure_and_classify(list, cpu_nodes, machine, measures);
 
 	free(cpu_nodes);
 	free(memory_nodes);
-	return err;
-}
-
-int list_add_nodes(struct memid_list *list)
-{
-	return add_nodes(list, true);
-}
-
-/* Leaves the sizes and the room 0, because only /proc/zoneinfo has them, and that grows with the number of CPUs. */
-int list_add_unmeasured_nodes(struct memid_list *list)
-{
-	int err = add_nodes(list, false);
-
-	for (size_t i = 0; i < list->count; i++)
-		list->entries[i].size = 0;
 	return err;
 }

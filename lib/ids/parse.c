@@ -219,7 +219,7 @@ static void weigh_by_bandwidth(struct parser *parser)
 		parser->candidates[i] = nearest[stripes[i]];
 }
 
-/* An unmeasured list of nodes has no sizes. The candidates are still in the order of the nodes. */
+/* For a list that lacks sizes. The candidates are still in the order of the nodes. */
 static int score_by_node_size(struct parser *parser)
 {
 	struct node_memory memory;
@@ -242,8 +242,7 @@ static int select_ranked(struct parser *parser, const struct ranking *ranking)
 	for (size_t i = 0; i < ids->count; i++)
 		if (strcmp(ids->entries[i].class_name, "device") != 0 && is_allowed(parser, &ids->entries[i]))
 			add_candidate(parser, &ids->entries[i], ranking->score(&ids->entries[i]));
-	if (ranking->score == capacity_score && parser->nr_candidates > 1 && !ids->entries->size &&
-	    !memid_has_module() && score_by_node_size(parser))
+	if (ranking->score == capacity_score && ids->lacks_sizes && parser->nr_candidates > 1 && score_by_node_size(parser))
 		return -1;
 	sort_candidates(parser);
 	if (parser->policy.mode == PMBIND_INTERLEAVE && ranking->score == bandwidth_score)

@@ -5,6 +5,7 @@
 
 #include "../../lib/base/sysfs.h"
 #include "../../lib/base/util.h"
+#include "../../lib/ids/classes.h"
 #include "../../lib/ids/ids.h"
 #include "../../lib/ids/policy.h"
 #include "../../lib/os/budget.h"
@@ -113,6 +114,26 @@ TEST_F(large, a_node_between_clusters_has_the_cpus_of_each)
 	ASSERT_NE(NULL, ids);
 	EXPECT_STREQ("0-23,144-191", memid_list_get(ids, HBM)->local_cpulist);
 	memid_list_free(ids);
+}
+
+/* Without an HMAT only its size tells the HBM of a Xeon Max. In the guest, a balloon makes a large node look small. */
+TEST_F(large, a_parse_sees_the_classes_that_the_list_shows)
+{
+	self->mock.has_hmat = false;
+	*self->hbm = self->mock.zones[1][MOCK_NORMAL];
+	for (int variant = 0; variant < 4; variant++) {
+		struct memid_machine machine = { .cpu = MEMID_CPU_XEON_MAX, .is_guest = variant & 2 };
+		struct memid_list *ids = calloc(1, sizeof(*ids));
+		bool measures = variant & 1;
+
+		self->hbm->ballooned = machine.is_guest ? 56 * GIB : 0;
+		mock_write(&self->mock);
+		ASSERT_EQ(0, list_add_nodes(ids, machine, measures));
+		EXPECT_EQ(measures || machine.is_guest, mock_counts.zoneinfos);
+		for (int node = 0; node < MOCK_NODES; node++)
+			EXPECT_STREQ(node < MOCK_CLUSTERS || node == HBM ? "ddr" : "hbm", ids->entries[node].class_name);
+		memid_list_free(ids);
+	}
 }
 
 static void add_window(int index, const char *name, const char *value)
