@@ -243,7 +243,7 @@ bool scan_may_be_huge_page(const struct scan *scan)
 	for (size_t i = 0; i < scan->nr; i++)
 		if (scan->places[i] != *scan->places)
 			return false;
-	return true;
+	return scan->kind == MEMID_KIND_HUGE || !pagemap_is_base_page(scan->process->pagemap, scan->addr);
 }
 
 /* Tells the @order of the block's largest folio, and whether it is mapped as a huge page. */

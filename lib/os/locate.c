@@ -104,7 +104,7 @@ static int reveal(struct locator *locator, size_t first, size_t nr)
 /* pagemap tells that a block is empty much faster than move_pages(2) does. */
 static bool is_empty(struct locator *locator, char *addr, size_t nr)
 {
-	if (nr < huge_page_size() / page_size() || query(locator, 0, 1) || locator->where[0] >= 0)
+	if (nr < BLOCK_BYTES / page_size() || query(locator, 0, 1) || locator->where[0] >= 0)
 		return false;
 	read_entries(locator, addr, nr);
 	for (size_t i = 0; i < nr; i++) {

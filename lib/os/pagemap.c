@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Passes over the holes of an address space. */
+/* Asks PAGEMAP_SCAN where the holes and the huge pages of an address space are. */
 #include <sys/ioctl.h>
 
 #include "../base/util.h"
@@ -54,11 +54,20 @@ bool pagemap_find_used(int pagemap, const char *addr, size_t len, size_t *hole, 
 	uint64_t start = (uintptr_t)addr, next;
 	struct page_region run;
 
-	if (!find_run(pagemap, start, start + len, 0, huge_page_size() / page_size(), &run, &next))
+	if (!find_run(pagemap, start, start + len, 0, BLOCK_BYTES / page_size(), &run, &next))
 		return false;
 	*hole = run.start - start;
 	*used = block_length(addr + *hole, len - *hole);
 	if (next >= run.start + *used)
 		*used = min_size(*used, run.end - run.start);
 	return true;
+}
+
+/* Whether the page at @addr is in use, and not mapped as part of a huge page. Returns false on a kernel that cannot tell. */
+bool pagemap_is_base_page(int pagemap, const char *addr)
+{
+	uint64_t start = (uintptr_t)addr, next;
+	struct page_region run;
+
+	return find_run(pagemap, start, start + page_size(), PAGE_IS_HUGE, 1, &run, &next) && run.start == start;
 }

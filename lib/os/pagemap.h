@@ -31,6 +31,7 @@
 #define PAGE_IS_PRESENT	(1 << 3)
 #define PAGE_IS_SWAPPED	(1 << 4)
 #define PAGE_IS_PFNZERO	(1 << 5)
+#define PAGE_IS_HUGE	(1 << 6)
 
 struct page_region {
 	__u64 start, end, categories;
@@ -46,5 +47,6 @@ struct pm_scan_arg {
 
 bool pagemap_skip_hole(int pagemap, uint64_t *addr, uint64_t end);
 bool pagemap_find_used(int pagemap, const char *addr, size_t len, size_t *hole, size_t *used);
+bool pagemap_is_base_page(int pagemap, const char *addr);
 
 #endif

@@ -96,7 +96,7 @@ static int add_blocks(struct query *query, const struct memid_list *ids, struct 
 	size_t hole, used;
 
 	for (char *end = addr + len; addr < end; addr += hole + used) {
-		bool may_be_hole = query->count && (query->last.state == MEMID_ABSENT || (uintptr_t)addr % huge_page_size());
+		bool may_be_hole = query->count && (query->last.state == MEMID_ABSENT || (uintptr_t)addr % BLOCK_BYTES);
 
 		len = (size_t)(end - addr);
 		if (!may_be_hole || !pagemap_find_used(locator->pagemap, addr, len, &hole, &used)) {

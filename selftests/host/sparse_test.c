@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* memid_where() in a sparse address space: what it asks of the kernel, and that passing over holes changes no answer. */
 #include <fcntl.h>
+#include <linux/mman.h>
 #include <memoryids.h>
 #include <numaif.h>
 #include <sys/ioctl.h>
@@ -70,7 +71,7 @@ static char *map_sparse(size_t len)
 /* Without PAGEMAP_SCAN it has to read the entry of each page, but only once. */
 TEST(the_kernel_is_asked_about_the_pages_and_not_about_the_holes)
 {
-	size_t count = 64, stride = 128 * huge_page_size(), len = count * stride;
+	size_t count = 64, stride = 128 * BLOCK_BYTES, len = count * stride;
 	char *addr = map_sparse(len);
 
 	for (size_t i = 0; i < count; i++)
@@ -82,12 +83,12 @@ TEST(the_kernel_is_asked_about_the_pages_and_not_about_the_holes)
 		EXPECT_EQ(page_size(), extents[2 * i + 1].len);
 		EXPECT_EQ(MEMID_RESIDENT, extents[2 * i + 1].state);
 	}
-	EXPECT_LT(pages_asked, kernel_has_scan() ? 8 * huge_page_size() / page_size() : len / page_size() * 17 / 16);
+	EXPECT_LT(pages_asked, kernel_has_scan() ? 8 * BLOCK_BYTES / page_size() : len / page_size() * 17 / 16);
 }
 
 TEST(dense_memory_is_not_scanned)
 {
-	size_t len = 4 * huge_page_size();
+	size_t len = 4 * BLOCK_BYTES;
 	char *addr = memset(map_sparse(len), 1, len);
 
 	EXPECT_EQ(1, memid_where(addr + 1, len - 1, extents, MAX_EXTENTS));
@@ -96,7 +97,7 @@ TEST(dense_memory_is_not_scanned)
 
 TEST(every_page_of_random_layouts_has_its_state)
 {
-	size_t block = huge_page_size() / page_size(), nr = 16 * block;
+	size_t block = BLOCK_BYTES / page_size(), nr = 16 * block;
 	char *addr = map_sparse(nr * page_size());
 	uint8_t *states = malloc(nr);
 	unsigned int seed = 1;
@@ -129,6 +130,26 @@ TEST(every_page_of_random_layouts_has_its_state)
 		ASSERT_EQ(nr, page);
 	}
 	free(states);
+}
+
+/* The kernel says whether it has made a huge page, which depends on the host. */
+TEST(a_base_page_is_told_from_a_hole_and_from_a_huge_page)
+{
+	size_t len = huge_page_size();
+	char *start = map_sparse(2 * len), *addr = start + huge_length(start, len);
+	int pagemap = open("/proc/self/pagemap", O_RDONLY);
+	bool is_huge;
+
+	EXPECT_FALSE(pagemap_is_base_page(pagemap, addr));
+	memset(addr, 1, len);
+	EXPECT_EQ(kernel_has_scan(), pagemap_is_base_page(pagemap, addr));
+	hides_scan = true;
+	EXPECT_FALSE(pagemap_is_base_page(pagemap, addr));
+
+	hides_scan = false;
+	is_huge = !madvise(addr, len, MADV_HUGEPAGE) && !madvise(addr, len, MADV_COLLAPSE);
+	EXPECT_EQ(kernel_has_scan() && !is_huge, pagemap_is_base_page(pagemap, addr));
+	close(pagemap);
 }
 
 TEST_HARNESS_MAIN
