@@ -1,82 +1,47 @@
 // SPDX-License-Identifier: MIT
 /*
- * Times the heap against jemalloc and memkind, and programs with memid-run against
+ * Compares the heap with jemalloc, glibc and memkind, and programs with memid-run against
  * without. Each measurement is a process, and the two sides of a ratio take turns.
  */
-#include <dlfcn.h>
 #include <err.h>
 #include <limits.h>
 #include <math.h>
-#include <memkind.h>
-#include <memoryids/heap.h>
-#include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "../../common/clock.h"
 #include "../spread.h"
+#include "works.h"
 
-#define ROUNDS	15
+#define USAGE "usage: heap [--pairs N] [WORK...]"
+
+/* Fewer give no interval of 95%. */
+#define MIN_PAIRS 6
 
 /* A program's time varies by far more than the 3% that is to be shown. */
-#define PROGRAM_ROUNDS 201
+#define PROGRAM_PAIRS 201
 
-#define BLOCKS	1000
-#define PASSES	10000
 #define QUERY	("create table t as select value v, hex(value * 2654435761 % 1000003) h " \
 		 "from generate_series(1, 500000); create index i on t(h)")
 #define WORDS(...) ((char *[]){ __VA_ARGS__, NULL })
+#define NO_TARGET 0
+
+enum figure { TIME, CPU_TIME, MEMORY, NR_FIGURES };
+
+/* Times are in ms, and the peak of resident memory is in MB. */
+struct pairs {
+	int count;
+	double ours[PROGRAM_PAIRS][NR_FIGURES];
+	double theirs[PROGRAM_PAIRS][NR_FIGURES];
+};
 
 static char self[PATH_MAX], memid_run[PATH_MAX];
-static struct memid_heap *heap;
-
-/* A macro, so that each contender is called as a program would call it. */
-#define WORKER(name, allocate, release)						\
-static void *name(void *unused)							\
-{										\
-	char *blocks[BLOCKS];							\
-										\
-	for (int pass = 0; pass < PASSES; pass++) {				\
-		for (size_t i = 0; i < BLOCKS; i++) {				\
-			size_t size = 8 + i * 97 % 249;				\
-										\
-			blocks[i] = allocate;					\
-			*blocks[i] = 1;						\
-		}								\
-		__asm__ volatile("" : : "r"(blocks) : "memory");		\
-		for (size_t i = 0; i < BLOCKS; i++)				\
-			(release);						\
-	}									\
-	pthread_exit(unused);							\
-}
-
-WORKER(on_heap, memid_heap_malloc(heap, size), memid_heap_free(blocks[i]))
-WORKER(on_memkind, memkind_malloc(MEMKIND_REGULAR, size), memkind_free(MEMKIND_REGULAR, blocks[i]))
-WORKER(on_malloc, malloc(size), free(blocks[i]))
-
-static void work(const char *name, int count)
-{
-	void *(*worker)(void *) = strcmp(name, "memkind") ? on_malloc : on_memkind;
-	pthread_t threads[2];
-
-	if (!strcmp(name, "heap")) {
-		worker = on_heap;
-		heap = memid_heap_get("bind:ddr", 0);
-		if (!heap)
-			errx(1, "%s", memid_heap_last_error());
-	} else if (worker == on_malloc && !dlsym(RTLD_DEFAULT, "mallocx")) {
-		errx(1, "malloc() does not come from jemalloc; is that installed?");
-	}
-	for (int i = 0; i < count; i++)
-		if (pthread_create(&threads[i], NULL, worker, NULL))
-			errx(1, "cannot start a thread");
-	for (int i = 0; i < count; i++)
-		pthread_join(threads[i], NULL);
-}
+static int work_pairs = 15;
 
 /* Blocks of 1 to 64 MiB, of which the C library keeps the smaller for reuse. */
 static void churn(void)
@@ -94,80 +59,141 @@ static void churn(void)
 	}
 }
 
-static double milliseconds(char **command)
+static double milliseconds_of(struct timeval time)
+{
+	return (double)time.tv_sec * 1e3 + (double)time.tv_usec / 1e3;
+}
+
+static void measure(char **command, double *figures)
 {
 	double start = seconds_on(CLOCK_MONOTONIC);
+	struct rusage usage;
 	int status;
 	pid_t child;
 
 	if (posix_spawnp(&child, *command, NULL, NULL, command, environ) ||
-	    waitpid(child, &status, 0) != child || status)
+	    wait4(child, &status, 0, &usage) != child || status)
 		errx(1, "%s %s failed", command[0], command[1] ?: "");
-	return (seconds_on(CLOCK_MONOTONIC) - start) * 1e3;
+	figures[TIME] = (seconds_on(CLOCK_MONOTONIC) - start) * 1e3;
+	figures[CPU_TIME] = milliseconds_of(usage.ru_utime) + milliseconds_of(usage.ru_stime);
+	figures[MEMORY] = (double)usage.ru_maxrss * 1024 / 1e6;
 }
 
-/* The target is for the median of @ours over @theirs, or with @difference of the one less the other. */
-static void compare(const char *title, char **ours, char **theirs, int rounds, double most, bool difference)
+static void measure_pairs(struct pairs *pairs, char **ours, char **theirs, int count)
 {
-	double results[PROGRAM_ROUNDS];
-	struct spread spread;
-	int outside;
-
-	for (int round = 0; round < rounds; round++) {
-		double first = milliseconds(round % 2 ? ours : theirs);
-		double second = milliseconds(round % 2 ? theirs : ours);
-		double a = round % 2 ? first : second, b = round % 2 ? second : first;
-
-		results[round] = difference ? a - b : a / b;
+	pairs->count = count;
+	for (int i = 0; i < count; i++) {
+		if (i % 2)
+			measure(ours, pairs->ours[i]);
+		measure(theirs, pairs->theirs[i]);
+		if (!(i % 2))
+			measure(ours, pairs->ours[i]);
 	}
-	spread = spread_of(results, rounds);
+}
+
+/* The target is for the median of ours over theirs, or with @difference of the one less the other. */
+static void report(const char *title, const struct pairs *pairs, enum figure figure, double most, bool difference)
+{
+	double results[PROGRAM_PAIRS], ours[PROGRAM_PAIRS], median;
+	int count = pairs->count;
 
 	/* The number of results below the true median is binomial, which gives a 95% interval. */
-	outside = (int)((rounds - 1.96 * sqrt(rounds) - 1) / 2);
-	printf("  %-6s %-32s %6.3f (95%%: %.3f to %.3f), at most %.2f\n",
-	       spread.median <= most ? "met" : "MISSED", title, spread.median,
-	       results[outside], results[rounds - 1 - outside], most);
+	int outside = (int)((count - 1.96 * sqrt(count) - 1) / 2);
+
+	for (int i = 0; i < count; i++) {
+		ours[i] = pairs->ours[i][figure];
+		results[i] = difference ? ours[i] - pairs->theirs[i][figure] : ours[i] / pairs->theirs[i][figure];
+	}
+	median = spread_of(results, count).median;
+
+	printf("  %-6s %-32s %6.3f (95%%: %.3f to %.3f), ours %.0f %s",
+	       most == NO_TARGET ? "" : median <= most ? "met" : "MISSED", title, median, results[outside],
+	       results[count - 1 - outside], spread_of(ours, count).median, figure == MEMORY ? "MB" : "ms");
+	if (most != NO_TARGET)
+		printf(", at most %.2f", most);
+	putchar('\n');
 	fflush(stdout);
 }
 
-static void compare_small(char *threads)
+static void compare_with(const struct work *work, char *peer, double most)
 {
-	char **ours = WORDS("env", self, "heap", threads);
+	static const char *const names[] = { "time", "CPU time", "memory" };
+	char *preload = strcmp(peer, "jemalloc") ? "LD_PRELOAD=" : "LD_PRELOAD=libjemalloc.so.2";
+	struct pairs pairs;
+	char title[64];
 
-	printf("1,000 allocations of 8 to 256 bytes and their frees, in %s thread(s)\n", threads);
-	compare("time over memkind's", ours, WORDS("env", self, "memkind", threads), ROUNDS, 1 / 1.5, false);
-	compare("time over jemalloc's", ours,
-		WORDS("env", "LD_PRELOAD=libjemalloc.so.2", self, "malloc", threads), ROUNDS, 1.2, false);
+	measure_pairs(&pairs, WORDS("env", "LD_PRELOAD=", self, "--run", work->name, "heap"),
+		      WORDS("env", preload, self, "--run", work->name, peer), work_pairs);
+	for (enum figure figure = TIME; figure <= (work->threads > 2 ? MEMORY : CPU_TIME); figure++) {
+		snprintf(title, sizeof(title), "%s over %s's", names[figure], peer);
+		report(title, &pairs, figure, most, false);
+	}
+}
+
+static void compare_work(const struct work *work)
+{
+	printf("%s: %s\n", work->name, work->title);
+	compare_with(work, "jemalloc", work->threads > 2 ? 1.5 : 1.1);
+	if (work->threads > 2)
+		compare_with(work, "glibc", NO_TARGET);
+	else if (work->pattern == BATCHES)
+		compare_with(work, "memkind", 1 / 1.5);
 }
 
 static void compare_programs(char *policy)
 {
+	struct pairs pairs;
+
 	printf("memid-run %s\n", policy);
-	compare("sqlite3's time over plain", WORDS(memid_run, policy, "sqlite3", ":memory:", QUERY),
-		WORDS("sqlite3", ":memory:", QUERY), PROGRAM_ROUNDS, 1.03, false);
-	compare("large blocks' time over plain", WORDS(memid_run, policy, self, "churn"),
-		WORDS(self, "churn"), PROGRAM_ROUNDS, 1.03, false);
-	compare("ms added to the start of true", WORDS(memid_run, policy, "true"), WORDS("true"),
-		PROGRAM_ROUNDS, 5, true);
+	measure_pairs(&pairs, WORDS(memid_run, policy, "sqlite3", ":memory:", QUERY),
+		      WORDS("sqlite3", ":memory:", QUERY), PROGRAM_PAIRS);
+	report("sqlite3's time over plain", &pairs, TIME, 1.03, false);
+	measure_pairs(&pairs, WORDS(memid_run, policy, self, "--churn"), WORDS(self, "--churn"), PROGRAM_PAIRS);
+	report("large blocks' time over plain", &pairs, TIME, 1.03, false);
+	measure_pairs(&pairs, WORDS(memid_run, policy, "true"), WORDS("true"), PROGRAM_PAIRS);
+	report("ms added to the start of true", &pairs, TIME, 5, true);
+}
+
+static const struct work *work_named(const char *name)
+{
+	for (const struct work *work = works; work->name; work++)
+		if (!strcmp(work->name, name))
+			return work;
+	errx(2, "no work is named %s; " USAGE, name);
 }
 
 int main(int argc, char **argv)
 {
-	if (argc == 3) {
-		work(argv[1], *argv[2] == '2' ? 2 : 1);
+	int first = 1;
+
+	if (argc == 4 && !strcmp(argv[1], "--run")) {
+		work_run(work_named(argv[2]), argv[3]);
 		return 0;
 	}
-	if (argc == 2 && !strcmp(argv[1], "churn")) {
+	if (argc == 2 && !strcmp(argv[1], "--churn")) {
 		churn();
 		return 0;
 	}
-	if (argc != 1 || !realpath("/proc/self/exe", self))
-		errx(2, "usage: heap");
+	if (!realpath("/proc/self/exe", self))
+		err(1, "cannot find this program");
 	snprintf(memid_run, sizeof(memid_run), "%.*s/../memid-run", (int)(strrchr(self, '/') - self),
 		 self);
 
-	compare_small("1");
-	compare_small("2");
+	if (argc > 2 && !strcmp(argv[1], "--pairs")) {
+		char *end;
+		long count = strtol(argv[2], &end, 10);
+
+		if (*end || count < MIN_PAIRS || count > PROGRAM_PAIRS)
+			errx(2, "--pairs takes %d to %d; " USAGE, MIN_PAIRS, PROGRAM_PAIRS);
+		work_pairs = (int)count;
+		first = 3;
+	}
+	for (int i = first; i < argc; i++)
+		compare_work(work_named(argv[i]));
+	if (first < argc)
+		return 0;
+	for (const struct work *work = works; work->name; work++)
+		compare_work(work);
 	compare_programs("hbm,ddr");
 	compare_programs("bind:ddr");
 	return 0;
