@@ -9,8 +9,6 @@
 #include "segment.h"
 #include "thread.h"
 
-#define likely(condition) __builtin_expect(!!(condition), 1)
-
 /* The block is all zeroes. */
 #define BLOCK_ZERO	(1U << 0)
 
@@ -24,51 +22,57 @@ size_t blocks_size(const void *ptr);
 const struct heap_tag *blocks_tag(const void *ptr);
 void blocks_trim(void);
 
-/* The bin that has a block for the request, or NULL. */
-static inline struct bin *fast_bin(struct memid_heap *heap, size_t size)
+/*
+ * The thread's tcache of the arena that @heap means on this CPU, or one that is empty. The way
+ * from the CPU to its arena only confirms the latest answer, so the processor need not wait for it.
+ */
+static inline struct tcache *fast_tcache(const struct memid_heap *heap)
 {
 	uint32_t cpu = __atomic_load_n(this_thread.cpu, __ATOMIC_RELAXED) % CPU_SLOTS;
 	unsigned int number = atomic_load_explicit(&heap->arenas[cpu], memory_order_relaxed);
-	struct tcache *tcache = this_thread.tcaches[number];
+	struct tcache **latest = &this_thread.latest[heap->slot];
 
-	if (likely(tcache) && likely(size <= SMALL_MAX)) {
-		struct bin *bin = &tcache->bins[class_of_size(size)];
+	if (unlikely((*latest)->arena_number != number))
+		*latest = this_thread.tcaches[number] ?: &empty_tcache;
+	return *latest;
+}
 
-		if (likely(!bin_is_empty(bin)))
-			return bin;
-	}
-	return NULL;
+static inline bool fast_alloc(const struct memid_heap *heap, size_t size, void **block)
+{
+	return likely(size <= SMALL_MAX) && tcache_pop(fast_tcache(heap), class_of_size(size), block);
 }
 
 static inline void *blocks_malloc(struct memid_heap *heap, size_t size)
 {
-	struct bin *bin = fast_bin(heap, size);
+	void *block;
 
-	return likely(bin) ? bin_pop(bin) : blocks_alloc(heap, size, 0, 0);
+	return fast_alloc(heap, size, &block) ? block : blocks_alloc(heap, size, 0, 0);
 }
 
 static inline void *blocks_calloc(struct memid_heap *heap, size_t size)
 {
-	struct bin *bin = fast_bin(heap, size);
+	void *block;
 
-	return likely(bin) ? memset(bin_pop(bin), 0, size) : blocks_alloc(heap, size, 0, BLOCK_ZERO);
+	return fast_alloc(heap, size, &block) ? memset(block, 0, size) : blocks_alloc(heap, size, 0, BLOCK_ZERO);
 }
 
-/* Huge and large blocks take the slow path: one has no tcache, the other's bin is always full. */
+/* Only a segment leads to a tcache, and there the bin of a large block is always full. */
+static inline bool fast_free(void *ptr)
+{
+	struct owners_leaf *leaf = leaf_of(ptr);
+	size_t index = index_in_leaf(ptr);
+	struct tcache *tcache;
+
+	if (unlikely(!leaf))
+		return false;
+	tcache = this_thread.tcaches[atomic_load_explicit(&leaf->arena_numbers[index], memory_order_relaxed)];
+	return likely(tcache) && tcache_push(tcache, to_segment(leaf->owners[index])->classes[page_index(ptr)], ptr);
+}
+
 static inline void blocks_free(void *ptr)
 {
-	struct owner *owner = owner_of(ptr);
-	struct tcache *tcache = likely(owner) ? this_thread.tcaches[owner->arena_number] : NULL;
-
-	if (likely(tcache) && likely(--this_thread.fast_frees >= 0)) {
-		struct bin *bin = &tcache->bins[to_segment(owner)->classes[page_index(ptr)]];
-
-		if (likely(!bin_is_full(bin))) {
-			bin_push(bin, ptr);
-			return;
-		}
-	}
-	blocks_free_slow(ptr);
+	if (!fast_free(ptr))
+		blocks_free_slow(ptr);
 }
 
 #endif

@@ -10,8 +10,7 @@ struct owners_leaf *_Atomic owners_root[OWNERS_FANOUT];
 
 int owner_add(const char *base, size_t len, struct owner *owner)
 {
-	uintptr_t index = (uintptr_t)base >> SEGMENT_SHIFT;
-	size_t high = index / OWNERS_FANOUT;
+	size_t high = ((uintptr_t)base >> SEGMENT_SHIFT) / OWNERS_FANOUT, index = index_in_leaf(base);
 
 	if (!owners_root[high]) {
 		struct owners_leaf *leaf = metadata_new(sizeof(*leaf)), *none = NULL;
@@ -21,15 +20,15 @@ int owner_add(const char *base, size_t len, struct owner *owner)
 		if (!atomic_compare_exchange_strong(&owners_root[high], &none, leaf))
 			free(leaf);
 	}
-	owners_root[high]->lengths[index % OWNERS_FANOUT] = (uint32_t)min_size(len, SEGMENT_SIZE);
-	owners_root[high]->owners[index % OWNERS_FANOUT] = owner;
+	owners_root[high]->lengths[index] = (uint32_t)min_size(len, SEGMENT_SIZE);
+	owners_root[high]->owners[index] = owner;
+	owners_root[high]->arena_numbers[index] = (uint16_t)owner->arena_number;
 	return 0;
 }
 
 /* This comes before the addresses are unmapped, as another thread may get them at once. */
 void owner_remove(const char *base)
 {
-	uintptr_t index = (uintptr_t)base >> SEGMENT_SHIFT;
-
-	owners_root[index / OWNERS_FANOUT]->owners[index % OWNERS_FANOUT] = NULL;
+	leaf_of(base)->arena_numbers[index_in_leaf(base)] = NO_ARENA;
+	leaf_of(base)->owners[index_in_leaf(base)] = NULL;
 }

@@ -27,32 +27,44 @@ struct owner {
 	unsigned int arena_number;
 };
 
-/* A small mapping leaves the rest of its SEGMENT_SIZE to others, so @lengths says how much is ours. */
+/**
+ * struct owners_leaf - the owners of OWNERS_FANOUT neighbouring steps of SEGMENT_SIZE
+ * @owners: or NULL
+ * @lengths: how much of each step is ours, as a small mapping leaves the rest to others
+ * @arena_numbers: a copy of each owner's, which saves a free one load in a row; or NO_ARENA
+ */
 struct owners_leaf {
 	struct owner *_Atomic owners[OWNERS_FANOUT];
 	_Atomic uint32_t lengths[OWNERS_FANOUT];
+	_Atomic uint16_t arena_numbers[OWNERS_FANOUT];
 };
 
 extern struct owners_leaf *_Atomic owners_root[OWNERS_FANOUT] __attribute__((visibility("hidden")));
 
 /* An entry changes only while no live block leads to it, so readers take no lock. */
+static inline struct owners_leaf *leaf_of(const void *ptr)
+{
+	uintptr_t high = ((uintptr_t)ptr >> SEGMENT_SHIFT) / OWNERS_FANOUT;
+
+	return high < OWNERS_FANOUT ? owners_root[high] : NULL;
+}
+
+static inline size_t index_in_leaf(const void *ptr)
+{
+	return ((uintptr_t)ptr >> SEGMENT_SHIFT) % OWNERS_FANOUT;
+}
+
 static inline struct owner *owner_of(const void *ptr)
 {
-	uintptr_t index = (uintptr_t)ptr >> SEGMENT_SHIFT;
-	struct owners_leaf *leaf = NULL;
+	struct owners_leaf *leaf = leaf_of(ptr);
 
-	if (index / OWNERS_FANOUT < OWNERS_FANOUT)
-		leaf = owners_root[index / OWNERS_FANOUT];
-	return leaf ? leaf->owners[index % OWNERS_FANOUT] : NULL;
+	return leaf ? leaf->owners[index_in_leaf(ptr)] : NULL;
 }
 
 /* Whether @ptr, a live block of any allocator, is a heap's. It reads no owner, which may be going away. */
 static inline bool has_owner(const void *ptr)
 {
-	uintptr_t index = (uintptr_t)ptr >> SEGMENT_SHIFT;
-
-	return owner_of(ptr) &&
-	       (uintptr_t)ptr % SEGMENT_SIZE < owners_root[index / OWNERS_FANOUT]->lengths[index % OWNERS_FANOUT];
+	return owner_of(ptr) && (uintptr_t)ptr % SEGMENT_SIZE < leaf_of(ptr)->lengths[index_in_leaf(ptr)];
 }
 
 int owner_add(const char *base, size_t len, struct owner *owner);

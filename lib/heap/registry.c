@@ -106,6 +106,7 @@ static struct memid_heap *heap_new(const char *text, const struct memid_policy *
 	if (!heap)
 		return NULL;
 	heap->text = text ? memcpy(heap + 1, text, text_size) : NULL;
+	heap->slot = heaps ? (heaps->slot + 1) % HEAP_SLOTS : 0;
 	heap->first = arena;
 	heap->next = heaps;
 	heaps = heap;

@@ -14,6 +14,7 @@
 /**
  * struct memid_heap - a policy, which may mean another arena on each CPU
  * @arenas: the number of each CPU's arena, or NO_ARENA until a thread allocates there
+ * @slot: where a thread notes the tcache that it last used for this heap
  * @text: the policy, or NULL if it came resolved
  * @first: the arena of the CPU that made the heap
  * @next: in the list of heaps
@@ -22,6 +23,7 @@
  */
 struct memid_heap {
 	_Atomic uint16_t arenas[CPU_SLOTS];
+	unsigned int slot;
 	const char *text;
 	struct arena *first;
 	struct memid_heap *next;

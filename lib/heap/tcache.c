@@ -3,12 +3,17 @@
 #include <string.h>
 
 #include "../base/util.h"
+#include "arena.h"
 #include "fail.h"
 #include "slab.h"
 #include "tcache.h"
 
 #define MAX_BIN_BLOCKS	256
 #define MAX_BIN_BYTES	((size_t)64 << 10)
+
+_Static_assert(NR_CLASSES * MAX_BIN_BLOCKS <= UINT16_MAX, "a bin has 16 bits for the number of a slot");
+
+struct tcache empty_tcache;
 
 static size_t capacity_of(unsigned int class)
 {
@@ -19,7 +24,6 @@ struct tcache *tcache_new(struct arena *arena)
 {
 	struct tcache *tcache;
 	size_t count = 0;
-	void **slot;
 
 	for (unsigned int class = 1; class < NR_CLASSES; class++)
 		count += capacity_of(class);
@@ -28,46 +32,59 @@ struct tcache *tcache_new(struct arena *arena)
 		return NULL;
 
 	tcache->arena = arena;
-	slot = tcache->slots;
+	tcache->arena_number = arena->number;
 	for (unsigned int class = 1; class < NR_CLASSES; class++) {
-		tcache->bins[class] = (struct bin){ slot, slot, slot + capacity_of(class), 0 };
-		slot = tcache->bins[class].limit;
+		uint16_t bottom = tcache->bins[class - 1].limit;
+
+		tcache->bins[class] = (struct bin){ bottom, bottom, (uint16_t)(bottom + capacity_of(class)) };
 	}
 	return tcache;
 }
 
-/* Batches start at one block and double, so that a thread that needs few holds few. */
-void *tcache_alloc(struct tcache *tcache, unsigned int shard_nr, unsigned int class)
+/* A refill adds a quarter to those before it, so that a thread holds little more than it has needed. */
+static void refill(struct tcache *tcache, unsigned int shard_nr, unsigned int class)
 {
 	struct bin *bin = &tcache->bins[class];
+	size_t batch = min_size(tcache->taken[class] / 4 + 1, capacity_of(class) / 2);
+	size_t count = slabs_take(tcache->arena, shard_nr, class, &tcache->slots[bin->bottom], batch);
 
-	if (bin_is_empty(bin)) {
-		bin->batch = min_size(2 * bin->batch ?: 1, capacity_of(class) / 2);
-		bin->top += slabs_take(tcache->arena, shard_nr, class, bin->bottom, bin->batch);
-	}
-	return bin_is_empty(bin) ? NULL : bin_pop(bin);
+	bin->state += (uint32_t)count;
+	tcache->taken[class] = (uint16_t)min_size(tcache->taken[class] + count, UINT16_MAX);
 }
 
-static void flush_oldest(struct bin *bin, size_t count)
+void *tcache_alloc(struct tcache *tcache, unsigned int shard_nr, unsigned int class)
 {
-	slabs_give(bin->bottom, count);
-	bin->top -= count;
-	memmove(bin->bottom, bin->bottom + count, (size_t)(bin->top - bin->bottom) * sizeof(void *));
+	void *block = NULL;
+
+	if (!tcache_pop(tcache, class, &block)) {
+		refill(tcache, shard_nr, class);
+		tcache_pop(tcache, class, &block);
+	}
+	return block;
+}
+
+static void flush_oldest(struct tcache *tcache, struct bin *bin, size_t count)
+{
+	void **bottom = &tcache->slots[bin->bottom];
+
+	slabs_give(bottom, count);
+	bin->state -= (uint32_t)count;
+	memmove(bottom, bottom + count, (size_t)(bin_top(bin) - bin->bottom) * sizeof(void *));
 }
 
 void tcache_free(struct tcache *tcache, unsigned int class, void *block)
 {
 	struct bin *bin = &tcache->bins[class];
 
-	if (bin_is_full(bin))
-		flush_oldest(bin, capacity_of(class) / 2);
-	bin_push(bin, block);
+	if (bin_top(bin) == bin->limit)
+		flush_oldest(tcache, bin, capacity_of(class) / 2);
+	tcache->slots[bin_top(bin)] = block;
+	bin->state += ONE_PUSH + 1;
 }
 
 void tcache_flush(struct tcache *tcache)
 {
-	for (struct bin *bin = &tcache->bins[1]; bin < &tcache->bins[NR_CLASSES]; bin++) {
-		flush_oldest(bin, (size_t)(bin->top - bin->bottom));
-		bin->batch = 0;
-	}
+	for (struct bin *bin = &tcache->bins[1]; bin < &tcache->bins[NR_CLASSES]; bin++)
+		flush_oldest(tcache, bin, (size_t)(bin_top(bin) - bin->bottom));
+	memset(tcache->taken, 0, sizeof(tcache->taken));
 }

@@ -6,55 +6,78 @@
 
 #include "classes.h"
 
+#define likely(condition)	__builtin_expect(!!(condition), 1)
+#define unlikely(condition)	__builtin_expect(!!(condition), 0)
+
 struct arena;
 
+/* What a push adds to the high bits of a bin's state, which therefore overflow at every 256th. */
+#define ONE_PUSH ((uint32_t)1 << 24)
+
 /**
- * struct bin - a stack of free blocks of one size class
- * @top: the slot above the latest block
+ * struct bin - a stack of free blocks of one size class, in a range of its tcache's slots
+ * @state: in the low 16 bits the slot above the latest block, and in the high ones a count
+ *	of pushes. A counter of its own would cost a tenth of the speed.
  * @bottom: the first slot
  * @limit: the slot above the last
- * @batch: how many blocks the latest refill asked for
  */
 struct bin {
-	void **top;
-	void **bottom;
-	void **limit;
-	size_t batch;
+	uint32_t state;
+	uint16_t bottom;
+	uint16_t limit;
 };
 
 /**
  * struct tcache - one thread's free small blocks of one arena
  * @bins: by class. That of NO_CLASS has no slots.
+ * @arena_number: that of @arena
  * @arena: where the blocks come from
  * @next: the thread's next tcache
+ * @taken: how many blocks the refills of each bin have brought since the latest flush, up to a cap
  * @slots: those of all bins
  */
 struct tcache {
 	struct bin bins[NR_CLASSES];
+	unsigned int arena_number;
 	struct arena *arena;
 	struct tcache *next;
+	uint16_t taken[NR_CLASSES];
 	void *slots[];
 };
 
-static inline bool bin_is_empty(const struct bin *bin)
+static inline uint16_t bin_top(const struct bin *bin)
 {
-	return bin->top == bin->bottom;
+	return (uint16_t)bin->state;
 }
 
-static inline bool bin_is_full(const struct bin *bin)
+/* Returns false if the bin is empty. */
+static inline bool tcache_pop(struct tcache *tcache, size_t class, void **block)
 {
-	return bin->top == bin->limit;
+	struct bin *bin = &tcache->bins[class];
+
+	if (unlikely(bin_top(bin) == bin->bottom))
+		return false;
+	bin->state--;
+	*block = tcache->slots[bin_top(bin)];
+	return true;
 }
 
-static inline void *bin_pop(struct bin *bin)
+/* Returns false if the bin is full, and at every 256th push, so that the thread reads the clock. */
+static inline bool tcache_push(struct tcache *tcache, size_t class, void *block)
 {
-	return *--bin->top;
+	struct bin *bin = &tcache->bins[class];
+	uint16_t top = bin_top(bin);
+	uint32_t state;
+
+	if (unlikely(top == bin->limit) || unlikely(__builtin_add_overflow(bin->state, ONE_PUSH + 1, &state)))
+		return false;
+	bin->state = state;
+	tcache->slots[top] = block;
+	return true;
 }
 
-static inline void bin_push(struct bin *bin, void *block)
-{
-	*bin->top++ = block;
-}
+/* It has no slots and no arena, and nothing writes to it. */
+extern struct tcache empty_tcache __attribute__((visibility("hidden")));
 
 struct tcache *tcache_new(struct arena *arena);
 void *tcache_alloc(struct tcache *tcache, unsigned int shard_nr, unsigned int class);

@@ -10,8 +10,6 @@
 #include "fail.h"
 #include "thread.h"
 
-#define FAST_FREES 255
-
 /* With these, the fast paths need no test for a thread that has not started. */
 static const uint32_t unknown_cpu = UINT32_MAX;
 static struct tcache *no_tcaches[MAX_ARENAS + 1];
@@ -19,7 +17,11 @@ static struct tcache *no_tcaches[MAX_ARENAS + 1];
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-_Thread_local struct thread this_thread = { .cpu = &unknown_cpu, .tcaches = no_tcaches };
+_Thread_local struct thread this_thread = {
+	.cpu = &unknown_cpu,
+	.tcaches = no_tcaches,
+	.latest = { [0 ... HEAP_SLOTS - 1] = &empty_tcache },
+};
 
 void thread_flush(void)
 {
@@ -37,6 +39,8 @@ static void at_thread_exit(void *tcaches)
 		this_thread.list = tcache->next;
 		free(tcache);
 	}
+	for (size_t i = 0; i < HEAP_SLOTS; i++)
+		this_thread.latest[i] = &empty_tcache;
 	this_thread.tcaches = no_tcaches;
 	this_thread.exiting = true;
 	free(tcaches);
@@ -115,7 +119,6 @@ void thread_tick(void)
 {
 	uint32_t now = this_second();
 
-	this_thread.fast_frees = FAST_FREES;
 	if (now == this_thread.flushed)
 		return;
 	this_thread.flushed = now;

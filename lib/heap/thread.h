@@ -4,11 +4,14 @@
 
 #include "tcache.h"
 
+/* Heaps that share a slot are a little slower if a thread uses them in turn. */
+#define HEAP_SLOTS 16
+
 /**
  * struct thread - what the heaps know of a thread
  * @cpu: where the kernel keeps the number of its CPU, if it does
  * @tcaches: by the number of their arena, and NULL where it has none
- * @fast_frees: how many more frees may pass before it reads the clock
+ * @latest: by the slot of a heap, the tcache that it last allocated from, or the empty one
  * @shard_nr: picks its shard of each arena
  * @flushed: the second in which it last flushed its tcaches
  * @exiting: its tcaches are gone, and it gets no more
@@ -17,7 +20,7 @@
 struct thread {
 	const uint32_t *cpu;
 	struct tcache **tcaches;
-	int fast_frees;
+	struct tcache *latest[HEAP_SLOTS];
 	unsigned int shard_nr;
 	uint32_t flushed;
 	bool exiting;

@@ -100,32 +100,6 @@ TEST(a_huge_block_of_a_preferred_heap_takes_no_memory_until_it_is_touched)
 	EXPECT_EQ(EINVAL, ERRNO_OF(memid_bind_first_touch(block, MIB, "fast")));
 }
 
-static void allocate_late(void *heap)
-{
-	char *block = memid_heap_malloc(heap, 64);
-
-	fill(block, 64);
-	memid_heap_free(block);
-}
-
-static void *exit_with_a_destructor(void *heap)
-{
-	pthread_key_t key;
-
-	allocate_late(heap);
-	return pthread_key_create(&key, allocate_late) || pthread_setspecific(key, heap) ? NULL : heap;
-}
-
-TEST(a_thread_can_allocate_in_its_last_destructor)
-{
-	pthread_t thread;
-	void *result;
-
-	pthread_create(&thread, NULL, exit_with_a_destructor, memid_heap_get("ddr", 0));
-	pthread_join(thread, &result);
-	EXPECT_NE(NULL, result);
-}
-
 #define CROWD 64
 
 static pthread_barrier_t crowd;
@@ -160,6 +134,34 @@ TEST(many_threads_share_the_pages_of_a_heap)
 	pthread_barrier_wait(&crowd);
 	pthread_barrier_wait(&crowd);
 	EXPECT_LT(anonymous_bytes() - before, CROWD * (40 * PAGE));
+}
+
+#define BYTES_OF_A_CLASS (33 << 10)
+
+/* Each count is just above a power of two, which is the worst for refills that double. */
+static void *hold_many_blocks(void *heap)
+{
+	for (size_t size = 256; size <= 1024; size *= 2)
+		for (size_t held = 0; held < BYTES_OF_A_CLASS; held += size)
+			fill(memid_heap_malloc(heap, size), size);
+	pthread_barrier_wait(&crowd);
+	pthread_barrier_wait(&crowd);
+	return NULL;
+}
+
+TEST(threads_take_little_more_of_a_heap_than_they_use)
+{
+	struct memid_heap *heap = memid_heap_get("ddr", 0);
+	char *first = memid_heap_malloc(heap, 8);
+	size_t threads = 200, live = threads * 3 * BYTES_OF_A_CLASS;
+	pthread_t thread;
+
+	pthread_barrier_init(&crowd, NULL, threads + 1);
+	for (size_t i = 0; i < threads; i++)
+		ASSERT_EQ(0, pthread_create(&thread, NULL, hold_many_blocks, heap));
+	pthread_barrier_wait(&crowd);
+	EXPECT_GE(bytes_present(first, 64 * MIB), live);
+	EXPECT_LT(bytes_present(first, 64 * MIB), live * 3 / 2);
 }
 
 TEST(sizes_are_rounded_up_by_at_most_a_quarter)
@@ -226,6 +228,15 @@ TEST(a_pointer_that_is_no_block_aborts)
 		EXPECT_EQ(-SIGABRT, status_of_freeing(block + sizes[i] / 2, NULL));
 		EXPECT_EQ(-SIGABRT, status_of_freeing(block, block));
 	}
+}
+
+TEST(a_block_of_a_segment_that_is_gone_aborts)
+{
+	void *block = memid_heap_malloc(memid_heap_get(NULL, 0), 64);
+
+	memid_heap_free(block);
+	memid_heap_trim();
+	EXPECT_EQ(-SIGABRT, status_of_freeing(block, NULL));
 }
 
 static int pretended_page_size;

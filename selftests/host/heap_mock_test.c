@@ -2,6 +2,8 @@
 /* Heaps on a pretended machine, whose clock, CPUs, numbering and room the tests set. */
 #include <memoryids/hbwmalloc.h>
 #include <memoryids/heap.h>
+#include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <time.h>
 
@@ -155,6 +157,65 @@ TEST(a_class_is_resolved_for_each_cpu_under_any_numbering)
 	EXPECT_EQ(stamp, bound.reserved[0]);
 }
 
+/* The fast path asks the kernel for the CPU, and serves nothing unless the pretended one agrees. */
+static void stay_on_real_cpu(void)
+{
+	cpu = real_sched_getcpu();
+	run_on(cpu);
+}
+
+/* No two arenas share a segment. */
+static uintptr_t segment_of_small_block(struct memid_heap *heap)
+{
+	void *block = memid_heap_malloc(heap, 64);
+	uintptr_t segment = (uintptr_t)block / (64 * MIB);
+
+	if (!block)
+		die("no block: %s", memid_heap_last_error());
+	memid_heap_free(block);
+	return segment;
+}
+
+TEST(a_cached_block_stays_behind_when_its_thread_changes_cpu)
+{
+	struct memid_heap *heap = memid_heap_get("hbm", 0);
+	uintptr_t segments[2];
+	int cpus[2], count = 0;
+	cpu_set_t allowed;
+
+	ASSERT_EQ(0, sched_getaffinity(0, sizeof(allowed), &allowed));
+	for (int i = 0; i < CPU_SETSIZE && count < 2; i++)
+		if (CPU_ISSET(i, &allowed))
+			cpus[count++] = i;
+	if (count < 2)
+		SKIP(return, "needs two CPUs");
+
+	for (int i = 0; i < 8; i++) {
+		cpu = cpus[i % 2];
+		run_on(cpu);
+		if (i < 2)
+			segments[i] = segment_of_small_block(heap);
+		EXPECT_EQ(segments[i % 2], segment_of_small_block(heap));
+	}
+	EXPECT_NE(segments[0], segments[1]);
+}
+
+TEST(each_of_many_heaps_gives_its_own_small_blocks)
+{
+	struct memid_heap *heaps[40];
+	uintptr_t segments[40];
+
+	stay_on_real_cpu();
+	for (unsigned int i = 0; i < ARRAY_SIZE(heaps); i++) {
+		heaps[i] = memid_heap_of(&(struct memid_policy){ PMBIND_BIND, 0, 1, { i + 1 } });
+		segments[i] = segment_of_small_block(heaps[i]);
+		for (unsigned int other = 0; other < i; other++)
+			EXPECT_NE(segments[other], segments[i]);
+	}
+	for (size_t i = 0; i < 3 * ARRAY_SIZE(heaps); i++)
+		EXPECT_EQ(segments[i % ARRAY_SIZE(heaps)], segment_of_small_block(heaps[i % ARRAY_SIZE(heaps)]));
+}
+
 TEST(huge_pages_are_advised_before_the_bind_and_not_after_the_free)
 {
 	void *block;
@@ -225,6 +286,9 @@ TEST(freed_memory_is_given_back_by_calls_on_any_heap_after_ten_seconds)
 	char *small = memid_heap_aligned_alloc(heap, PAGE, 1);
 	char *large = memid_heap_aligned_alloc(heap, 2 * MIB, 8 * MIB);
 
+	/* From here on, the small calls never leave the tcache. */
+	stay_on_real_cpu();
+	make_small_calls(busy);
 	memid_heap_free(small);
 	memid_heap_free(large);
 	now += 9;
@@ -238,6 +302,33 @@ TEST(freed_memory_is_given_back_by_calls_on_any_heap_after_ten_seconds)
 	now += 9;
 	make_small_calls(busy);
 	EXPECT_EQ(0, bytes_present(small, PAGE));
+}
+
+static void allocate_late(void *heap)
+{
+	char *block = memid_heap_malloc(heap, 64);
+
+	fill(block, 64);
+	memid_heap_free(block);
+}
+
+static void *exit_with_a_destructor(void *heap)
+{
+	pthread_key_t key;
+
+	make_small_calls(heap);
+	return pthread_key_create(&key, allocate_late) || pthread_setspecific(key, heap) ? NULL : heap;
+}
+
+TEST(a_thread_can_allocate_in_its_last_destructor)
+{
+	pthread_t thread;
+	void *result;
+
+	stay_on_real_cpu();
+	pthread_create(&thread, NULL, exit_with_a_destructor, memid_heap_get("ddr", 0));
+	pthread_join(thread, &result);
+	EXPECT_NE(NULL, result);
 }
 
 TEST(no_failure_of_malloc_loses_a_block_or_a_run)
