@@ -8,7 +8,8 @@
 #include "slab.h"
 #include "tcache.h"
 
-#define MAX_BIN_BLOCKS	256
+/* With a power of two, the slots in use of all bins would compete for the same sets of the cache. */
+#define MAX_BIN_BLOCKS	200
 #define MAX_BIN_BYTES	((size_t)64 << 10)
 
 _Static_assert(NR_CLASSES * MAX_BIN_BLOCKS <= UINT16_MAX, "a bin has 16 bits for the number of a slot");

@@ -43,3 +43,12 @@ bench_hot() {
 		PATH=/bin:/usr/bin programs.sh 1 2 # with redis' </dev/null
 	MACHINES=optane run_job "$SECONDS_PER_BOOT" 'hot 0 2 base huge tiering tiering-huge damon damon-huge' </dev/null
 }
+
+# The program looks for our libraries in the folder above its own.
+bench_heap() {
+	"$BUILD/bench/heap"
+	add_programs bin "$BUILD/bench/heap"
+	add_programs . "$BUILD"/libmemoryids{,-heap}.so.0
+	add_programs lib "$(cc -print-file-name=libjemalloc.so.2)"
+	run_job "$SECONDS_PER_BOOT" 'heap --pairs 6 crowd crowd-brief' </dev/null
+}

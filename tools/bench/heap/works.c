@@ -5,7 +5,6 @@
 #include <memkind.h>
 #include <memoryids/heap.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,9 +14,6 @@
 #define MAX_THREADS	200
 #define MAX_HEAPS	4
 #define BATCH		1000
-
-/* So that each allocator is called as a program would call it, and not through a pointer. */
-#define INLINE static inline __attribute__((always_inline))
 
 const struct work works[] = {
 	{ "batch", "batches of 1,000 blocks of 8 to 256 bytes", BATCHES, 1, 1, BATCH, 10000000, 0, 0 },
@@ -41,10 +37,11 @@ enum allocator { HEAP, MEMKIND, MALLOC };
 
 static struct work work;
 static struct memid_heap *heaps[MAX_HEAPS];
-static char *_Atomic *slots;
+static char **slots;
 static pthread_barrier_t barrier;
 
-INLINE char *allocate(enum allocator allocator, struct memid_heap *heap, size_t size)
+/* All this is inlined, so that each allocator is called as a program would call it. */
+static __always_inline char *allocate(enum allocator allocator, struct memid_heap *heap, size_t size)
 {
 	char *block = allocator == HEAP ? memid_heap_malloc(heap, size) :
 		      allocator == MEMKIND ? memkind_malloc(MEMKIND_REGULAR, size) : malloc(size);
@@ -55,7 +52,7 @@ INLINE char *allocate(enum allocator allocator, struct memid_heap *heap, size_t 
 	return block;
 }
 
-INLINE void release(enum allocator allocator, char *block)
+static __always_inline void release(enum allocator allocator, char *block)
 {
 	if (allocator == HEAP)
 		memid_heap_free(block);
@@ -65,7 +62,7 @@ INLINE void release(enum allocator allocator, char *block)
 		free(block);
 }
 
-INLINE void make_batches(enum allocator allocator)
+static __always_inline void make_batches(enum allocator allocator)
 {
 	char *blocks[BATCH];
 
@@ -79,14 +76,14 @@ INLINE void make_batches(enum allocator allocator)
 }
 
 /* A linear congruential generator, of which only the high bits are used. */
-INLINE size_t below(uint64_t *state, size_t limit)
+static __always_inline size_t below(uint64_t *state, size_t limit)
 {
 	*state = *state * 6364136223846793005ULL + 1442695040888963407ULL;
 	return (*state >> 32) * limit >> 32;
 }
 
 /* Every page is written, so that the block is resident under any allocator. */
-INLINE char *random_block(enum allocator allocator, uint64_t *state, size_t step)
+static __always_inline char *random_block(enum allocator allocator, uint64_t *state, size_t step)
 {
 	size_t least = (size_t)work.least << below(state, work.doublings);
 	size_t size = least + 1 + below(state, least);
@@ -99,9 +96,9 @@ INLINE char *random_block(enum allocator allocator, uint64_t *state, size_t step
 }
 
 /* No thread starts to replace before all have their blocks, or frees them before all are done. */
-INLINE void replace_blocks(enum allocator allocator, size_t thread)
+static __always_inline void replace_blocks(enum allocator allocator, size_t thread)
 {
-	char *_Atomic *own = slots + thread * work.blocks;
+	char **own = slots + thread * work.blocks;
 	uint64_t state = thread;
 
 	for (size_t i = 0; i < work.blocks; i++)
@@ -111,12 +108,14 @@ INLINE void replace_blocks(enum allocator allocator, size_t thread)
 		char *new = random_block(allocator, &state, step), *old;
 
 		if (work.pattern == ANY_BLOCKS) {
-			old = atomic_exchange(&slots[below(&state, (size_t)work.threads * work.blocks)], new);
-		} else {
-			char *_Atomic *slot = &own[below(&state, work.blocks)];
+			char **slot = &slots[below(&state, (size_t)work.threads * work.blocks)];
 
-			old = atomic_load_explicit(slot, memory_order_relaxed);
-			atomic_store_explicit(slot, new, memory_order_relaxed);
+			old = __atomic_exchange_n(slot, new, __ATOMIC_ACQ_REL);
+		} else {
+			char **slot = &own[below(&state, work.blocks)];
+
+			old = *slot;
+			*slot = new;
 		}
 		release(allocator, old);
 	}
@@ -125,7 +124,7 @@ INLINE void replace_blocks(enum allocator allocator, size_t thread)
 		release(allocator, own[i]);
 }
 
-INLINE void *run_thread(enum allocator allocator, void *number)
+static __always_inline void *run_thread(enum allocator allocator, void *number)
 {
 	if (work.pattern == BATCHES)
 		make_batches(allocator);
