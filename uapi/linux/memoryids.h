@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
 /*
- * The ioctls of /dev/memoryids. Each acts on the address space of its caller,
- * whoever opened the file, unless a struct memid_process names another.
+ * The ioctls of /dev/memoryids, and the constants that libmemoryids shares with them.
+ * Most programs should call the library, in <memoryids.h>, instead of the ioctls.
+ * memid-policy(7) defines the terms and the modes, and pmbind(3) explains the flags.
+ *
+ * Each ioctl acts on the address space of its caller, whoever opened the file, unless
+ * a struct memid_process names another process.
  *
  * Every argument starts with its own size, so that it can grow at the end. The
- * module takes the fields that an older program lacks as zero, and fails with
+ * module treats the fields that an older program lacks as zero, and fails with
  * E2BIG if a newer program sets a field that it does not know. Unknown flags
- * and non-zero padding are EINVAL. The layout is the same for 32-bit callers.
+ * and non-zero padding give EINVAL. The layout is the same for 32-bit callers.
  */
 #ifndef _UAPI_LINUX_MEMORYIDS_H
 #define _UAPI_LINUX_MEMORYIDS_H
@@ -22,11 +26,11 @@
 
 /*
  * As PMBIND_PREFERRED, and the library's rebalancer then ranks the pages by use. The module
- * only records the mode, and drops PMBIND_F_KEEP from it. mbind(2) has no such number.
+ * only records the mode, and ignores PMBIND_F_KEEP with it. mbind(2) has no such mode.
  */
 #define PMBIND_HOT		64
 
-/* Flags. The low byte is kept for those of mbind(2). */
+/* Flags. The low byte is reserved for those of mbind(2). */
 #define PMBIND_F_STRICT		0x00001U	/* EIO if a resident page is off the list */
 #define PMBIND_F_MOVE		0x00002U	/* place resident pages now */
 #define PMBIND_F_MOVE_ALL	0x00004U	/* also shared ones; needs CAP_SYS_NICE */
@@ -37,7 +41,10 @@
 #define PMBIND_F_NO_SPLIT	0x80000U	/* likewise */
 #define PMBIND_F_WHILE_HOT	0x100000U	/* likewise */
 #define PMBIND_F_WHILE_UNBOUND	0x200000U	/* likewise */
-/* These two stay EINVAL: 0x10000 and 0x40000, PMBIND_F_YIELD and PMBIND_F_THP_ALWAYS in 0.1. */
+/*
+ * Never reuse 0x10000 and 0x40000. Old programs may pass them, as PMBIND_F_YIELD and
+ * PMBIND_F_THP_ALWAYS, and must get EINVAL.
+ */
 
 #define PMBIND_MAX_IDS		128	/* entries in a list; more is E2BIG */
 #define PMBIND_MAX_BINDINGS	65536	/* bindings in a process; more is ENOSPC */
@@ -69,7 +76,7 @@
 #define PMBIND_LEFT_DENIED	11	/* library only: the system calls are not allowed */
 #define PMBIND_LEFT_LOCKED	12	/* mlocked, which a device's pages cannot be */
 #define PMBIND_LEFT_SWAP_CACHE	13	/* also in swap, which can bar it from a device */
-#define PMBIND_LEFT_QUOTA	14	/* like NO_ROOM, but a pool had pages beyond the quota */
+#define PMBIND_LEFT_QUOTA	14	/* like NO_ROOM, but the user's quota for a pool ran out */
 #define PMBIND_LEFT_TAGGED	15	/* has arm64's memory tags, which a device cannot keep */
 #define PMBIND_LEFT_MAX		32
 
@@ -78,9 +85,10 @@
  * @tid: one of its threads, whose cpuset applies
  * @pagemap: a descriptor of that thread's pagemap in /proc, open for reading
  *
- * Each call checks anew that the caller may open that file, by the ptrace rule that
- * move_pages(2) applies, and fails with EPERM if not. ESRCH means that @tid has
- * ended or is not of that process, and EBADF that @pagemap is some other file.
+ * Each call checks again that the caller may open that file, by the ptrace rule that
+ * move_pages(2) applies, and fails with EPERM if not. ESRCH means that @tid has ended
+ * or does not belong to the process of @pagemap. EBADF means that @pagemap is not a
+ * pagemap file.
  */
 struct memid_process {
 	__s32 tid;
@@ -113,13 +121,14 @@ struct pmbind_report {
  * @placed: 0, or a pointer to __u64[@nr_ids] that receives the base pages
  *	placed on each entry, those that were there already included. An id
  *	listed twice counts at its first entry.
- * @resume: in and out: 0 to start. A call that a signal stops stores the address
- *	it reached, and any other stores 0. A call that starts with an address
- *	records no binding, goes on from there, and adds to the counts. Threads
- *	may have moved pages beyond it already.
+ * @resume: in and out: pass 0 to start a bind. If a signal stops the call, it stores
+ *	the address that it reached here; otherwise it stores 0. A call that is given
+ *	an address continues from there, adds to the counts, and records no binding.
+ *	Kernel threads may already have moved pages beyond that address.
  * @pad1: zero
- * @nr_full: goes with @resume: the leading entries of the list that have run out
- *	of room, and are not tried again. That keeps the range in order.
+ * @nr_full: in and out, with @resume: how many leading entries of the list have run
+ *	out of room. A resumed call does not try them again, which keeps the range
+ *	in order.
  * @pad: zero
  * @report: out: filled, like @placed, if a flag made the module look at pages
  * @threads: the most CPUs that may move pages at once, or 0 for PMBIND_USUAL_THREADS.
@@ -129,8 +138,8 @@ struct pmbind_report {
  * @nodes: 0, or a pointer to __s32[@nr_ids] that receives the node of each entry,
  *	or -1 if it is offline, outside the cpuset or a device
  * @sources: 0, or a pointer to __u32[@nr_ids] that receives the MEMID_SOURCE_* of
- *	each. An offline id counts as a whole node. Like @nodes it is filled
- *	before anything changes, by a call that does not resume.
+ *	each. An offline id counts as a whole node. This and @nodes are filled
+ *	before anything changes, and only if @resume is 0.
  * @process: whose range it is. For another process the call needs a list and
  *	PMBIND_F_MOVE or PMBIND_F_MOVE_ALL, and may add only PMBIND_F_STRICT,
  *	PMBIND_F_NO_SPLIT and PMBIND_F_WHILE_UNBOUND. It records no binding, and
@@ -138,19 +147,21 @@ struct pmbind_report {
  *
  * A signal stops the call early, with EINTR or a restart under SA_RESTART.
  *
- * The module places private anonymous pages, and reports the rest. It splits the
- * huge pages that it cannot move whole, unless PMBIND_F_NO_SPLIT has it leave them
- * as PMBIND_LEFT_HUGE. One that reaches outside the range is split all the same.
+ * The module places private anonymous pages, and reports all others as left behind. It
+ * splits the huge pages that it cannot move whole. With PMBIND_F_NO_SPLIT it leaves them
+ * instead, as PMBIND_LEFT_HUGE, but still splits one that crosses an end of the range.
  *
- * PMBIND_F_WHILE_HOT is for the rebalancer of the caller's own PMBIND_HOT bindings. The call
- * has the limits of one for another process, and records no binding either. It stops with
- * ESTALE at a batch that is not within one of those, and so moves nothing of a new mapping.
- * PMBIND_F_WHILE_UNBOUND, which is only for another process, stops in the same way at a
- * mapping that has a node policy of its own.
+ * The library's rebalancer passes PMBIND_F_WHILE_HOT when it moves pages of the caller's own
+ * PMBIND_HOT bindings. Such a call has the same restrictions as a call for another process,
+ * and records no binding. It stops with ESTALE at the first batch that is not inside a hot
+ * binding, so it never moves pages of a new mapping at the same address.
  *
- * Faults cannot be kept to an id of a shared node or of a device, so PMBIND_BIND
- * on one is EOPNOTSUPP unless it places or keeps pages. PMBIND_F_DEFER lifts
- * that for an allocator, which promises to place each page before it is used.
+ * PMBIND_F_WHILE_UNBOUND is only for another process. The call then stops with ESTALE at the
+ * first mapping that has a NUMA policy of its own.
+ *
+ * Page faults cannot be confined to an id of a shared node or to a pool. So PMBIND_BIND on
+ * such an id fails with EOPNOTSUPP, unless a flag moves, populates or keeps the pages. An
+ * allocator can pass PMBIND_F_DEFER instead, as a promise to place each page before its use.
  */
 struct pmbind_args {
 	__u32 size;
@@ -174,7 +185,7 @@ struct pmbind_args {
 	struct memid_process process;
 };
 
-/* What lies behind an extent. */
+/* The state of an extent's pages. */
 #define MEMID_RESIDENT		0	/* pages of the id given */
 #define MEMID_ABSENT		1	/* no page */
 #define MEMID_ZERO		2	/* the zero page: read, but never written */
@@ -229,9 +240,10 @@ struct memid_extent {
  * The query faults nothing in.
  *
  * MEMORYIDS_WHERE_F_RUNS is for a caller that picks between the module and system
- * calls. Extents then have a kind, and end where that changes. They are coarser:
- * 512 aligned pages that do not all lie in one place are MEMID_UNKNOWN, and so is
- * any mapping from MEMID_KIND_FILE on. MEMID_KIND_LARGE comes from a sample.
+ * calls. Each extent then has a kind, and ends where the kind changes. The states are
+ * coarser: an aligned group of 512 pages that do not all lie in one place is
+ * MEMID_UNKNOWN, and so is any mapping whose kind is MEMID_KIND_FILE or higher. The
+ * module detects MEMID_KIND_LARGE from a sample of the pages.
  */
 struct memoryids_where_args {
 	__u32 size;
@@ -258,8 +270,8 @@ struct memoryids_where_args {
  * @bind_flags: out: PMBIND_F_KEEP if it is kept
  * @process: whose binding it is
  *
- * Finds the binding that covers @addr, or else the next one above it, and is
- * ENOENT if there is neither. Neighbours with equal policies are one binding.
+ * The call finds the binding that covers @addr, or else the next one above it. It fails
+ * with ENOENT if there is neither. Adjacent ranges with equal policies are one binding.
  */
 struct memoryids_binding_args {
 	__u32 size;
@@ -283,15 +295,16 @@ struct memoryids_binding_args {
  * @flags: zero or MEMORYIDS_KEEP_F_REGISTER
  * @moved: out: the base pages that it moved
  *
- * Runs one round of the rebalancer. PMBIND_F_KEEP only marks a binding, and the process
- * makes this call every second or so from a thread that does nothing else. It
- * moves the private anonymous pages of the marked bindings, as PMBIND_F_MOVE
- * would, where something has changed and a pass is due. ENOENT means that no
- * binding is marked or has the mode PMBIND_HOT, or that the process has no other
- * threads left but rebalancers.
+ * The call runs one round of the rebalancer. PMBIND_F_KEEP only marks a binding; to have
+ * the order restored, the process makes this call about once a second, from a dedicated
+ * thread. For each marked binding in which something has changed and a pass is due, the
+ * call moves the private anonymous pages as PMBIND_F_MOVE would.
+ *
+ * ENOENT tells the thread to end. It means that no binding is marked or has the mode
+ * PMBIND_HOT, or that all the process's remaining threads are rebalancers.
  *
  * MEMORYIDS_KEEP_F_REGISTER registers the calling thread as a rebalancer, and moves
- * nothing. It fails with ENOSPC if the process has 32 live ones already.
+ * nothing. It fails with ENOSPC if the process already has 32 such threads.
  */
 struct memoryids_keep_args {
 	__u32 size;
@@ -310,11 +323,12 @@ struct memoryids_keep_args {
  * struct memoryids_advice_args - the argument of MEMORYIDS_IOC_GET_ADVICE
  * @size: sizeof(struct memoryids_advice_args)
  * @flags: zero
- * @addr: an address in a mapping; any other is EFAULT
+ * @addr: an address in a mapping; any other address gives EFAULT
  * @len: out: the bytes from there to the end of that mapping
  * @advice: out: its MEMORYIDS_ADVICE_*
  *
- * The kernel shows this only in smaps, which walks the page tables of every mapping.
+ * The kernel shows the advice only in /proc/PID/smaps, which is slow to read because it
+ * walks the page tables of every mapping.
  */
 struct memoryids_advice_args {
 	__u32 size;
@@ -324,14 +338,14 @@ struct memoryids_advice_args {
 	__aligned_u64 advice;
 };
 
-/* First have the per-CPU lists of a whole node give their free pages back. */
+/* If the id is a whole node, first drain its per-CPU lists of free pages. */
 #define MEMORYIDS_ROOM_F_DRAIN		0x1U
 
 /**
  * struct memoryids_room_args - the argument of MEMORYIDS_IOC_GET_ROOM
  * @size: sizeof(struct memoryids_room_args)
  * @flags: zero or MEMORYIDS_ROOM_F_DRAIN
- * @id: an id; one that has never existed is ENODEV
+ * @id: an id; one that has never existed gives ENODEV
  * @room: out: an estimate of the bytes that a bind can place on it
  * @free: out: for a whole node, the part of that which is free already; otherwise 0
  */
@@ -344,8 +358,8 @@ struct memoryids_room_args {
 };
 
 /**
- * struct memid_probe - evenly spaced pages, within what one huge page would map
- * @addr: the first, page-aligned
+ * struct memid_probe - evenly spaced pages to sample, all within one PMD range
+ * @addr: the address of the first page, page-aligned
  * @nr: how many, at least 1
  * @stride: the distance between them in pages, at least 1
  */
@@ -366,7 +380,7 @@ struct memid_probe {
 /* The result for one page. */
 #define MEMID_SAMPLE_ACCESSED	0x80U	/* read or written since its bit was cleared */
 #define MEMID_SAMPLE_HUGE	0x40U	/* that bit stands for a whole huge page */
-#define MEMID_SAMPLE_ORDER_MASK	0x1fU	/* else, with MEMORYIDS_SAMPLE_F_ORDERS, its folio's */
+#define MEMID_SAMPLE_ORDER_MASK	0x1fU	/* else, with _F_ORDERS, the order of its folio */
 
 /**
  * struct memoryids_sample_args - the argument of MEMORYIDS_IOC_SAMPLE
@@ -376,13 +390,15 @@ struct memid_probe {
  * @results: for reading, pointer to a __u8 for each page of each probe, in their order
  * @nr_probes: at least 1
  * @window: the nanoseconds to wait between clearing and reading; otherwise zero
- * @elapsed: out: the nanoseconds from the middle of the one to the middle of the other
+ * @elapsed: out: the nanoseconds from the middle of the clearing to that of the reading
  * @process: whose pages they are
  *
- * It faults nothing in, and reclaim still learns of each access whose bit is cleared.
- * The result is 0 for a page that is not present, is in another mapping than the first
- * of its probe, or is of hugetlb, DAX or a driver's mapping. Only accesses through the
- * process's own page tables show, and none by a device or a guest.
+ * The call clears or reads the accessed bits of some pages, or does both. It faults nothing
+ * in, and the kernel's reclaim still learns of each access whose bit is cleared.
+ *
+ * The result is 0 for a page that is not present, that is not in the same mapping as the
+ * first page of its probe, or that is in a hugetlb, DAX or driver's mapping. Only accesses
+ * through the process's own page tables show, so those by a device or a guest do not.
  */
 struct memoryids_sample_args {
 	__u32 size;
@@ -403,10 +419,11 @@ struct memoryids_sample_args {
  * @flags: zero
  * @process: the process
  *
- * Puts off NUMA balancing's next scan of the process until MEMORYIDS_DEFER_SECONDS from now.
- * Balancing takes each page that is used to the node of its CPU, and so out of the HBM. A
- * node policy keeps it away, but only a process itself can set one. The kernel may bring
- * the scan forward again, as when a process with one thread forks.
+ * The call postpones NUMA balancing's next scan of the process until
+ * MEMORYIDS_DEFER_SECONDS from now. Balancing moves each page to the node of the CPU that
+ * uses it, and so out of the HBM. A NUMA policy would prevent that, but only the process
+ * itself can set one. The kernel may bring the scan forward again, for example when a
+ * single-threaded process forks.
  */
 struct memoryids_defer_args {
 	__u32 size;
