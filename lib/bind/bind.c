@@ -81,7 +81,7 @@ static int bind_by_syscalls(struct request *request, bool syscalls)
 		return place_by_syscalls(request, request->addr, request->len) ?: result_of_counts(request);
 
 	if (request->mode == PMBIND_BIND || (request->flags & PMBIND_F_STRICT))
-		return fail(EPERM, "cannot vouch for a placement where move_pages(2) is denied");
+		return fail(EPERM, "cannot vouch for a placement where move_pages(2) is denied; allow it in the seccomp filter");
 	request->report.left[PMBIND_LEFT_DENIED] = request->len / page_size();
 	return 0;
 }
@@ -172,7 +172,8 @@ static int bind_past_limit(struct request *request)
 
 	left[PMBIND_LEFT_NO_ROOM] += left[PMBIND_LEFT_ABSENT];
 	left[PMBIND_LEFT_ABSENT] = 0;
-	return fail(ENOMEM, "populating %zu KiB would pass the cgroup's memory.max", request->len / 1024);
+	return fail(ENOMEM, "populating %zu KiB would pass the cgroup's memory.max; raise that, or ask for less",
+		    request->len / 1024);
 }
 
 static void debug_result(const struct request *request, int err)

@@ -293,7 +293,7 @@ static int select_ids(struct parser *parser, struct token place)
 	if (token_class(name))
 		return select_placed_class(parser, token_class(name), place);
 	if (place.start)
-		return reject(parser, EINVAL, "only a class can take '@', and '%.*s' is none",
+		return reject(parser, EINVAL, "only a class can take '@', and '%.*s' is none; see memid-policy(7)",
 			      quoted(name), name.start);
 
 	for (size_t i = 0; i < ARRAY_SIZE(rankings); i++)

@@ -48,7 +48,7 @@ static int open_process(pid_t pid)
 	snprintf(path, sizeof(path), "/proc/%d/status", pid);
 	leader = (pid_t)lines_number(path, "Tgid:", (uint64_t)pid);
 	if (leader != pid)
-		return fail(EINVAL, "%d is a thread of process %d; name that", pid, leader);
+		return fail(EINVAL, "%d is a thread of process %d; name that process instead", pid, leader);
 
 	*strrchr(path, '/') = '\0';
 	folder = open(path, OPEN_FOLDER);
@@ -85,7 +85,7 @@ static int open_cgroup(const char *path)
 	int folder;
 
 	if (!path || !*path)
-		return fail(ENOENT, "the path of the cgroup is empty");
+		return fail(ENOENT, "the path of the cgroup is empty; give one such as system.slice/redis.service");
 	folder = try_cgroup(path);
 	if (folder >= 0)
 		return folder;

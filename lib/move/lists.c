@@ -56,7 +56,7 @@ static int make_list(const struct resolver *resolver, struct list *list, const s
 			continue;
 		if (!is_allowed(machine, &resolver->allowed_to_caller, place))
 			return fail(EACCES, "the kernel allocates in the mover's own cpuset, which lacks node %d; %s",
-				    node_at(machine, place), "run it from another");
+				    node_at(machine, place), "run it from another cpuset that has this node");
 		if (!can_reach(machine, place))
 			return fail(EACCES, "id %u is not a whole node, and that " DEVICE_ADVICE, policy->ids[i]);
 		list->places[list->count++] = place;

@@ -88,7 +88,8 @@ static int result_of_counts(const struct memid_move_report *report, unsigned int
 	uint64_t refused = report->left[PMBIND_LEFT_NO_ROOM] + report->left[PMBIND_LEFT_QUOTA];
 
 	if (report->over_limit)
-		return fail(EDQUOT, "%" PRIu64 " KiB past the limit could not be moved", report->over_limit / 1024);
+		return fail(EDQUOT, "%" PRIu64 " KiB past the limit could not be moved; %s", report->over_limit / 1024,
+			    "raise the limit, or list an id that can take them");
 	if (mode == PMBIND_BIND && refused)
 		return fail(ENOMEM, "the listed ids are full, with %" PRIu64 " KiB unplaced; %s", refused / 1024,
 			    "list more ids, or use preferred");

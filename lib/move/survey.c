@@ -368,7 +368,7 @@ void survey_usage(const struct survey *survey, const struct machine *machine, st
 int survey_check(const struct survey *survey, const struct memid_target *handle)
 {
 	if (survey->nr_denied && !survey->denied)
-		return fail(EPERM, "the cgroup has processes outside this pid namespace");
+		return fail(EPERM, "the cgroup has processes outside this pid namespace; run this on the host");
 	if (survey->nr_denied)
 		return fail(EPERM, "no permission for process %d%s; %s", survey->denied,
 			    survey->nr_denied > 1 ? " and others" : "",
@@ -379,7 +379,7 @@ int survey_check(const struct survey *survey, const struct memid_target *handle)
 	if (survey->is_disturbed)
 		return fail(EAGAIN, "the target keeps calling exec; try again");
 	return handle->pid ? fail(ESRCH, "process %d has exited, or has no memory of its own", handle->pid) :
-			     fail(ESRCH, "the cgroup has no processes");
+			     fail(ESRCH, "the cgroup has no processes; /proc/PID/cgroup names that of a process");
 }
 
 /* Keeps errno. */

@@ -9,7 +9,7 @@
 #include "nodemask.h"
 
 #define DEVICE_PATH	"/dev/memoryids"
-#define DEVICE_ADVICE	"needs access to " DEVICE_PATH ", which the group memoryids has"
+#define DEVICE_ADVICE	"needs access to " DEVICE_PATH ", which the group memoryids has; join it and log in again"
 
 /* The device of a target for which the module is missing, or not ours to use. */
 #define NO_DEVICE	(-1)

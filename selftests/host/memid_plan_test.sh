@@ -135,12 +135,14 @@ test_a_bad_row_gets_its_line_and_cause() {
 		"${top}b,0,1,1.024"
 	refused "line 5: size '1.2E+11' may have been rounded; write it with all its digits" \
 		"${top}b,0,1,1.2E+11"
-	refused "line 5: 5 cells under a header of 4; '024' has no column" "${top}b,0,1,1,024"
+	refused "line 5: 5 cells under a header of 4; '024' has no column; quote a cell that contains the delimiter" \
+		"${top}b,0,1,1,024"
 	refused "line 5: upper 3 is not above lower 3; a buffer lives over [lower, upper)" "${top}b,3,3,4"
-	refused "line 5: a quote is never closed" "${top}\"b,0,1,4\nc,0,1,4\n"
+	refused "line 5: a quote is never closed; close it, and double those inside the cell" \
+		"${top}\"b,0,1,4\nc,0,1,4\n"
 	refused "line 5: a NUL byte; save the file as CSV text" "${top}b\0,0,1,4"
 	refused "line 1: no column is named size; the header needs id,lower,upper,size" 'id;lower;upper'
-	refused "line 1: two columns are named size" 'lower,upper,size,Size'
+	refused "line 1: two columns are named size; rename or delete one" 'lower,upper,size,Size'
 	refused "it is empty; the first line should be id,lower,upper,size" '\n'
 	refused "line 2: owner 'me' is not shared, block, cyclic or the number of a thread" \
 		'lower,upper,size,owner\n0,1,1,me'
@@ -164,7 +166,7 @@ test_overflow_and_input_past_the_limit_are_refused() {
 test_infeasible_and_exhausted_differ_and_leave_the_output_alone() {
 	echo precious >kept.csv
 	[[ $(outcome memid-plan small.csv -c 11 -o kept.csv) = \
-		'3 3 buffers: '*'infeasible: the capacity is 11, and every layout takes at least 12' ]]
+		'3 3 buffers: '*'infeasible: the capacity is 11, and every layout takes at least 12; raise'* ]]
 	[[ $(outcome memid-plan -q hard.csv -c "$HARD_BOUND" -e 5 -o kept.csv) = \
 		'4 memid-plan: effort exhausted: '* ]]
 	same precious "$(<kept.csv)"

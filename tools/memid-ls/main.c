@@ -33,6 +33,8 @@ static void print_help(void)
 	     "  -h, --help            print this help\n"
 	     "  -V, --version         print the version\n"
 	     "\n"
+	     HELP_POINTERS "\n"
+	     "\n"
 	     "Columns, by heading or by JSON key:");
 	for (const struct column *column = columns; column->key; column++)
 		printf("  %-9s %-16s %s\n", column->heading, column->key, column->help);

@@ -271,11 +271,11 @@ const char *probe_id(struct memid_info *id, void (*step_done)(void))
 {
 	struct memid_policy policy = { .mode = PMBIND_BIND, .nr_ids = 1, .ids = { id->id } };
 	struct probe probe = { .size = choose_size(id), .gate = PTHREAD_RWLOCK_INITIALIZER };
-	const char *failure = "this process may run on none of its nearest CPUs";
+	const char *failure = "this process may run on none of its nearest CPUs; widen its CPU affinity or cpuset";
 	struct memid_buf *buf;
 
 	if (probe.size < MIN_SIZE)
-		return "it has too little room";
+		return "it has too little room; measuring needs 16 MiB free";
 
 	find_cpus(&probe, id->local_cpulist);
 	if (probe.nr_cpus) {

@@ -22,15 +22,17 @@ static const char help[] =
 	"\n"
 	"  -p, --pid=PID      the process\n"
 	"  -g, --cgroup=PATH  the cgroup, such as system.slice/redis.service\n"
-	"  -k, --keep         stay until the target ends, and keep it in order\n"
-	"  -l, --limit=SIZE   leave the whole target at most SIZE of the first class\n"
-	"  -n, --dry-run      only tell what would move\n"
+	"  -k, --keep         keep moving pages until the target ends\n"
+	"  -l, --limit=SIZE   let the target use at most SIZE of the first class\n"
+	"  -n, --dry-run      move nothing, and print what would move\n"
 	"  -b, --bytes        print sizes in bytes\n"
 	"  -J, --json         print JSON\n"
 	"  -h, --help         print this help\n"
 	"  -V, --version      print the version\n"
 	"\n"
-	"A SIZE is in bytes, or ends in K, M, G or T for a power of 1024.";
+	"A SIZE is in bytes, or ends in K, M, G or T for a power of 1024.\n"
+	"\n"
+	HELP_POINTERS;
 
 static atomic_int stop_signal;
 

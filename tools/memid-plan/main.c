@@ -93,7 +93,7 @@ static int set_barriers(const struct options *options, struct sheet *sheet)
 			return -1;
 	}
 	if ((options->solve.flags & MEMID_SOLVE_ADD_BARRIERS) && !sheet->threaded)
-		return refuse("--add-barriers is for threads, and no buffer has an owner");
+		return refuse("--add-barriers is for threads, and no buffer has an owner; add a column named owner");
 	return 0;
 }
 
@@ -291,7 +291,7 @@ static int explain(const struct tool *tool, int code, const struct memid_plan_re
 	fflush(tool->summary);
 
 	if (code == ENOSPC) {
-		warnx("%s", problem());
+		warnx("%s; raise the capacity, or add a tier", problem());
 		return EXIT_INFEASIBLE;
 	}
 	warnx("%s: no layout that fits was found, but there may be one; try a longer --timeout",

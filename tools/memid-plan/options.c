@@ -58,6 +58,8 @@ static const char *const help[] = {
 	"Optional columns: alignment, accesses, pin, owner, threads, chunk; see memid-plan(1).",
 	"Limits: 2000000 buffers, 2^60 bytes in all, and a file of 1 GiB.",
 	"Exit status: 0 done, 1 error, 2 bad usage, 3 infeasible, 4 effort or time exhausted.",
+	"",
+	HELP_POINTERS,
 };
 
 static void check_value(const char *name, const char *text, const char *wrong)
@@ -86,7 +88,7 @@ static void add_tier(struct options *options, char *text)
 	const char *id = strsep(&text, "=");
 
 	check_value("tier", id, options->nr_tiers == ARRAY_SIZE(options->tiers) ?
-				"is one tier too many" : parse_tier(id, &tier->id));
+				"is one tier too many; list fewer" : parse_tier(id, &tier->id));
 	tier->capacity = MEMID_PLAN_UNLIMITED;
 	if (text)
 		check_value("tier", text, parse_bytes(text, &tier->capacity));
@@ -171,7 +173,7 @@ static void check_files(struct options *options, char **rest)
 	if (options->svg &&
 	    ((strcmp(options->input, "-") != 0 && is_same_file(options->svg, options->input)) ||
 	     (options->output && is_same_file(options->svg, options->output))))
-		errx(EXIT_USAGE, "--svg would overwrite the input or the output");
+		errx(EXIT_USAGE, "--svg would overwrite the input or the output; give it a file of its own");
 }
 
 /* Returns false if there is nothing left to do. */

@@ -62,7 +62,7 @@ static int find_heading(struct sheet *sheet, const char **cells, int column, con
 		if (!is_word(cells[i], name))
 			continue;
 		if (sheet->headings[column])
-			return refuse("line %u: two columns are named %s",
+			return refuse("line %u: two columns are named %s; rename or delete one",
 				      sheet->table.rows[sheet->table.header].line, name);
 		sheet->position[column] = (int)i;
 		sheet->headings[column] = name;
@@ -116,7 +116,7 @@ static int seek_row(struct cursor *at, size_t index)
 		    row->count > sheet->width ? row->count : sheet->width);
 	for (size_t i = sheet->width; i < row->count; i++)
 		if (!is_blank(cells[i]))
-			return refuse("line %u: %u cells under a header of %zu; '%s' has no column",
+			return refuse("line %u: %u cells under a header of %zu; '%s' has no column; quote a cell that contains the delimiter",
 				      at->line, row->count, sheet->width, shown(cells[i]));
 
 	for (int column = 0; column < NR_COLUMNS; column++)
@@ -298,7 +298,8 @@ static int read_row(const struct cursor *at, const struct sheet_options *options
 	if (record == TIER_ROW)
 		return read_tier(at, options->own_tiers);
 	if (record == LOOP_ROW && (has(at, LOWER) || has(at, UPPER)))
-		return refuse("line %u: a loop is the whole program, and has no times", at->line);
+		return refuse("line %u: a loop is the whole program, and has no times; leave lower and upper empty",
+			      at->line);
 	if (record == LOOP_ROW)
 		return 0;
 	if (record == NR_RECORDS)

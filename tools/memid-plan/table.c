@@ -137,7 +137,7 @@ static int feed(struct reader *reader, struct csv_parser *parser, struct input r
 		rest.len -= len;
 	}
 	if (csv_fini(parser, end_cell, end_row, reader))
-		return refuse("line %u: a quote is never closed", reader->row.line);
+		return refuse("line %u: a quote is never closed; close it, and double those inside the cell", reader->row.line);
 	return reader->no_memory ? refuse("no memory to read it") : 0;
 }
 

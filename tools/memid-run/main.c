@@ -19,6 +19,7 @@
 #include "../../lib/ids/policy.h"
 #include "../../lib/preload/environment.h"
 #include "../../lib/preload/lists.h"
+#include "../common/cli.h"
 #include "../common/escape.h"
 #include "../common/parse.h"
 #include "run.h"
@@ -46,13 +47,15 @@ static void print_help(void)
 	     "\n"
 	     "  -m, --min-size=SIZE  place only allocations of at least SIZE\n"
 	     "  -l, --limit=SIZE     give all processes together at most SIZE of the first id\n"
-	     "  -z, --lazy           never populate, and never refuse an allocation\n"
-	     "  -k, --oom-kill       under bind, kill rather than let a fault leave the list\n"
+	     "  -z, --lazy           never prefault, and never refuse an allocation\n"
+	     "  -k, --oom-kill       under bind, call the OOM killer when the list is full\n"
 	     "  -r, --report         at exit, print the peak on each id and what spilled\n"
 	     "  -h, --help           print this help\n"
 	     "  -V, --version        print the version\n"
 	     "\n"
-	     "A SIZE is in bytes, or ends in K, M, G or T for a power of 1024.");
+	     "A SIZE is in bytes, or ends in K, M, G or T for a power of 1024.\n"
+	     "\n"
+	     HELP_POINTERS);
 }
 
 static size_t parse_size(const char *option, const char *text)
@@ -148,7 +151,7 @@ static void check_policy(const struct options *options, struct memid_policy *pol
 		errx(EXIT_OURS, "%s: %s%s", shown(options->policy), memid_last_error(),
 		     errno == EOPNOTSUPP && options->lazy && policy->mode == PMBIND_BIND ? " by leaving out --lazy" : "");
 	if (policy->mode == PMBIND_HOT && has_min_size(options))
-		errx(EXIT_OURS, "the mode hot ranks pages and not allocations, so it cannot go with --min-size");
+		errx(EXIT_OURS, "the mode hot ranks pages and not allocations, so it cannot go with --min-size; leave that out");
 	if (options->limit != NO_SIZE && policy->mode == PMBIND_INTERLEAVE)
 		errx(EXIT_OURS, "an interleave has no first id for --limit; use weights, as in hbm*3");
 	if (options->oom_kill && policy->mode != PMBIND_BIND)

@@ -51,7 +51,9 @@ static const char help[] =
 	"  -h, --help             print this help\n"
 	"  -V, --version          print the version\n"
 	"\n"
-	"Only root can tell apart the ids of a shared node, and see those of devices.";
+	"Only root can tell apart the ids of a shared node, and see those of devices.\n"
+	"\n"
+	HELP_POINTERS;
 
 static double parse_seconds(const char *option, const char *text)
 {

@@ -54,7 +54,7 @@ void add_notes(struct sample *sample)
 			     places->all[i].node, way_out(sample));
 
 	if (sample->cgroup && sample->bytes[places->unknown])
-		note(sample, "unknown memory takes the module's device to trace, or was moving");
+		note(sample, "unknown memory was moving, or cannot be traced without access to /dev/memoryids");
 	else if (may_be_on_a_pool(sample))
 		note(sample, "unknown memory may be on a device's id, which cannot be seen; %s",
 		     way_out(sample));
