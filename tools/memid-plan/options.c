@@ -59,7 +59,7 @@ static const char *const help[] = {
 	"Limits: 2000000 buffers, 2^60 bytes in all, and a file of 1 GiB.",
 	"Exit status: 0 done, 1 error, 2 bad usage, 3 infeasible, 4 effort or time exhausted.",
 	"",
-	HELP_POINTERS,
+	(HELP_POINTERS),
 };
 
 static void check_value(const char *name, const char *text, const char *wrong)
