@@ -14,7 +14,7 @@ WORK=$(mktemp -d)
 trap 'rm -rf "$WORK"' EXIT
 mkdir "$WORK/examples"
 
-PAGES=(*.md Documentation/*.md)
+PAGES=(*.md Documentation/*.md Documentation/howto/*.md)
 MAN_PAGES=(Documentation/man/*.[1-8])
 SYSFS_PAGE=Documentation/ABI/sysfs-devices-memoryids
 
