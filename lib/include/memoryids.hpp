@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * libmemoryids for C++17: owners of its objects, and a memory resource.
+ * libmemoryids for C++17: classes that own its objects, and a std::pmr memory resource.
  *
  * Each member does what the C call of the same name does. Where that fails with
  * ENOMEM it throws memid::bad_alloc, and otherwise std::system_error. An owner can
@@ -195,7 +195,7 @@ inline memid_arena *default_arena()
 	return detail::check(memid_arena_default());
 }
 
-/* Resets an arena when it is destroyed. Declare it before the containers that it outlives. */
+/* Resets an arena when it is destroyed. Declare it before the containers that use the arena. */
 class arena_scope {
 public:
 	[[nodiscard]] explicit arena_scope(memid_arena *from) noexcept :
@@ -213,7 +213,7 @@ private:
 	memid_mark mark;
 };
 
-/* Lends an arena to std::pmr containers. Their memory comes back when the arena is reset. */
+/* Lets std::pmr containers allocate from an arena. Only a reset of the arena frees their memory. */
 class arena_resource final : public std::pmr::memory_resource {
 public:
 	explicit arena_resource(memid_arena *from) noexcept : source(from) {}

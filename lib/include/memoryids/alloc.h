@@ -22,33 +22,34 @@ struct memid_buf;
 
 /**
  * memid_buf_new() - make an empty buffer
- * @policy: where its memory goes; it is copied
+ * @policy: where its memory goes, or NULL for no binding; it is copied
  * @align: the alignment of its data: a power of two, or 0 for malloc()'s
  *
  * A small buffer shares its pages with others of the same policy. A large one has
  * its own, and grows without copying a byte.
  *
- * Return: the buffer, or NULL, also if @policy cannot be bound here.
+ * Return: the buffer, or NULL with errno set. It also fails if @policy cannot be
+ * bound on this machine.
  */
 struct memid_buf *memid_buf_new(const struct memid_policy *policy, size_t align);
 
 /**
  * memid_buf_resize() - set the size of a buffer
  * @buf: the buffer
- * @size: in bytes. New bytes are unspecified; shrinking keeps the capacity.
+ * @size: in bytes. New bytes are not initialised, and shrinking keeps the capacity.
  *
  * Growth past the capacity may move the data, but keeps its contents, alignment
  * and policy.
  *
- * Return: 0, or -1 with the buffer as it was, address included. Outgrowing a
- * PMBIND_BIND list is ENOMEM.
+ * Return: 0, or -1 with errno set and the buffer unchanged, at the same address.
+ * errno is ENOMEM if a PMBIND_BIND list has no room for the growth.
  */
 int memid_buf_resize(struct memid_buf *buf, size_t size);
 
 /**
  * memid_buf_reserve() - raise the capacity of a buffer
  * @buf: the buffer
- * @capacity: the size up to which it must then grow without moving or failing
+ * @capacity: the size in bytes up to which it can then grow without moving or failing
  *
  * Return: as memid_buf_resize().
  */
@@ -68,8 +69,9 @@ int memid_buf_append(struct memid_buf *buf, const void *data, size_t size);
  * memid_buf_shrink_to_fit() - give back the capacity that a buffer does not use
  * @buf: the buffer
  *
- * What is left is the size rounded up to pages, or to a power of two where pages
- * are shared. The data may move if it is small and not pinned.
+ * The capacity becomes the size rounded up to whole pages, or to a power of two
+ * for a buffer that shares its pages. The data may move if the buffer is small
+ * and not pinned.
  *
  * Return: as memid_buf_resize().
  */
@@ -80,9 +82,10 @@ int memid_buf_shrink_to_fit(struct memid_buf *buf);
  * @buf: the buffer, whose data this call may move for the last time
  * @max_capacity: the bytes of address space to set aside, which take no memory
  *
- * From now on, growth past both @max_capacity and the present capacity, rounded
- * up to pages, is ENOMEM. So is pinning it again for more. This does not lock
- * any page in memory.
+ * From now on the buffer can grow to @max_capacity or its present capacity,
+ * whichever is larger, rounded up to whole pages. Growing it further fails with
+ * ENOMEM, and so does pinning it again for more. This call does not lock any page
+ * in memory.
  *
  * Return: as memid_buf_resize().
  */
@@ -94,10 +97,11 @@ int memid_buf_pin(struct memid_buf *buf, size_t max_capacity);
  * @policy: the policy for its growth from now on
  * @flags: as for pmbind(); PMBIND_F_MOVE also moves what it holds
  *
- * No other buffer is affected. So with any flag, a buffer that shares its pages
- * leaves them for pages of the new policy, and its address changes.
+ * No other buffer is affected. So if @flags is not 0, a buffer that shares its
+ * pages moves to pages of the new policy, and its address changes.
  *
- * Return: as pmbind(). The buffer has the new policy wherever the binding stands.
+ * Return: as pmbind(). After ENOMEM, EIO or EINTR from placing its pages, the
+ * buffer has the new policy all the same.
  */
 int memid_buf_rebind(struct memid_buf *buf, const struct memid_policy *policy, unsigned int flags);
 
@@ -135,13 +139,13 @@ void memid_buf_free(struct memid_buf *buf);
 
 /**
  * memid_block_alloc() - allocate an aligned array that can be reallocated
- * @policy: where its memory goes; it is copied
+ * @policy: where its memory goes, or NULL for no binding; it is copied
  * @count: the number of elements, which may be 0
- * @size: the bytes of each, likewise
+ * @size: the bytes of each element, which may be 0
  * @align: a power of two, or 0 for malloc()'s
  *
- * Return: a block of unspecified bytes, which only memid_block_free() can free.
- * NULL is a failure: ENOMEM also if @count times @size overflows.
+ * Return: an uninitialised block, which only memid_block_free() can free, or NULL
+ * with errno set. errno is also ENOMEM if @count times @size overflows.
  */
 void *memid_block_alloc(const struct memid_policy *policy, size_t count, size_t size, size_t align);
 
@@ -154,8 +158,9 @@ void *memid_block_alloc(const struct memid_policy *policy, size_t count, size_t 
  *
  * The contents are kept up to the lesser size. A large block is never copied.
  *
- * Return: the block, which may have moved, or NULL with @block valid and as it
- * was: ENOMEM also if @count times @size overflows, and EINVAL if it is no block.
+ * Return: the block, which may have moved, or NULL with errno set and @block
+ * valid and unchanged. errno is also ENOMEM if @count times @size overflows, and
+ * EINVAL if @block is not a block.
  */
 void *memid_block_realloc(void *block, size_t count, size_t size, size_t align);
 
@@ -175,7 +180,7 @@ struct memid_arena;
  * struct memid_mark - a position in an arena
  * @opaque: private
  *
- * A plain value, which needs no freeing.
+ * A mark is a plain value, and needs no freeing.
  */
 struct memid_mark {
 	uint64_t opaque[4];
@@ -183,14 +188,14 @@ struct memid_mark {
 
 /**
  * memid_arena_new() - make an arena: a bump allocator that learns its size
- * @policy: where its memory goes; it is copied
+ * @policy: where its memory goes, or NULL for no binding; it is copied
  * @size_hint: the capacity to start with, or 0 for a small one
  *
  * From its third pass at the latest, a workload that repeats between resets makes
  * no system call and takes no page fault.
  *
- * Return: the arena, or NULL, also if @policy cannot be bound here or has no room
- * for @size_hint.
+ * Return: the arena, or NULL with errno set. It also fails if @policy cannot be
+ * bound on this machine, or has no room for @size_hint.
  */
 struct memid_arena *memid_arena_new(const struct memid_policy *policy, size_t size_hint);
 
@@ -214,8 +219,9 @@ struct memid_arena *memid_arena_default(void);
  * A full arena grows, and what it has handed out never moves. This is also a
  * macro, which inlines the common case and evaluates each argument once.
  *
- * Return: unspecified bytes, valid until a reset to an earlier mark, or NULL with
- * every allocation intact. Outgrowing the limit or a PMBIND_BIND list is ENOMEM.
+ * Return: uninitialised memory, which is valid until a reset to an earlier mark,
+ * or NULL with errno set and every allocation intact. errno is ENOMEM if the arena
+ * would outgrow its limit or a PMBIND_BIND list.
  */
 void *memid_arena_alloc(struct memid_arena *arena, size_t size, size_t align);
 
@@ -223,8 +229,8 @@ void *memid_arena_alloc(struct memid_arena *arena, size_t size, size_t align);
  * memid_arena_checkpoint() - mark the present position of an arena
  * @arena: the arena
  *
- * Return: the mark, which serves any number of resets. It goes stale when the
- * arena is reset to a position below it.
+ * Return: the mark, to which the arena can be reset any number of times. It
+ * becomes stale when the arena is reset to an earlier position.
  */
 struct memid_mark memid_arena_checkpoint(struct memid_arena *arena);
 
@@ -249,7 +255,7 @@ void memid_arena_trim(struct memid_arena *arena);
 /**
  * memid_arena_set_limit() - cap the bytes that an arena uses, padding included
  * @arena: the arena, which gives back any pages past the limit
- * @limit: in bytes; SIZE_MAX, as at first, for none
+ * @limit: in bytes, or SIZE_MAX for no limit, which is the default
  *
  * Return: 0, or -1 with EBUSY if it already uses more.
  */
@@ -263,7 +269,8 @@ int memid_arena_set_limit(struct memid_arena *arena, size_t limit);
  *
  * No address changes.
  *
- * Return: as pmbind(). The arena has the new policy wherever the binding stands.
+ * Return: as pmbind(). After ENOMEM, EIO or EINTR from placing its pages, the
+ * arena has the new policy all the same.
  */
 int memid_arena_rebind(struct memid_arena *arena, const struct memid_policy *policy,
 		       unsigned int flags);
@@ -298,7 +305,7 @@ void memid_arena_get_stats(const struct memid_arena *arena, struct memid_arena_s
 /**
  * memid_arena_bytes_on() - ask the kernel how much of an arena lies on an id
  * @arena: the arena
- * @id: the number
+ * @id: the number of the id
  *
  * Return: the bytes of its capacity that are resident there, or -1 as for
  * memid_where().
@@ -315,8 +322,8 @@ void memid_arena_free(struct memid_arena *arena);
  * MEMID_ARENA_SCOPE() - reset an arena when the enclosing block is left
  * @from: the arena, which is evaluated once
  *
- * A declaration that takes a checkpoint. The reset follows on any way out of the
- * block but longjmp().
+ * This is a declaration that takes a checkpoint. The arena is reset to it on any
+ * way out of the block except longjmp().
  */
 #define MEMID_ARENA_SCOPE(from)								\
 	struct memid_arena_scope MEMID_SCOPE_NAME(__COUNTER__)				\

@@ -41,28 +41,29 @@ int hbw_check_available(void);
 /**
  * hbw_get_policy() - the policy of all hbw_* allocations
  *
- * Return: what was set, or HBW_POLICY_PREFERRED.
+ * Return: what hbw_set_policy() has set, or by default HBW_POLICY_PREFERRED.
  */
 hbw_policy_t hbw_get_policy(void);
 
 /**
- * hbw_set_policy() - choose that policy
+ * hbw_set_policy() - choose the policy of all hbw_* allocations
  * @mode: an HBW_POLICY_* value
  *
- * Return: 0, EINVAL, or EPERM after an earlier choice or any allocation.
+ * Return: 0, EINVAL for an unknown @mode, or EPERM if a policy has been chosen or a
+ * block allocated before.
  */
 int hbw_set_policy(hbw_policy_t mode);
 
 /**
- * hbw_malloc() - memid_heap_malloc() under the policy
+ * hbw_malloc() - allocate a block under the policy of hbw_get_policy()
  * @size: in bytes
  *
- * Return: the block, or NULL: for a @size of 0, or with ENOMEM.
+ * Return: the block, NULL for a @size of 0, or NULL with errno set to ENOMEM.
  */
 void *hbw_malloc(size_t size);
 
 /**
- * hbw_calloc() - memid_heap_calloc() under the policy
+ * hbw_calloc() - allocate a zeroed array under the policy of hbw_get_policy()
  * @num: the number of elements
  * @size: the bytes of each
  *
@@ -71,7 +72,7 @@ void *hbw_malloc(size_t size);
 void *hbw_calloc(size_t num, size_t size);
 
 /**
- * hbw_realloc() - memid_heap_realloc() under the policy
+ * hbw_realloc() - resize a block under the policy of hbw_get_policy()
  * @ptr: a block, or NULL
  * @size: in bytes; 0 frees the block
  *
@@ -90,13 +91,13 @@ void *hbw_realloc(void *ptr, size_t size);
 int hbw_posix_memalign(void **memptr, size_t alignment, size_t size);
 
 /**
- * hbw_posix_memalign_psize() - hbw_posix_memalign(), with a wish for a page size
+ * hbw_posix_memalign_psize() - allocate an aligned block, and ask for a page size
  * @memptr: receives the block
- * @alignment: as there
+ * @alignment: as for hbw_posix_memalign()
  * @size: in bytes
  * @pagesize: HBW_PAGESIZE_2MB and HBW_PAGESIZE_1GB align the block for transparent
- *	huge pages, to no more than that size, and advise those. No hugetlb pool
- *	is used.
+ *	huge pages, to no more than the named size, and advise the kernel to use
+ *	such pages. No hugetlb pool is used.
  *
  * Such a block has a mapping of its own, so the advice ends with it. On an id that
  * shares its node the advice is withdrawn, as khugepaged would move the pages off it.
@@ -106,13 +107,13 @@ int hbw_posix_memalign(void **memptr, size_t alignment, size_t size);
 int hbw_posix_memalign_psize(void **memptr, size_t alignment, size_t size, hbw_pagesize_t pagesize);
 
 /**
- * hbw_free() - memid_heap_free()
+ * hbw_free() - free a block of the hbw_* calls
  * @ptr: a block, or NULL
  */
 void hbw_free(void *ptr);
 
 /**
- * hbw_malloc_usable_size() - memid_heap_usable_size()
+ * hbw_malloc_usable_size() - the usable size of a block of the hbw_* calls
  * @ptr: a block, or NULL
  *
  * Return: the bytes that may be used.
@@ -126,7 +127,7 @@ size_t hbw_malloc_usable_size(void *ptr);
  * @flags: HBW_TOUCH_PAGES to fault its pages in first, or 0
  *
  * Return: 0 if every page is on an id of the class hbm, -1 if one is not, EINVAL for
- * an empty range or an unknown flag, and EFAULT if there is no telling.
+ * an empty range or an unknown flag, and EFAULT if the pages cannot be located.
  */
 int hbw_verify_memory_region(void *addr, size_t size, int flags);
 

@@ -84,7 +84,7 @@ template <class T, class U> bool operator!=(const allocator<T> &a, const allocat
 	return !(a == b);
 }
 
-/* Lends a heap to std::pmr containers. */
+/* Lets std::pmr containers allocate from a heap. */
 class heap_resource final : public std::pmr::memory_resource {
 public:
 	explicit heap_resource(heap from) noexcept : source(from) {}

@@ -4,8 +4,8 @@
  * submits tasks from nested scopes. They run no task themselves. The pkg-config
  * packages memoryids and memoryids-rings link it.
  *
- * Any thread may call memid_task_complete(). The other calls on one object
- * belong to one thread at a time.
+ * Any thread may call memid_task_complete(). Only one thread at a time may make
+ * the other calls on one object.
  */
 #ifndef MEMORYIDS_RINGS_H
 #define MEMORYIDS_RINGS_H
@@ -21,7 +21,7 @@ extern "C" {
 /* How many rings memid_rings_new() makes. */
 #define MEMID_RINGS_DEFAULT	8
 
-/* The mode of an access is either or both. */
+/* The mode of an access is one of these, or both. */
 #define MEMID_READ		(1U << 0)
 #define MEMID_WRITE		(1U << 1)
 
@@ -31,10 +31,10 @@ struct memid_rings;
 
 /**
  * struct memid_dim - one dimension of a strided view
- * @count: its elements
+ * @count: the number of its elements
  * @stride: the bytes from one to the next; may be negative, or 0 for a broadcast
  *
- * If both are 0 the dimension is unused. If only @count is, the view is empty.
+ * If both are 0 the dimension is unused. If only @count is 0, the view is empty.
  */
 struct memid_dim {
 	size_t count;
@@ -79,7 +79,7 @@ struct memid_ring_config {
  *	A ring that has overflowed is all in use until it drains.
  * @peak: the most that @used has been
  * @committed: the bytes that have been made usable, in whole pages
- * @needed: the size that would have served its latest EDEADLK; 0 before one
+ * @needed: the ring size that its latest EDEADLK would have needed; 0 if there was none
  * @stalls: how many allocations have found it full
  * @reserved: zero
  */
@@ -97,17 +97,17 @@ struct memid_ring_stats {
  * memid_rings_new() - make MEMID_RINGS_DEFAULT rings that are all alike
  * @policy: where their memory goes; it is copied
  * @ring_bytes: the size of each, not 0. A ring takes memory only as it is used,
- *	and keeps it: in time, up to this much for each depth that allocates.
+ *	but then keeps it, so each depth that allocates may come to take this much.
  *
- * Return: the rings, with no scope open, or NULL, also if @policy cannot be
- * bound here.
+ * Return: the rings, with no scope open, or NULL with errno set. It also fails if
+ * @policy cannot be bound on this machine.
  */
 struct memid_rings *memid_rings_new(const struct memid_policy *policy, size_t ring_bytes);
 
 /**
  * memid_rings_new_each() - make rings that each have their own size and policy
  * @configs: the rings. The first serves outermost scopes, the second the scopes
- *	within those, and the last its own depth and all below it.
+ *	within those, and the last its own depth and all deeper ones.
  * @count: how many, from 1 to 64
  *
  * Return: as memid_rings_new().
@@ -126,8 +126,8 @@ void memid_rings_free(struct memid_rings *rings);
 /**
  * memid_rings_stats() - describe one ring
  * @rings: the rings
- * @ring: which, from 0
- * @stats: receives its state, after all that can be reclaimed has been
+ * @ring: the number of the ring, from 0
+ * @stats: receives its state, after the ring has reclaimed all that it can
  *
  * Return: 0, or -1 with ERANGE past the last ring.
  */
@@ -173,16 +173,16 @@ int memid_scope_end(struct memid_rings *rings);
  * threads to complete tasks.
  *
  * A scope fits if its allocations, laid end to end with the padding that aligns
- * them, are no larger than its ring, whenever tasks complete. If the wrap leaves
- * no piece large enough, the ring overflows: it trades its free pages for others
- * past its end, and serves no later scope until it has drained. That is slow,
- * and a ring avoids it if it also has space for the scope's largest allocation
- * and padding.
+ * them, are no larger than its ring. That holds regardless of when tasks complete.
+ * If wrapping round leaves no free piece that is large enough, the ring overflows:
+ * it gives back its free pages, takes new ones past its end, and serves no later
+ * scope until it is empty. That is slow. To avoid it, make the ring larger than
+ * the scope by the scope's largest allocation and its padding.
  *
  * Return: the memory, or NULL with no allocation changed. EDEADLK: the scope
- * does not fit; memid_last_error() and memid_rings_stats() give the size that
- * would have served. ENOMEM: a PMBIND_BIND list is full. EINVAL: a bad
- * alignment, or no open scope.
+ * does not fit; memid_last_error() and memid_rings_stats() give the ring size
+ * that it needs. ENOMEM: a PMBIND_BIND list is full. EINVAL: the alignment is
+ * invalid, or no scope is open.
  */
 void *memid_scope_alloc(struct memid_rings *rings, size_t size, size_t align);
 
@@ -220,8 +220,9 @@ void *memid_scope_timed_alloc(struct memid_rings *rings, size_t size, size_t ali
  * @context: passed to @waits_for
  *
  * A read waits for the last writer of each of its bytes, and a write also for
- * the readers since. What a task did before it completed is visible to the
- * caller if that task is left out for having completed. This never waits.
+ * the readers since. A task that has already completed is not reported, and all
+ * that it did before completing is then visible to the caller. This call never
+ * waits.
  *
  * Return: the task, a number from 0 that is larger than any before it, though
  * not always by 1. Or -1, with nothing changed and nothing reported. EINVAL: a
