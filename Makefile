@@ -164,8 +164,9 @@ install: user ## install the libraries, headers, tools, completions, udev rule a
 	for tool in $(notdir $(TOOLS)); do \
 		install -Dm644 tools/completion.bash "$(DESTDIR)$(COMPLETIONDIR)/$$tool" || exit; \
 	done
-	install -Dm644 -t "$(DESTDIR)$(MANDIR)/man1" $(O)/man/*.1
-	install -Dm644 -t "$(DESTDIR)$(MANDIR)/man3" $(O)/man/*.3*
+	for section in 1 3 7; do \
+		install -Dm644 -t "$(DESTDIR)$(MANDIR)/man$$section" $(O)/man/*.$$section* || exit; \
+	done
 	for file in lib/*.pc.in lib/*/*.pc.in; do \
 		sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
 			-e 's|@VERSION@|$(VERSION)|' $$file | install -Dm644 /dev/stdin \

@@ -185,13 +185,14 @@ dkms remove -m %{name} -v %{version} --all || :
 %{_mandir}/man3/*
 
 %files tools
-%doc CHANGELOG.md README.md Documentation/*.md Documentation/*.svg Documentation/ABI
+%doc CHANGELOG.md README.md Documentation/*.md Documentation/*.svg Documentation/ABI Documentation/howto
 %{_bindir}/*
 %{_libdir}/memoryids/libmemoryids-preload.so
 %{_libdir}/memoryids/memid-run
 %{_unitdir}/*
 %{_datadir}/bash-completion/completions/*
 %{_mandir}/man1/*
+%{_mandir}/man7/*
 
 %files -n python3-memoryids
 %license LICENSES/*

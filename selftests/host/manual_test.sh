@@ -109,7 +109,7 @@ test_each_file_of_the_examples_folder_has_a_test() {
 test_the_whole_programs_run() {
 	local result
 
-	is_whole "$WORK/examples/README.memoryids.c"
+	is_whole "$WORK/examples/README.place-an-array-from-c-or-python.c"
 	is_whole "$WORK/examples/pmbind.examples.c"
 	for file in "$WORK"/examples/*; do
 		is_whole "$file" || continue
@@ -302,7 +302,7 @@ test_each_link_and_anchor_resolves() {
 }
 
 test_the_readme_links_to_each_page() {
-	for page in Documentation/*.md "${MAN_PAGES[@]}" $SYSFS_PAGE; do
+	for page in Documentation/{,howto/}*.md "${MAN_PAGES[@]}" $SYSFS_PAGE; do
 		grep -qF "]($page)" README.md || same "a link to $page" none
 	done
 }

@@ -21,6 +21,7 @@ need_python_tools() {
 add_python() {
 	need_numpy2
 	add_programs kselftest/memoryids/python selftests/python/*.{py,sh} Documentation/examples/*.py
+	add_programs kselftest/memoryids README.md
 	add_programs kselftest/memoryids/python/memoryids "$BUILD"/python/memoryids/*.{py,so}
 }
 
@@ -39,7 +40,7 @@ lint_python() {
 
 	need_conda "$CACHE/conda-ruff" ruff=0.16
 	step "ruff and mypy"
-	"$ruff" check --quiet --no-cache "${typed[@]}" setup.py selftests/python
-	"$ruff" format --quiet --no-cache --diff "${typed[@]}" setup.py selftests/python
+	"$ruff" check --quiet --no-cache "${typed[@]}" setup.py selftests/python selftests/vm/*.py
+	"$ruff" format --quiet --no-cache --diff "${typed[@]}" setup.py selftests/python selftests/vm/*.py
 	quietly "$PYTHON" -m mypy --cache-dir "$BUILD/mypy" "${typed[@]}"
 }

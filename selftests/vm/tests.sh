@@ -157,6 +157,13 @@ test_on_machine() {
 	test_in_one_boot "$machine" -hot "${watching[@]}"
 }
 
+# It boots a guest of its own through `make shell`, which rebuilds the guest's files. So it comes last.
+test_tutorial() {
+	step "Following the tutorial"
+	timeout "$SECONDS_PER_BOOT" env -u MACHINES -u MORE_CMDLINE selftests/vm/tutorial.py 2>"$LOGS/tutorial.log" |
+		tee "$LOGS/tutorial.tap" | selftests/vm/judge "$TALLY" '' '' tutorial || true
+}
+
 # Only the whole matrix has hardware_test.sh.
 add_host_tools() {
 	add_udevadm
@@ -215,6 +222,7 @@ run_tests() {
 			test_on_machine "$kernel" "$machine"
 		done
 	done
+	[[ ${TESTS-} != *tutorial* && -n ${MACHINES-}${TESTS-}${KERNELS-}${KDIR-} ]] || test_tutorial
 	if [ ${#on_host[@]} != 0 ]; then
 		wait "$builder"
 		test_on_host "${on_host[@]}"
