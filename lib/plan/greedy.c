@@ -26,7 +26,6 @@ struct greedy {
 	struct scratch scratch;
 	struct skyline *skyline;
 	struct occupancy used;
-	double *priorities;
 	struct keyed *order;
 	struct layout trial;
 };
@@ -35,10 +34,9 @@ static int greedy_init(struct greedy *greedy, const struct problem *problem,
 		       struct work_budget *budget)
 {
 	*greedy = (struct greedy){ .problem = problem, .budget = budget };
-	scratch_array(&greedy->scratch, greedy->priorities, problem->count);
 	scratch_array(&greedy->scratch, greedy->order, 2 * (size_t)problem->count);
 	scratch_array(&greedy->scratch, greedy->trial.offsets, problem->count);
-	greedy->skyline = skyline_new(problem, &greedy->scratch, budget);
+	greedy->skyline = skyline_new(problem, greedy->order, &greedy->scratch, budget);
 	return greedy->skyline ? 0 : -1;
 }
 
@@ -48,16 +46,13 @@ static void greedy_destroy(struct greedy *greedy)
 	scratch_free(&greedy->scratch);
 }
 
-static void set_priorities(struct greedy *greedy, enum measure measure)
+static double priority(const struct item *item, enum measure measure)
 {
-	for (uint32_t i = 0; i < greedy->problem->count; i++) {
-		const struct item *item = &greedy->problem->items[i];
-		double length = item->end - item->first, size = (double)item->size;
+	double length = item->end - item->first, size = (double)item->size;
 
-		/* The length only breaks ties between sizes. */
-		greedy->priorities[i] = measure == LENGTH ? length :
-				    measure == AREA ? length * size : size * (1 + length / 0x1p40);
-	}
+	/* The length only breaks ties between sizes. */
+	return measure == LENGTH ? length :
+	       measure == AREA ? length * size : size * (1 + length / 0x1p40);
 }
 
 static int first_fit(struct greedy *greedy)
@@ -88,16 +83,20 @@ static int first_fit(struct greedy *greedy)
 	return 0;
 }
 
-static int try_priorities(struct greedy *greedy, enum method method, struct layout *best)
+static int try_heuristic(struct greedy *greedy, struct heuristic heuristic, struct layout *best)
 {
+	const struct item *items = greedy->problem->items;
 	uint32_t count = greedy->problem->count;
 
+	if (heuristic.method == FIRST_FIT && !work_allows(greedy->budget, count))
+		return 0;
 	for (uint32_t i = 0; i < count; i++)
-		greedy->order[i] = (struct keyed){ descending(greedy->priorities[i]), i };
+		greedy->order[i] =
+			(struct keyed){ descending(priority(&items[i], heuristic.measure)), i };
 	sort_keyed(greedy->order, count);
 	greedy->budget->spent += sort_cost(count);
 
-	if (method == SKYLINE)
+	if (heuristic.method == SKYLINE)
 		skyline_pack(greedy->skyline, greedy->order, &greedy->trial);
 	else if (first_fit(greedy))
 		return -1;
@@ -111,11 +110,16 @@ int greedy_pack(const struct problem *problem, uint64_t goal, struct layout *bes
 {
 	struct greedy greedy;
 	int err = greedy_init(&greedy, problem, budget);
+	uint64_t pass_steps = 0;
 
 	for (size_t i = 0; !err && i < ARRAY_SIZE(heuristics); i++) {
-		set_priorities(&greedy, heuristics[i].measure);
-		err = try_priorities(&greedy, heuristics[i].method, best);
-		if (best->peak <= goal || !work_left(budget))
+		uint64_t before = budget->spent;
+
+		err = try_heuristic(&greedy, heuristics[i], best);
+		/* A skyline pass cannot be interrupted, so the budget must cover all of it. */
+		if (heuristics[i].method == SKYLINE)
+			pass_steps = budget->spent - before;
+		if (best->peak <= goal || work_left(budget) <= pass_steps)
 			break;
 	}
 	greedy_destroy(&greedy);

@@ -26,19 +26,23 @@ struct life {
 	uint32_t until;
 };
 
+/* Epochs [first, end). */
+struct epochs {
+	uint32_t first;
+	uint32_t end;
+};
+
 /**
  * struct job - a plan being solved
  * @plan: the plan
  * @budget: the work budget of the whole call
  * @scratch: holds the arrays below
  * @nr_moments: one more than the last moment
- * @times: the time of each moment
+ * @times: in a threaded plan, the time of each moment
  * @barriers: whether each moment has a barrier, and of which kind
- * @epochs: how many barriers there are up to each moment
  * @lives: for each buffer
- * @loose: for each buffer, a relaxed lifetime. If two overlap, the buffers cannot share memory.
- * @safe: for each buffer, a conservative lifetime. If two are disjoint, the buffers can share.
- * @widened: whether a @safe item was lengthened to turn the loop into a straight line
+ * @safe: in a threaded plan, the epochs of each buffer; see safe_item()
+ * @widened: whether an entry of @safe was lengthened to turn the loop into a straight line
  * @watched: NULL, or the goal to report as progress
  */
 struct job {
@@ -48,10 +52,8 @@ struct job {
 	uint32_t nr_moments;
 	int64_t *times;
 	uint8_t *barriers;
-	uint32_t *epochs;
 	struct life *lives;
-	struct item *loose;
-	struct item *safe;
+	struct epochs *safe;
 	bool widened;
 	const struct goal *watched;
 };
@@ -66,6 +68,8 @@ struct group {
 int timeline_init(struct job *job);
 int timeline_update(struct job *job);
 struct item plain_item(const struct job *job, uint32_t buffer);
+struct item loose_item(const struct job *job, uint32_t buffer);
+struct item safe_item(const struct job *job, uint32_t buffer);
 
 /* share.c */
 int share_greedily(struct job *job, struct group group, struct goal *goal, uint64_t *offsets);

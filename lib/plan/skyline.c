@@ -6,6 +6,9 @@
  */
 #include "skyline.h"
 
+/* A tree with more leaves than this outgrows the CPU's caches, and a step takes twice as long. */
+#define CACHED_LEAVES (1 << 18)
+
 /* A horizontal segment of the skyline. */
 struct segment {
 	uint64_t height;
@@ -27,6 +30,7 @@ struct node {
  * @tree: a heap-shaped tree whose leaves are the items, with similar lifetimes close together
  * @nr_leaves: a power of two
  * @leaf_of: each item's node
+ * @diagonal: for each slice s, the first leaf that does not come before a lifetime [s, s)
  * @segments: two stacks: from index 0 up to the current segment, and from the far end back to it
  */
 struct skyline {
@@ -35,6 +39,7 @@ struct skyline {
 	struct node *tree;
 	size_t nr_leaves;
 	uint32_t *leaf_of;
+	uint32_t *diagonal;
 	struct segment *segments;
 };
 
@@ -52,11 +57,17 @@ static uint64_t spread(uint64_t bits)
 	return bits;
 }
 
-struct skyline *skyline_new(const struct problem *problem, struct scratch *scratch,
-			    struct work_budget *budget)
+/* Grows with both of its arguments, so the lifetimes within a span lie in one range of leaves. */
+static uint64_t z_order(uint32_t first, uint32_t end)
+{
+	return spread(first) << 1 | spread(end);
+}
+
+/* @order is working space, for twice as many entries as there are items. */
+struct skyline *skyline_new(const struct problem *problem, struct keyed *order,
+			    struct scratch *scratch, struct work_budget *budget)
 {
 	struct skyline *sky;
-	struct keyed *order;
 
 	if (!scratch_array(scratch, sky, 1))
 		return NULL;
@@ -66,29 +77,36 @@ struct skyline *skyline_new(const struct problem *problem, struct scratch *scrat
 
 	scratch_array(scratch, sky->tree, 2 * sky->nr_leaves);
 	scratch_array(scratch, sky->leaf_of, problem->count);
-	scratch_array(scratch, sky->segments, problem->nr_slices);
-	if (!scratch_array(scratch, order, 2 * (size_t)problem->count))
+	scratch_array(scratch, sky->diagonal, problem->nr_slices + 2);
+	if (!scratch_array(scratch, sky->segments, problem->nr_slices))
 		return NULL;
 
 	for (uint32_t i = 0; i < problem->count; i++) {
 		const struct item *item = &problem->items[i];
 
-		order[i] = (struct keyed){ spread(item->first) << 1 | spread(item->end), i };
+		order[i] = (struct keyed){ z_order(item->first, item->end), i };
 	}
 	sort_keyed(order, problem->count);
 	for (uint32_t i = 0; i < problem->count; i++)
 		sky->leaf_of[order[i].index] = (uint32_t)sky->nr_leaves + i;
+	for (uint32_t s = 0, i = 0; s < problem->nr_slices + 2; s++) {
+		while (i < problem->count && order[i].key < z_order(s, s))
+			i++;
+		sky->diagonal[s] = (uint32_t)sky->nr_leaves + i;
+	}
 	budget->spent += sort_cost(problem->count);
 	return sky;
 }
 
-static void sum_up(struct node *tree, size_t at)
+/* Returns whether the node has changed. */
+static bool sum_up(struct node *tree, size_t at)
 {
-	const struct node *left = &tree[2 * at], *right = left + 1;
+	const struct node *left = &tree[2 * at], *right = left + 1, old = tree[at];
 
 	tree[at].rank = left->rank < right->rank ? left->rank : right->rank;
 	tree[at].first = left->first > right->first ? left->first : right->first;
 	tree[at].end = left->end < right->end ? left->end : right->end;
+	return (tree[at].rank ^ old.rank) | (tree[at].first ^ old.first) | (tree[at].end ^ old.end);
 }
 
 static void build_tree(struct skyline *sky, const struct keyed *order)
@@ -105,35 +123,53 @@ static void build_tree(struct skyline *sky, const struct keyed *order)
 		sum_up(sky->tree, at);
 }
 
+/* Whether an item below @node may live within @segment, and have a rank before @best. */
+static bool may_hold(const struct node *node, const struct segment *segment, uint32_t best)
+{
+	return (node->rank < best) & (node->first >= segment->first) & (node->end <= segment->end);
+}
+
 /* Removes and returns the first item of @order that lives within @segment, or NONE. */
 static uint32_t take(struct skyline *sky, const struct keyed *order, const struct segment *segment)
 {
-	uint32_t pending[64] = { 1 }, depth = 1, best = NONE, steps = 0;
+	uint32_t low = sky->diagonal[segment->first], high = sky->diagonal[segment->end + 1];
+	uint32_t pending[64], depth = 0, best = NONE, leaf = 0, steps = 0;
 	struct node *tree = sky->tree;
 
-	for (; depth; steps++) {
-		size_t at = pending[--depth], better;
+	/* Two neighbouring nodes cover that range. */
+	if (low < high) {
+		int level = 63 - __builtin_clzll(2ULL * (high - low) - 1);
 
-		if (tree[at].rank >= best || tree[at].first < segment->first ||
-		    tree[at].end > segment->end)
+		pending[0] = low >> level;
+		pending[1] = (high - 1) >> level;
+		depth = 1 + (pending[0] != pending[1]);
+	}
+	while (depth) {
+		uint32_t at = pending[--depth];
+
+		if (!may_hold(&tree[at], segment, best))
 			continue;
 		if (at >= sky->nr_leaves) {
 			best = tree[at].rank;
+			leaf = at;
 			continue;
 		}
-		better = 2 * at + (tree[2 * at + 1].rank < tree[2 * at].rank);
-		pending[depth++] = (uint32_t)better ^ 1;
-		pending[depth++] = (uint32_t)better;
+		at = 2 * at + (tree[2 * at + 1].rank < tree[2 * at].rank);
+		pending[depth] = at ^ 1;
+		depth += may_hold(&tree[at ^ 1], segment, best);
+		pending[depth] = at;
+		depth += may_hold(&tree[at], segment, best);
+		steps++;
 	}
-	sky->budget->spent += 30 + 4 * steps;
+	sky->budget->spent += 40 + (sky->nr_leaves > CACHED_LEAVES ? 24 : 12) * (uint64_t)steps;
+	work_report(sky->budget);
 	if (best == NONE)
 		return NONE;
 
-	best = order[best].index;
-	tree[sky->leaf_of[best]] = no_item;
-	for (size_t at = sky->leaf_of[best] / 2; at; at /= 2)
-		sum_up(tree, at);
-	return best;
+	tree[leaf] = no_item;
+	for (size_t at = leaf / 2; at && sum_up(tree, at); at /= 2)
+		;
+	return order[best].index;
 }
 
 void skyline_pack(struct skyline *sky, const struct keyed *order, struct layout *layout)

@@ -6,8 +6,8 @@
 
 struct skyline;
 
-struct skyline *skyline_new(const struct problem *problem, struct scratch *scratch,
-			    struct work_budget *budget);
+struct skyline *skyline_new(const struct problem *problem, struct keyed *order,
+			    struct scratch *scratch, struct work_budget *budget);
 void skyline_pack(struct skyline *sky, const struct keyed *order, struct layout *layout);
 
 #endif

@@ -34,9 +34,10 @@ static bool same_owner(const struct owner *a, const struct owner *b)
 	return a->chunk == b->chunk && a->first == b->first && a->threads == b->threads;
 }
 
-/* Packs @group with the items in @table, or with their plain lifetimes if that is NULL. */
-static int pack_as(struct job *job, struct group group, const struct item *table, struct goal *goal,
-		   uint64_t *offsets)
+/* Packs @group with the lifetimes that @item_of gives. */
+static int pack_as(struct job *job, struct group group,
+		   struct item (*item_of)(const struct job *job, uint32_t buffer),
+		   struct goal *goal, uint64_t *offsets)
 {
 	struct scratch scratch = {};
 	struct item *items;
@@ -45,7 +46,7 @@ static int pack_as(struct job *job, struct group group, const struct item *table
 	if (!scratch_array(&scratch, items, group.count))
 		return -1;
 	for (uint32_t i = 0; i < group.count; i++)
-		items[i] = table ? table[group.members[i]] : plain_item(job, group.members[i]);
+		items[i] = item_of(job, group.members[i]);
 	err = pack(items, group.count, goal, offsets, &job->budget);
 	scratch_free(&scratch);
 	return err;
@@ -55,7 +56,7 @@ static int pack_as(struct job *job, struct group group, const struct item *table
 static int group_bound(struct job *job, struct group group, uint64_t *bound)
 {
 	struct goal goal = { .probe = true };
-	int err = pack_as(job, group, job->loose, &goal, NULL);
+	int err = pack_as(job, group, loose_item, &goal, NULL);
 
 	*bound = goal.bound;
 	return err;
@@ -78,7 +79,7 @@ static void sort_into_lanes(struct job *job, struct group group, struct keyed *o
 	sort_keyed(order, group.count);
 
 	for (uint32_t i = 0; i < group.count; i++) {
-		const struct item *safe = &job->safe[order[i].index];
+		const struct epochs *safe = &job->safe[order[i].index];
 
 		order[i].key = (uint64_t)safe->first << 32 | safe->end;
 	}
@@ -90,7 +91,7 @@ static void sort_into_lanes(struct job *job, struct group group, struct keyed *o
 static int add_lanes(struct job *job, struct lanes *lanes, uint32_t from, uint32_t to)
 {
 	const struct owner *owner = &job->plan->buffers[lanes->order[from].index].owner;
-	struct item *items = lanes->items + from, lane = job->safe[lanes->order[from].index];
+	struct item *items = lanes->items + from, lane = safe_item(job, lanes->order[from].index);
 	struct goal goal = { .capacity = UNLIMITED, .peak = UNLIMITED };
 	bool worthwhile = owner->threads && to - from > 1;
 	uint64_t period = 1, apart = 0;
@@ -118,7 +119,7 @@ static int add_lanes(struct job *job, struct lanes *lanes, uint32_t from, uint32
 		lanes->lead[i] = lane.index;
 		if (lane.size < apart)
 			continue;
-		lanes->items[lanes->count++] = job->safe[lanes->order[i].index];
+		lanes->items[lanes->count++] = safe_item(job, lanes->order[i].index);
 		lanes->lead[i] = lanes->order[i].index;
 		lanes->inner[i] = 0;
 	}
@@ -185,7 +186,7 @@ static int refute(struct job *job, struct group group, struct goal *goal,
 		return 0;
 	if (!scratch_array(&scratch, unsound, job->plan->count))
 		return -1;
-	err = pack_as(job, group, job->loose, &own, unsound);
+	err = pack_as(job, group, loose_item, &own, unsound);
 	goal->bound = max_u64(goal->bound, own.bound);
 	scratch_free(&scratch);
 	return err;
@@ -232,8 +233,8 @@ int group_pack(struct job *job, struct group group, struct goal *goal, uint64_t 
 	job->budget.spent += job->nr_moments;
 
 	if (!job->plan->threaded || one_thread)
-		return pack_as(job, group, NULL, goal, offsets);
+		return pack_as(job, group, plain_item, goal, offsets);
 	if (all_shared)
-		return pack_as(job, group, job->safe, goal, offsets);
+		return pack_as(job, group, safe_item, goal, offsets);
 	return pack_in_stages(job, group, goal, offsets);
 }

@@ -51,10 +51,12 @@ static void sum_above(struct load *loads, size_t at)
 				    max_u64(loads[2 * at].highest, loads[2 * at + 1].highest);
 }
 
-/* Adds @size, which may have wrapped round to subtract. Returns the highest load. */
-static uint64_t add_load(struct tiering *state, const struct item *item, uint64_t size)
+/* Adds @buffer, or with a @sign of -1 removes it. Returns the highest load. */
+static uint64_t add_load(struct tiering *state, uint32_t buffer, int sign)
 {
-	size_t first = state->nr_leaves + item->first, end = state->nr_leaves + item->end;
+	struct item item = loose_item(state->job, buffer);
+	size_t first = state->nr_leaves + item.first, end = state->nr_leaves + item.end;
+	uint64_t size = (uint64_t)sign * item.size;
 	struct load *loads = state->loads;
 
 	for (size_t left = first, right = end; left < right; left /= 2, right /= 2) {
@@ -107,23 +109,22 @@ static bool is_free(const struct tiering *state, uint32_t buffer)
 /* Appends to @chosen each buffer from rank @from on that keeps the load within the capacity. */
 static uint32_t shortlist(struct tiering *state, const struct tier *tier, uint32_t from)
 {
-	const struct item *loose = state->job->loose;
 	uint32_t *members = state->chosen.members, count = state->chosen.count;
 
 	memset(state->loads, 0, 2 * state->nr_leaves * sizeof(*state->loads));
 	state->job->budget.spent += state->nr_leaves;
 	for (uint32_t i = 0; i < count; i++)
-		add_load(state, &loose[members[i]], loose[members[i]].size);
+		add_load(state, members[i], 1);
 
 	for (uint32_t rank = from; rank < state->all.count; rank++) {
-		const struct item *item = &loose[state->all.members[rank]];
+		uint32_t buffer = state->all.members[rank];
 
-		if (!is_free(state, item->index))
+		if (!is_free(state, buffer))
 			continue;
-		if (add_load(state, item, item->size) <= tier->capacity)
-			members[count++] = item->index;
+		if (add_load(state, buffer, 1) <= tier->capacity)
+			members[count++] = buffer;
 		else
-			add_load(state, item, -item->size);
+			add_load(state, buffer, -1);
 	}
 	return count;
 }
@@ -170,21 +171,22 @@ static int choose_by_first_fit(struct tiering *state, const struct tier *tier)
 	int err = occupancy_init(&used, job->nr_moments, &job->budget);
 
 	for (uint32_t i = 0; !err && i < chosen.count && !must_end(&job->budget, limit); i++) {
-		uint32_t buffer = chosen.members[i];
+		struct item item = safe_item(job, chosen.members[i]);
 
-		err = occupancy_add(&used, &job->safe[buffer], state->places[buffer].offset);
+		err = occupancy_add(&used, &item, state->places[item.index].offset);
 	}
 	for (uint32_t i = 0; !err && i < state->all.count && !must_end(&job->budget, limit); i++) {
 		uint32_t buffer = state->all.members[i];
+		struct item item = safe_item(job, buffer);
 		uint64_t offset;
 
 		if (!is_free(state, buffer))
 			continue;
-		offset = occupancy_find_free(&used, &job->safe[buffer], tier->capacity);
+		offset = occupancy_find_free(&used, &item, tier->capacity);
 		if (offset == UNLIMITED)
 			continue;
 		state->places[buffer] = (struct place){ offset, tier->id, true };
-		err = occupancy_add(&used, &job->safe[buffer], offset);
+		err = occupancy_add(&used, &item, offset);
 	}
 	occupancy_destroy(&used);
 	return err;
@@ -373,7 +375,7 @@ static int assign_tiers(struct tiering *state, uint64_t *bound)
 	/* A packer's bound would be too high: it counts padding that each tier's top avoids. */
 	*bound = 0;
 	for (uint32_t i = 0; i < job->plan->count; i++)
-		*bound = add_load(state, &job->loose[i], job->loose[i].size);
+		*bound = add_load(state, i, 1);
 	if (state->probe && cannot_fit(job->plan, *bound))
 		return INFEASIBLE;
 

@@ -16,16 +16,14 @@ static void number_moments(struct job *job, struct keyed *events, size_t count)
 
 		if (!i || events[i].key != events[i - 1].key)
 			moment++;
-		if (event >= 2 * plan->count) {
-			job->times[moment] = plan->barriers.at[event - 2 * plan->count];
+		if (plan->threaded)
+			job->times[moment] = time_of_key(events[i].key);
+		if (event >= 2 * plan->count)
 			job->barriers[moment] = DECLARED;
-		} else if (event & 1) {
-			job->times[moment] = plan->buffers[event / 2].upper;
+		else if (event & 1)
 			job->lives[event / 2].end = moment;
-		} else {
-			job->times[moment] = plan->buffers[event / 2].lower;
+		else
 			job->lives[event / 2].first = moment;
-		}
 	}
 	job->nr_moments = moment + 1;
 	job->budget.spent += sort_cost(count);
@@ -39,12 +37,12 @@ int timeline_init(struct job *job)
 	struct keyed *events;
 	uint32_t next = 0;
 
-	scratch_array(&job->scratch, job->times, count + 1);
+	if (plan->threaded) {
+		scratch_array(&job->scratch, job->times, count + 1);
+		scratch_array(&job->scratch, job->safe, plan->count);
+	}
 	scratch_array(&job->scratch, job->barriers, count + 1);
-	scratch_array(&job->scratch, job->epochs, count + 1);
-	scratch_array(&job->scratch, job->lives, plan->count);
-	scratch_array(&job->scratch, job->loose, plan->count);
-	if (!scratch_array(&job->scratch, job->safe, plan->count) ||
+	if (!scratch_array(&job->scratch, job->lives, plan->count) ||
 	    !scratch_array(&scratch, events, 2 * count))
 		return -1;
 
@@ -57,7 +55,7 @@ int timeline_init(struct job *job)
 
 	number_moments(job, events, count);
 	scratch_free(&scratch);
-	return timeline_update(job);
+	return plan->threaded ? timeline_update(job) : 0;
 }
 
 struct item plain_item(const struct job *job, uint32_t buffer)
@@ -71,19 +69,43 @@ struct item plain_item(const struct job *job, uint32_t buffer)
 	};
 }
 
+/* A relaxed lifetime. If two overlap, the buffers cannot share memory. */
+struct item loose_item(const struct job *job, uint32_t buffer)
+{
+	struct item item = plain_item(job, buffer);
+
+	if (job->plan->threaded && !job->plan->buffers[buffer].owner.threads) {
+		item.first = job->lives[buffer].since;
+		item.end = job->lives[buffer].until;
+	}
+	return item;
+}
+
+/* A conservative lifetime. If two are disjoint, the buffers can share memory. */
+struct item safe_item(const struct job *job, uint32_t buffer)
+{
+	struct item item = plain_item(job, buffer);
+
+	if (job->plan->threaded) {
+		item.first = job->safe[buffer].first;
+		item.end = job->safe[buffer].end;
+	}
+	return item;
+}
+
 /*
  * In a loop the last epoch is also the first, so the @count epochs form a circle.
  * Cut it at the barrier that the fewest bytes live across, and let those live throughout.
  */
 static void cut_loop(struct job *job, uint32_t count, uint64_t *across)
 {
-	struct item *safe = job->safe;
+	struct epochs *safe = job->safe;
 	uint32_t cut = 1;
 
 	for (uint32_t i = 0; i < job->plan->count; i++) {
 		if (safe[i].end - safe[i].first < count) {
-			across[safe[i].first + 1] += safe[i].size;
-			across[safe[i].end] -= safe[i].size;
+			across[safe[i].first + 1] += job->plan->buffers[i].size;
+			across[safe[i].end] -= job->plan->buffers[i].size;
 		}
 	}
 	for (uint32_t barrier = 1; barrier <= count; barrier++) {
@@ -105,15 +127,16 @@ static void cut_loop(struct job *job, uint32_t count, uint64_t *across)
 	}
 }
 
-/* Follows a change to @job->barriers. */
+/* Follows a change to @job->barriers, in a threaded plan. */
 int timeline_update(struct job *job)
 {
 	const struct memid_plan *plan = job->plan;
 	struct scratch scratch = {};
-	uint32_t count = 0, *edges;
+	uint32_t count = 0, *edges, *epochs;
 	uint64_t *across;
 
 	scratch_array(&scratch, edges, job->nr_moments + 1);
+	scratch_array(&scratch, epochs, job->nr_moments);
 	if (!scratch_array(&scratch, across, job->nr_moments + 1)) {
 		scratch_free(&scratch);
 		return -1;
@@ -122,28 +145,19 @@ int timeline_update(struct job *job)
 	for (uint32_t moment = 1; moment < job->nr_moments; moment++) {
 		if (job->barriers[moment])
 			edges[++count] = moment;
-		job->epochs[moment] = count;
+		epochs[moment] = count;
 	}
 	edges[count + 1] = job->nr_moments;
 
 	for (uint32_t i = 0; i < plan->count; i++) {
 		struct life *life = &job->lives[i];
 
-		job->loose[i] = plain_item(job, i);
-		job->safe[i] = job->loose[i];
-		if (!plan->threaded)
-			continue;
-
-		job->safe[i].first = job->epochs[life->first];
-		job->safe[i].end = job->epochs[life->end - 1] + 1;
+		job->safe[i].first = epochs[life->first];
+		job->safe[i].end = epochs[life->end - 1] + 1;
 		life->since = edges[job->safe[i].first];
 		life->until = edges[job->safe[i].end];
-		if (!plan->buffers[i].owner.threads) {
-			job->loose[i].first = life->since;
-			job->loose[i].end = life->until;
-		}
 	}
-	if (plan->threaded && plan->loop)
+	if (plan->loop)
 		cut_loop(job, count, across);
 
 	job->budget.spent += 200 + 20 * (uint64_t)plan->count + 4 * (uint64_t)job->nr_moments;

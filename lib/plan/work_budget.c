@@ -5,14 +5,32 @@
 
 #define POLL_INTERVAL (4 * MEGASTEP)
 
-uint64_t work_left(struct work_budget *budget)
+/* First fit, merging and the searches seldom finish in fewer steps an item. */
+#define MIN_STEPS_PER_ITEM 4000
+
+/* Up to this many items, a method that does not finish has wasted little. */
+#define FEW_ITEMS 100000
+
+/* Calls the progress callback if that is due. */
+void work_report(struct work_budget *budget)
 {
 	if (budget->poll && !budget->stopped && budget->spent >= budget->next_poll) {
 		budget->next_poll = budget->spent + POLL_INTERVAL;
 		budget->stopped = budget->poll(budget);
 	}
+}
+
+uint64_t work_left(struct work_budget *budget)
+{
+	work_report(budget);
 	return budget->stopped || budget->spent >= budget->limit ? 0 :
 								   budget->limit - budget->spent;
+}
+
+/* Whether to start a method that takes much more memory than skyline packing, on @count items. */
+bool work_allows(struct work_budget *budget, uint32_t count)
+{
+	return count <= FEW_ITEMS || work_left(budget) / count >= MIN_STEPS_PER_ITEM;
 }
 
 /* Allows at most @steps more. Returns the old limit, which the caller must restore. */

@@ -25,7 +25,9 @@ struct work_budget {
 
 #define MEGASTEP 1000000ULL
 
+void work_report(struct work_budget *budget);
 uint64_t work_left(struct work_budget *budget);
+bool work_allows(struct work_budget *budget, uint32_t count);
 uint64_t work_restrict(struct work_budget *budget, uint64_t steps);
 uint64_t probe_steps(struct work_budget *budget, uint32_t count);
 
