@@ -74,8 +74,7 @@ static void publish(struct packing *packing, const struct part *part)
 		packing->offsets[part->problem.items[i].index] = part->base + part->best.offsets[i];
 }
 
-static int add_part(struct packing *packing, const struct item *items, uint32_t count,
-		    uint64_t base)
+static int add_part(struct packing *packing, struct item *items, uint32_t count, uint64_t base)
 {
 	struct goal *goal = packing->goal;
 	uint64_t enough;
@@ -102,7 +101,7 @@ static int add_part(struct packing *packing, const struct item *items, uint32_t 
  */
 static int split(struct packing *packing)
 {
-	const struct item *items = packing->whole.items;
+	struct item *items = packing->whole.items;
 	struct { uint32_t end; uint64_t base; } nest[MAX_NESTING] = { { packing->whole.count, 0 } };
 	uint32_t depth = 0, from = 0;
 
@@ -309,7 +308,7 @@ static int improve(struct packing *packing)
  * Fills @offsets at each item's index, with a layout that may exceed the capacity
  * but is otherwise valid. Only a probe that does not fit may leave them unset.
  */
-int pack(const struct item *items, uint32_t count, struct goal *goal, uint64_t *offsets,
+int pack(struct item *items, uint32_t count, struct goal *goal, uint64_t *offsets,
 	 struct work_budget *budget)
 {
 	struct packing packing = { .goal = goal, .offsets = offsets, .budget = budget };

@@ -7,8 +7,10 @@
 enum { STARTS = 1, ENDS = 2 };
 
 /* Renumbers time so that a slice ends only at the first end of an item after a start. */
-static int merge_slices(struct problem *problem, struct item *items, struct scratch *scratch)
+static int merge_slices(struct problem *problem)
 {
+	struct item *items = problem->items;
+	struct scratch scratch = {};
 	uint32_t origin = NONE, last = 0, *slice;
 	bool open = false;
 
@@ -16,7 +18,7 @@ static int merge_slices(struct problem *problem, struct item *items, struct scra
 		origin = (uint32_t)min_u64(origin, items[i].first);
 		last = (uint32_t)max_u64(last, items[i].end);
 	}
-	if (!scratch_array(scratch, slice, (size_t)(last - origin) + 1))
+	if (!scratch_array(&scratch, slice, (size_t)(last - origin) + 1))
 		return -1;
 
 	for (uint32_t i = 0; i < problem->count; i++) {
@@ -35,14 +37,34 @@ static int merge_slices(struct problem *problem, struct item *items, struct scra
 		items[i].first = slice[items[i].first - origin];
 		items[i].end = slice[items[i].end - origin];
 	}
+	scratch_free(&scratch);
 	return 0;
 }
 
-/* The order of the input then matters only between items that are alike. */
-static void sort_items(struct problem *problem, const struct item *items, struct keyed *order)
+/* Follows each cycle of @order, and so needs no second array of items. */
+static void permute(struct item *items, struct keyed *order, uint32_t count)
 {
-	uint32_t count = problem->count;
+	for (uint32_t start = 0; start < count; start++) {
+		struct item first = items[start];
 
+		for (uint32_t at = start, from; order[at].index != at; at = from) {
+			from = order[at].index;
+			items[at] = from == start ? first : items[from];
+			order[at].index = at;
+		}
+	}
+}
+
+/* The order of the input then matters only between items that are alike. */
+static int sort_items(struct problem *problem)
+{
+	struct item *items = problem->items;
+	uint32_t count = problem->count;
+	struct scratch scratch = {};
+	struct keyed *order;
+
+	if (!scratch_array(&scratch, order, 2 * (size_t)count))
+		return -1;
 	for (uint32_t i = 0; i < count; i++)
 		order[i] = (struct keyed){ ~items[i].align, i };
 	if (problem->period > 1)
@@ -59,12 +81,14 @@ static void sort_items(struct problem *problem, const struct item *items, struct
 	}
 	sort_keyed(order, count);
 
-	for (uint32_t i = 0; i < count; i++)
-		problem->items[i] = items[order[i].index];
+	permute(items, order, count);
+	scratch_free(&scratch);
+	return 0;
 }
 
-static void find_grain(struct problem *problem, const struct item *items)
+static void find_grain(struct problem *problem)
 {
+	const struct item *items = problem->items;
 	uint64_t sizes = 0;
 
 	for (uint32_t i = 0; i < problem->count; i++) {
@@ -85,10 +109,13 @@ static void find_grain(struct problem *problem, const struct item *items)
  * Where all offsets are multiples of one alignment, every item of a slice but
  * the topmost takes up its size rounded up to that.
  */
-static void find_bound(struct problem *problem, uint64_t *padded)
+static int find_bound(struct problem *problem)
 {
-	uint64_t common = 0, most_padding = 0;
+	uint64_t common = 0, most_padding = 0, *padded;
+	struct scratch scratch = {};
 
+	if (!scratch_array(&scratch, padded, problem->nr_slices + 1))
+		return -1;
 	for (uint32_t i = 0; i < problem->count; i++)
 		common = gcd(problem->items[i].align, common);
 
@@ -108,39 +135,27 @@ static void find_bound(struct problem *problem, uint64_t *padded)
 		problem->bound = max_u64(problem->bound, problem->load[s]);
 		problem->bound = max_u64(problem->bound, padded[s] - most_padding);
 	}
+	scratch_free(&scratch);
+	return 0;
 }
 
-/* @items count time in any small numbers. @problem lasts as long as @scratch. */
-int problem_init(struct problem *problem, const struct item *items, uint32_t count,
+/*
+ * @items count time in any small numbers. They are renumbered and sorted in place, and
+ * @problem lasts as long as they and @scratch do.
+ */
+int problem_init(struct problem *problem, struct item *items, uint32_t count,
 		 struct scratch *scratch, struct work_budget *budget)
 {
-	struct scratch own = {};
-	struct keyed *order;
-	struct item *copy;
-	uint64_t *padded;
-	int err = -1;
-
-	*problem = (struct problem){ .count = count, .grain = 1, .period = 1 };
+	*problem = (struct problem){ .items = items, .count = count, .grain = 1, .period = 1 };
 	if (!count)
 		return 0;
 	budget->spent += 3 * sort_cost(count);
 
-	scratch_array(&own, copy, count);
-	scratch_array(&own, order, 2 * (size_t)count);
-	if (!scratch_array(&own, padded, count + 1))
-		goto free_own;
-	memcpy(copy, items, count * sizeof(*items));
-	if (merge_slices(problem, copy, &own) || !scratch_array(scratch, problem->items, count) ||
+	find_grain(problem);
+	if (merge_slices(problem) || sort_items(problem) ||
 	    !scratch_array(scratch, problem->load, problem->nr_slices + 1))
-		goto free_own;
-
-	find_grain(problem, copy);
-	sort_items(problem, copy, order);
-	find_bound(problem, padded);
-	err = 0;
-free_own:
-	scratch_free(&own);
-	return err;
+		return -1;
+	return find_bound(problem);
 }
 
 void layout_measure(struct layout *layout, const struct problem *problem)

@@ -47,7 +47,7 @@ struct layout {
 };
 
 /* problem.c */
-int problem_init(struct problem *problem, const struct item *items, uint32_t count,
+int problem_init(struct problem *problem, struct item *items, uint32_t count,
 		 struct scratch *scratch, struct work_budget *budget);
 void layout_measure(struct layout *layout, const struct problem *problem);
 void layout_keep_lower(struct layout *best, const struct layout *other, uint32_t count);
@@ -94,7 +94,7 @@ struct goal {
 /* pack.c */
 enum fit_result goal_result(const struct goal *goal);
 bool goal_is_settled(const struct goal *goal);
-int pack(const struct item *items, uint32_t count, struct goal *goal, uint64_t *offsets,
+int pack(struct item *items, uint32_t count, struct goal *goal, uint64_t *offsets,
 	 struct work_budget *budget);
 
 #endif
