@@ -28,13 +28,13 @@ struct part {
 
 /**
  * struct packing - the state of pack()
- * @whole: all items
+ * @whole: all items, without their loads. Each part takes over a range of them.
  * @parts: those that may still have to be lowered
  * @done: the peak of everything else
  * @goal: the target, and the best peak and bound so far
  * @offsets: the caller's
  * @budget: the caller's
- * @scratch: holds @whole and @parts
+ * @scratch: holds @parts
  * @seed: differs for each attempt
  */
 struct packing {
@@ -148,8 +148,7 @@ static void find_peak(struct packing *packing)
 
 static bool merging_helps(const struct part *part)
 {
-	return part->merged.joined &&
-	       part->merged.problem.count < part->problem.count - part->problem.count / 4;
+	return part->merged.joined && part->merged.problem.count < part->problem.count / 2;
 }
 
 static void adopt_merged(struct part *part)
@@ -200,6 +199,25 @@ static int exact_search_part(struct packing *packing, struct part *part, uint64_
 	return search_fit(&part->problem, capacity, ++packing->seed, &part->best, budget);
 }
 
+/* Where nearly every slice is full, the exact search has few choices, so it goes first. */
+static int search_full_part(struct packing *packing, struct part *part, uint64_t capacity)
+{
+	const struct problem *problem = &part->problem;
+	struct work_budget *budget = packing->budget;
+	uint32_t full = 0;
+	uint64_t limit;
+	int result;
+
+	for (uint32_t s = 0; s < problem->nr_slices; s++)
+		full += problem->load[s] == capacity;
+	if (full < problem->nr_slices - problem->nr_slices / 8)
+		return FITS;
+	limit = work_restrict(budget, work_left(budget) / 3 * 2);
+	result = exact_search_part(packing, part, capacity);
+	budget->limit = limit;
+	return result;
+}
+
 /* Returns FITS even if the part is still too high, so that the other parts get their turn. */
 static int local_search_part(struct packing *packing, struct part *part, uint64_t capacity)
 {
@@ -207,9 +225,9 @@ static int local_search_part(struct packing *packing, struct part *part, uint64_
 	struct merged *merged = &part->merged;
 
 	/* The merged problem is much faster, so use it even if its peak is a bit higher. */
-	if (merging_helps(part) && merged->problem.count < part->problem.count / 2 &&
+	if (merging_helps(part) &&
 	    merged->layout.peak <= part->best.peak + (part->best.peak - capacity) / 2) {
-		uint64_t limit = work_restrict(budget, work_left(budget) / 4 * 3);
+		uint64_t limit = work_restrict(budget, work_left(budget) / 16 * 15);
 		int err = local_search(&merged->problem, capacity, ++packing->seed, &merged->layout,
 				       budget);
 
@@ -267,6 +285,16 @@ static int bisect(struct packing *packing, uint64_t steps)
 	return 0;
 }
 
+/* The peak falls only if every part that has it can be searched. */
+static bool can_search(struct packing *packing)
+{
+	for (const struct part *part = packing->parts; part; part = part->next)
+		if (part->base + part->best.peak == packing->goal->peak &&
+		    !work_allows(packing->budget, part->problem.count))
+			return false;
+	return true;
+}
+
 /*
  * Rounds of every method, each twice as long as the last. Without a capacity the
  * search tries the bound first, because with no slack it often has the fewest choices.
@@ -277,19 +305,24 @@ static int improve(struct packing *packing)
 	struct goal *goal = packing->goal;
 	uint64_t close_limit = budget->spent + work_left(budget) / CLOSE_SHARE;
 	bool lowest = goal->capacity == UNLIMITED;
-	uint64_t steps;
+	uint64_t steps, factor;
 	int largest;
 
-	if (goal_is_settled(goal))
+	if (goal_is_settled(goal) || !can_search(packing))
 		return 0;
 	largest = merge_parts(packing, target_of(goal));
 	if (largest < 0)
 		return -1;
 	steps = 4 * MEGASTEP + STEPS_PER_ITEM * (uint64_t)largest;
+	/* Local search starts anew in each round, so a large part does better with one long round. */
+	factor = lowest ? 10 + (uint64_t)largest / 50 : 1;
+
+	if (lower_to(packing, target_of(goal), UNLIMITED, search_full_part) < 0)
+		return -1;
 
 	while (!goal_is_settled(goal) && work_left(budget)) {
 		uint64_t exact_steps = steps / ((uint64_t)largest + LARGE_PART) * LARGE_PART;
-		uint64_t local_steps = (steps - exact_steps) * (lowest ? 10 : 1);
+		uint64_t local_steps = min_u64(steps - exact_steps, UNLIMITED / factor) * factor;
 
 		if (lowest && goal->peak - goal->bound <= goal->bound / CLOSE_ENOUGH)
 			budget->limit = min_u64(budget->limit, close_limit);
@@ -307,6 +340,7 @@ static int improve(struct packing *packing)
 /*
  * Fills @offsets at each item's index, with a layout that may exceed the capacity
  * but is otherwise valid. Only a probe that does not fit may leave them unset.
+ * It changes @items.
  */
 int pack(struct item *items, uint32_t count, struct goal *goal, uint64_t *offsets,
 	 struct work_budget *budget)
@@ -317,6 +351,9 @@ int pack(struct item *items, uint32_t count, struct goal *goal, uint64_t *offset
 
 	goal->peak = UNLIMITED;
 	err = problem_init(&packing.whole, items, count, &packing.scratch, budget);
+	/* Each part has its own loads. */
+	scratch_free(&packing.scratch);
+	packing.whole.load = NULL;
 	goal->bound = packing.whole.bound;
 	if (err || (goal->probe && goal_result(goal) == INFEASIBLE))
 		goto free_scratch;

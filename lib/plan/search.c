@@ -13,8 +13,9 @@
 
 #include "search.h"
 
-/* The number of dead ends in the shortest run between restarts. */
-#define DEAD_ENDS 60
+/* The shortest run between restarts allows this many dead ends, or one for so many items. */
+#define DEAD_ENDS		60
+#define ITEMS_PER_DEAD_END	5
 
 /* The best move is cached for each block of this many slices. */
 #define BLOCK 16
@@ -330,6 +331,7 @@ static int prepare(struct run *run, struct scratch *scratch)
 		uint64_t most = 0;
 
 		search->states[i] = (struct item_state){
+			.offset = UNLIMITED,
 			.excluded = UNLIMITED,
 			.duplicate = i && items[i].first == items[i - 1].first &&
 				items[i].end == items[i - 1].end &&
@@ -361,6 +363,7 @@ int search_fit(const struct problem *problem, uint64_t capacity, uint64_t seed,
 		.search = { .problem = problem, .budget = budget, .capacity = capacity },
 		.random = seed,
 	};
+	uint64_t dead_ends = max_u64(DEAD_ENDS, problem->count / ITEMS_PER_DEAD_END);
 	struct scratch scratch = {};
 	int result;
 
@@ -370,7 +373,7 @@ int search_fit(const struct problem *problem, uint64_t capacity, uint64_t seed,
 	result = prepare(&run, &scratch) ?: UNDECIDED;
 	for (uint64_t n = 1; result == UNDECIDED && work_left(budget); n++) {
 		restart(&run);
-		result = descend(&run, luby(n) * DEAD_ENDS);
+		result = descend(&run, luby(n) * dead_ends);
 	}
 
 	if (result == FITS) {

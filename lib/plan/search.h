@@ -33,7 +33,7 @@ struct slice {
 
 /**
  * struct item_state - what the search knows of an item
- * @offset: where it lies
+ * @offset: where it lies or last lay, or UNLIMITED
  * @excluded: an offset that backtracking has ruled out for it, or UNLIMITED
  * @priority: items with a higher one are tried first
  * @placed: whether it lies at @offset now

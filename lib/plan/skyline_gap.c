@@ -14,6 +14,13 @@
 #include "search.h"
 
 /*
+ * In a problem of many items, one that returns to its last offset is tried first, so that
+ * a restart loses little. A small problem does better with a fresh start.
+ */
+#define MANY_ITEMS		1000
+#define SAME_OFFSET_BONUS	100
+
+/*
  * For one slice and the boundary before it. @inside and @choices are differences
  * from the slice before. @from_left and @from_right say whether the floor on that
  * side of the boundary can be covered wherever there is no room to leave it empty.
@@ -221,6 +228,9 @@ static uint32_t choose_item(const struct search *search, const struct gap *gap,
 			priority += top == gap->left ? 2 * search->wall_bonus : search->wall_bonus;
 		if (item->end == gap->span.end)
 			priority += top == gap->right ? 2 * search->wall_bonus : search->wall_bonus;
+		if (search->states[index].offset == gap->floor &&
+		    search->problem->count >= MANY_ITEMS)
+			priority += SAME_OFFSET_BONUS;
 		if (priority > most) {
 			most = priority;
 			best = lead;

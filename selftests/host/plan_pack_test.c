@@ -246,6 +246,65 @@ TEST(larger_layouts_are_sound_wherever_the_effort_ends)
 	}
 }
 
+/* Restarts that forget their layout do not finish one of this length. */
+TEST(fits_ten_thousand_buffers_that_leave_no_byte_free)
+{
+	struct instance made = generate_churn(10000, 30, HEIGHT, 4);
+	struct memid_plan *plan = instance_plan(&made, HEIGHT);
+
+	EXPECT_EQ(0, memid_plan_solve(plan, &(struct memid_plan_options){ .effort = 3000 }, NULL));
+	EXPECT_EQ(0, memid_plan_verify(plan, NULL));
+	memid_plan_free(plan);
+	instance_free(&made);
+}
+
+static int count_and_stop(const struct memid_plan_result *so_far, void *context)
+{
+	*(uint64_t *)context = so_far->effort;
+	return so_far->effort >= 50;
+}
+
+/* Sorting these takes an effort of less than 50, and the first greedy pass much more. */
+TEST(the_first_pass_reports_progress_and_still_ends_with_a_layout)
+{
+	struct instance made = generate_cuts(100000, HEIGHT, 1);
+	struct memid_plan *plan = instance_plan(&made, NO_LIMIT);
+	struct memid_plan_result result;
+	uint64_t stopped_at = 0;
+	struct memid_plan_options options = { NO_LIMIT, count_and_stop, &stopped_at };
+
+	ASSERT_EQ(0, memid_plan_solve(plan, &options, &result));
+	EXPECT_GE(stopped_at, 50);
+	EXPECT_LT(stopped_at + 10, result.effort);
+	EXPECT_EQ(0, memid_plan_verify(plan, NULL));
+	memid_plan_free(plan);
+	instance_free(&made);
+}
+
+TEST(sorting_is_stable_for_few_keys_and_for_many)
+{
+	static const uint64_t masks[] = { 0, 0xf, 0x8000000000100401, UINT64_MAX };
+	static struct keyed array[2 * 3000];
+	static uint64_t keys[3000];
+	uint64_t seed = 1;
+
+	for (uint32_t round = 0; round < 12; round++) {
+		uint32_t count = 1000 * (1 + round / 4);
+
+		for (uint32_t i = 0; i < count; i++) {
+			keys[i] = random_below(&seed, UINT64_MAX) & masks[round % 4];
+			array[i] = (struct keyed){ keys[i], i };
+		}
+		sort_keyed(array, count);
+		for (uint32_t i = 1; i < count; i++) {
+			struct keyed a = array[i - 1], b = array[i];
+
+			ASSERT_EQ(keys[b.index], b.key);
+			ASSERT_TRUE(a.key < b.key || (a.key == b.key && a.index < b.index));
+		}
+	}
+}
+
 TEST(lifetimes_may_nest_deeply_and_span_all_of_time)
 {
 	struct memid_plan *plan = memid_plan_new(0);
