@@ -182,6 +182,16 @@ test_a_long_search_shows_progress_and_ends_at_the_timeout() {
 	memid-plan --verify timed.csv
 }
 
+test_on_a_terminal_progress_rewrites_one_line() {
+	local command="memid-plan hard.csv --effort 100000000 --timeout 2500ms" output
+
+	# The terminal turns each newline into CR LF.
+	output=$(script -qec "$command" /dev/null </dev/null)
+	[[ $output = 'searching: '*$'  \rsearching: '*$'  \r\r\n'*' buffers: peak '* ]]
+	same 2 "$(wc -l <<<"$output")"
+	same '' "$(script -qec "${command/2500/1200} --quiet" /dev/null </dev/null)"
+}
+
 test_verify_checks_the_offsets_in_a_file() {
 	same '0 3 buffers: peak 12, verified' "$(outcome memid-plan --verify - <<<"$PLANNED")"
 	same "1 memid-plan: line 3: 'b' overlaps 'a' of line 2 at byte 4, which is still alive" \

@@ -99,12 +99,12 @@ static int set_barriers(const struct options *options, struct sheet *sheet)
 
 static uint32_t line_of(const struct sheet *sheet, size_t index)
 {
-	return sheet->table.rows[sheet->entries[index].row].line;
+	return sheet->table.rows[sheet->buffer_rows[index]].line;
 }
 
 static const char *name_of(const struct sheet *sheet, size_t index)
 {
-	return shown(sheet_cell(sheet, sheet->entries[index].row, ID));
+	return shown(sheet_cell(sheet, sheet->buffer_rows[index], ID));
 }
 
 /* The library would find these too, but does not know their lines. */
@@ -117,15 +117,16 @@ static int check_pins(const struct sheet *sheet)
 	while (count < ARRAY_SIZE(ids) && !memid_plan_get_tier(sheet->plan, count, &tier))
 		ids[count++] = tier.id;
 
-	for (size_t i = 0; i < sheet->count; i++) {
-		bool found = !sheet->entries[i].pinned;
+	for (size_t i = 0; sheet->headings[PIN] && i < sheet->count; i++) {
+		struct memid_plan_buffer buffer = sheet_buffer(sheet, i);
+		bool found = !(buffer.flags & MEMID_BUFFER_PINNED);
 
 		for (size_t t = 0; !found && t < count; t++)
-			found = ids[t] == sheet->entries[i].pin;
+			found = ids[t] == buffer.id;
 		if (!found)
 			return refuse("line %u: pin '%s' is no tier; name it in --policy or --tier",
 				      line_of(sheet, i),
-				      shown(sheet_cell(sheet, sheet->entries[i].row, PIN)));
+				      shown(sheet_cell(sheet, sheet->buffer_rows[i], PIN)));
 	}
 	return 0;
 }

@@ -41,7 +41,7 @@ static const char *const ownership_names[] = {
 
 /* The row being read, with its cells by column. */
 struct cursor {
-	struct sheet *sheet;
+	const struct sheet *sheet;
 	uint32_t row;
 	uint32_t line;
 	const char *cells[NR_COLUMNS];
@@ -192,7 +192,6 @@ static int get_owner(const struct cursor *at, struct memid_plan_buffer *buffer)
 	if (!has(at, OWNER))
 		return 0;
 
-	at->sheet->threaded = true;
 	for (uint32_t i = 0; i < ARRAY_SIZE(ownership_names); i++)
 		if (ownership_names[i] && is_word(at->cells[OWNER], ownership_names[i]))
 			buffer->ownership = i;
@@ -222,10 +221,20 @@ static int get_buffer(const struct cursor *at, struct memid_plan_buffer *buffer)
 	return has(at, PIN) ? get_tier(at, PIN, &buffer->id) : 0;
 }
 
-static int read_buffer(const struct cursor *at, bool stored_layout)
+/* Reads a buffer again, which takes less memory than keeping it. That cannot fail. */
+struct memid_plan_buffer sheet_buffer(const struct sheet *sheet, size_t index)
 {
 	struct memid_plan_buffer buffer = {};
-	struct sheet *sheet = at->sheet;
+	struct cursor at = { .sheet = sheet };
+
+	if (!seek_row(&at, sheet->buffer_rows[index]))
+		get_buffer(&at, &buffer);
+	return buffer;
+}
+
+static int read_buffer(struct sheet *sheet, const struct cursor *at, bool stored_layout)
+{
+	struct memid_plan_buffer buffer = {};
 	uint32_t id = MEMID_PLAN_ANY;
 	uint64_t offset = 0;
 
@@ -233,9 +242,8 @@ static int read_buffer(const struct cursor *at, bool stored_layout)
 		return -1;
 	if (memid_plan_add(sheet->plan, &buffer) < 0)
 		return library_error(at);
-	sheet->entries[sheet->count++] = (struct entry){
-		buffer.lower, buffer.upper, buffer.size, at->row, buffer.id, buffer.flags
-	};
+	sheet->buffer_rows[sheet->count++] = at->row;
+	sheet->threaded |= buffer.ownership != MEMID_OWNER_UNSTATED;
 
 	/* These cells are about to be replaced, so they must not hold anything else. */
 	sheet->has_offsets |= has(at, OFFSET);
@@ -264,7 +272,8 @@ int sheet_add_barrier(struct sheet *sheet, struct barrier barrier)
 	return 0;
 }
 
-static int read_barrier(const struct cursor *at, bool extra, bool stored_layout)
+static int read_barrier(struct sheet *sheet, const struct cursor *at, bool extra,
+			bool stored_layout)
 {
 	struct barrier barrier = { .row = at->row, .extra = extra };
 
@@ -274,7 +283,7 @@ static int read_barrier(const struct cursor *at, bool extra, bool stored_layout)
 		return 0;
 	if (memid_plan_add_barrier(at->sheet->plan, barrier.time))
 		return library_error(at);
-	return sheet_add_barrier(at->sheet, barrier);
+	return sheet_add_barrier(sheet, barrier);
 }
 
 static int read_tier(const struct cursor *at, bool replaced)
@@ -289,12 +298,13 @@ static int read_tier(const struct cursor *at, bool replaced)
 	return 0;
 }
 
-static int read_row(const struct cursor *at, const struct sheet_options *options)
+static int read_row(struct sheet *sheet, const struct cursor *at,
+		    const struct sheet_options *options)
 {
 	enum record record = at->sheet->records[at->row];
 
 	if (record == BUFFER_ROW)
-		return read_buffer(at, options->stored_layout);
+		return read_buffer(sheet, at, options->stored_layout);
 	if (record == TIER_ROW)
 		return read_tier(at, options->own_tiers);
 	if (record == LOOP_ROW && (has(at, LOWER) || has(at, UPPER)))
@@ -304,7 +314,7 @@ static int read_row(const struct cursor *at, const struct sheet_options *options
 		return 0;
 	if (record == NR_RECORDS)
 		return check(at, RECORD, "is not buffer, barrier, extra-barrier, loop or tier");
-	return read_barrier(at, record == EXTRA_BARRIER_ROW, options->stored_layout);
+	return read_barrier(sheet, at, record == EXTRA_BARRIER_ROW, options->stored_layout);
 }
 
 static void find_records(struct sheet *sheet)
@@ -333,9 +343,8 @@ int sheet_read(struct sheet *sheet, FILE *file, const struct sheet_options *opti
 		return -1;
 
 	sheet->records = calloc(table->nr_rows, sizeof(*sheet->records));
-	sheet->entries = calloc(table->nr_rows < MEMID_PLAN_MAX_BUFFERS ? table->nr_rows :
-				MEMID_PLAN_MAX_BUFFERS, sizeof(*sheet->entries));
-	if (!sheet->records || !sheet->entries)
+	sheet->buffer_rows = calloc(table->nr_rows, sizeof(*sheet->buffer_rows));
+	if (!sheet->records || !sheet->buffer_rows)
 		return refuse("no memory to read it");
 	find_records(sheet);
 
@@ -343,7 +352,7 @@ int sheet_read(struct sheet *sheet, FILE *file, const struct sheet_options *opti
 	if (!sheet->plan)
 		return refuse("%s", memid_last_error());
 	for (size_t row = table->header + 1; row < table->nr_rows; row++)
-		if (seek_row(&at, row) || read_row(&at, options))
+		if (seek_row(&at, row) || read_row(sheet, &at, options))
 			return -1;
 	return 0;
 }
@@ -353,6 +362,6 @@ void sheet_free(struct sheet *sheet)
 	memid_plan_free(sheet->plan);
 	table_free(&sheet->table);
 	free(sheet->records);
-	free(sheet->entries);
+	free(sheet->buffer_rows);
 	free(sheet->barriers);
 }

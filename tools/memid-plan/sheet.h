@@ -27,15 +27,6 @@ struct column_info {
 extern const struct column_info columns[NR_COLUMNS];
 extern const char *const record_names[NR_RECORDS];
 
-struct entry {
-	int64_t lower;
-	int64_t upper;
-	uint64_t size;
-	uint32_t row;
-	uint32_t pin;
-	bool pinned;
-};
-
 /* @row is 0 for one that is not from the file. */
 struct barrier {
 	int64_t time;
@@ -58,7 +49,7 @@ struct sheet_options {
  * @headings: the name by which each column goes
  * @records: the kind of each row
  * @plan: the plan
- * @entries: its buffers
+ * @buffer_rows: the row of each of its buffers
  * @count: how many
  * @barriers: its barriers
  * @nr_barriers: how many
@@ -77,7 +68,7 @@ struct sheet {
 	const char *headings[NR_COLUMNS];
 	uint8_t *records;
 	struct memid_plan *plan;
-	struct entry *entries;
+	uint32_t *buffer_rows;
 	size_t count;
 	struct barrier *barriers;
 	size_t nr_barriers;
@@ -95,6 +86,7 @@ const char *parse_tier(const char *text, uint32_t *id);
 int sheet_read(struct sheet *sheet, FILE *file, const struct sheet_options *options);
 int sheet_add_barrier(struct sheet *sheet, struct barrier barrier);
 const char *sheet_cell(const struct sheet *sheet, size_t row, enum column_id column);
+struct memid_plan_buffer sheet_buffer(const struct sheet *sheet, size_t index);
 void sheet_free(struct sheet *sheet);
 
 /* totals.c */

@@ -44,10 +44,10 @@ static double y_of(const struct canvas *canvas, uint64_t offset)
 
 static void draw_buffer(const struct canvas *canvas, size_t index, uint64_t offset, int hue)
 {
-	const struct entry *entry = &canvas->sheet->entries[index];
-	const char *name = sheet_cell(canvas->sheet, entry->row, ID);
-	double x = x_of(canvas, entry->lower), width = x_of(canvas, entry->upper) - x;
-	double y = y_of(canvas, offset + entry->size), height = y_of(canvas, offset) - y;
+	struct memid_plan_buffer buffer = sheet_buffer(canvas->sheet, index);
+	const char *name = sheet_cell(canvas->sheet, canvas->sheet->buffer_rows[index], ID);
+	double x = x_of(canvas, buffer.lower), width = x_of(canvas, buffer.upper) - x;
+	double y = y_of(canvas, offset + buffer.size), height = y_of(canvas, offset) - y;
 	FILE *file = canvas->file;
 
 	fprintf(file, "<rect class='buffer' x='%.3f' y='%.3f' width='%.3f' height='%.3f' ", x, y,
@@ -56,7 +56,7 @@ static void draw_buffer(const struct canvas *canvas, size_t index, uint64_t offs
 		width < 3 || height < 3 ? "" : " stroke='#333' stroke-width='.4'");
 	print_xml_text(file, name);
 	fprintf(file, ": %" PRIu64 " bytes at %" PRIu64 ", over [%" PRId64 ", %" PRId64 ")",
-		entry->size, offset, entry->lower, entry->upper);
+		buffer.size, offset, buffer.lower, buffer.upper);
 	fputs("</title></rect>\n", file);
 
 	if (height < LETTER_HEIGHT || width < LETTER_WIDTH * (double)(strlen(name) + 1))
@@ -135,13 +135,16 @@ static void find_times(struct canvas *canvas)
 	int64_t start = INT64_MAX, end = INT64_MIN;
 
 	for (size_t i = 0; i < sheet->count + sheet->nr_barriers; i++) {
-		bool buffer = i < sheet->count;
-		int64_t from = buffer ? sheet->entries[i].lower :
-					sheet->barriers[i - sheet->count].time;
-		int64_t to = buffer ? sheet->entries[i].upper : from;
+		struct memid_plan_buffer buffer;
 
-		start = from < start ? from : start;
-		end = to > end ? to : end;
+		if (i < sheet->count) {
+			buffer = sheet_buffer(sheet, i);
+		} else {
+			buffer.lower = sheet->barriers[i - sheet->count].time;
+			buffer.upper = buffer.lower;
+		}
+		start = buffer.lower < start ? buffer.lower : start;
+		end = buffer.upper > end ? buffer.upper : end;
 	}
 	canvas->start = start < end ? start : 0;
 	canvas->duration = start < end ? (uint64_t)end - (uint64_t)start : 1;

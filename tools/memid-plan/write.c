@@ -39,6 +39,16 @@ static void set_tier(struct writer *out, uint32_t id)
 		set_number(out, TIER, id);
 }
 
+/* Whether @cell is empty, or a number that needs no rewriting. */
+static bool is_plain(const char *cell)
+{
+	if (*cell == '0')
+		return !cell[1];
+	while (*cell >= '0' && *cell <= '9')
+		cell++;
+	return !*cell;
+}
+
 /* Starts a row from one of the input, with its numbers in the one form that all programs read. */
 static void copy_row(struct writer *out, size_t row)
 {
@@ -49,6 +59,8 @@ static void copy_row(struct writer *out, size_t row)
 		uint64_t value;
 		int64_t time;
 
+		if (is_plain(cell))
+			continue;
 		if (columns[column].type == TIME && !parse_time(cell, &time))
 			set_number(out, column, (uint64_t)time);
 		else if (columns[column].type > TIME && !parse_bytes(cell, &value))

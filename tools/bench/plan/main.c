@@ -112,10 +112,8 @@ static struct instance load(const char *path)
 	fclose(file);
 
 	instance = instance_new(sheet.count);
-	for (const struct entry *entry = sheet.entries; instance.count < sheet.count; entry++)
-		instance.buffers[instance.count++] = (struct memid_plan_buffer){
-			.lower = entry->lower, .upper = entry->upper, .size = entry->size,
-		};
+	for (; instance.count < sheet.count; instance.count++)
+		instance.buffers[instance.count] = sheet_buffer(&sheet, instance.count);
 	sheet_free(&sheet);
 	return instance;
 }
