@@ -20,6 +20,7 @@
 #include "../../memid-plan/problem.h"
 #include "../../memid-plan/sheet.h"
 #include "generate.h"
+#include "tables.h"
 
 #define HEIGHT		(1 << 20)
 #define LARGE_TRACE	60000
@@ -190,7 +191,8 @@ static void run_generated(void)
 			run(name, &instance, MEMID_PLAN_UNLIMITED, &total);
 			instance_free(&instance);
 		}
-		printf("targets: within 1.10, %s; each in 5 s, %s\n", met_text(total.worst <= 1.10),
+		printf("targets: within 1.10, %s; within 1.05, %s; each in 5 s, %s\n",
+		       met_text(total.worst <= 1.10), met_text(total.worst <= 1.05),
 		       met_text(total.slowest <= 5));
 	}
 }
@@ -206,6 +208,7 @@ int main(int argc, char **argv)
 		run_files(argv[1], "idealloc", false, turned);
 	}
 	run_generated();
+	run_tables();
 	if (argc < 2)
 		puts("\nFor public data too: make bench LIFETIMES=FOLDER. See planner.md.");
 	return EXIT_SUCCESS;
