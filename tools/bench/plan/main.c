@@ -171,7 +171,8 @@ static void run_files(const char *folder, const char *source, bool to_fit, bool 
 
 static void run_generated(void)
 {
-	static const size_t counts[] = { 100, 300, 1000, 3000, 10000 };
+	/* Each has its own seed. The largest vary the most, so there are several. */
+	static const size_t counts[] = { 100, 300, 1000, 3000, 10000, 10000, 10000, 10000 };
 
 	for (int family = 0; family < 4; family++) {
 		bool churn = family & 2, thinned = family & 1;
