@@ -154,7 +154,8 @@ static uint32_t take(struct skyline *sky, const struct keyed *order, const struc
 			leaf = at;
 			continue;
 		}
-		at = 2 * at + (tree[2 * at + 1].rank < tree[2 * at].rank);
+		at *= 2;
+		at += tree[at + 1].rank < tree[at].rank;
 		pending[depth] = at ^ 1;
 		depth += may_hold(&tree[at ^ 1], segment, best);
 		pending[depth] = at;
