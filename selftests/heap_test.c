@@ -108,7 +108,7 @@ FIXTURE_SETUP(psize)
 
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	setting = strchr(read_text(THP "/enabled"), '[') + 1;
 	snprintf(self->enabled, sizeof(self->enabled), "%.*s", (int)strcspn(setting, "]"), setting);

@@ -64,7 +64,7 @@ TEST_F(interleave, pages_move_to_their_stripe_also_from_a_listed_id)
 		EXPECT_EQ(0, INTERLEAVE(addr, LEN, PLACE));
 		EXPECT_EQ(LEN, IN_STRIPES(addr, LEN));
 		EXPECT_TRUE(intact(addr, LEN));
-		if (variant->path != RAW && HUGE_PAGE == STRIPE)
+		if (variant->path != RAW && !HAS_LARGE_PAGES)
 			EXPECT_EQ(i * LEN, bytes_flagged(addr, LEN, KPF_THP));
 	}
 }

@@ -284,7 +284,7 @@ TEST_F(rebalancer, is_given_a_range_only_when_that_has_been_placed)
 	char *addr = map_on(BIG_NODE, LEN, MADV_HUGEPAGE);
 	struct memid_policy found;
 
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	ASSERT_EQ(0, bind_list(addr, LEN, PMBIND_BIND, PMBIND_F_KEEP | PMBIND_F_MOVE, NULL, LIST(HBM)));
 	EXPECT_EQ(LEN, bytes_on(addr, LEN, HBM_NODE));

@@ -18,6 +18,9 @@
 #define STRIPE		(2 * MIB)
 #define PAGES(bytes)	((bytes) / PAGE)
 
+/* Base pages of over 4 KiB, whose huge pages are larger than a stripe. */
+#define HAS_LARGE_PAGES	(PAGE > 4096)
+
 /* The nodes of machines/four-tiers. Node 0 holds DDR and PMEM. */
 enum { SHARED_NODE, HBM_NODE, BIG_NODE, SMALL_NODE };
 

@@ -69,7 +69,7 @@ TEST_F(pages, of_a_huge_page_are_all_busy_if_one_is_pinned)
 {
 	char *addr = map_on(BIG_NODE, LEN, MADV_HUGEPAGE);
 
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	pin(addr + PAGE, PAGE);
 	EXPECT_EQ(EIO, BIND_TO_HBM(addr, LEN, PMBIND_F_MOVE | PMBIND_F_STRICT));
@@ -230,7 +230,7 @@ TEST_F(pages, beside_the_range_stay_even_within_a_huge_page)
 	size_t len = 3 * STRIPE, margin = 16 * PAGE;
 	char *addr = map_on(BIG_NODE, len, MADV_HUGEPAGE);
 
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	ASSERT_EQ(len, bytes_flagged(addr, len, KPF_THP));
 	EXPECT_EQ(0, BIND_TO_HBM(addr + margin, len - 2 * margin, PMBIND_F_MOVE));
@@ -377,7 +377,7 @@ TEST_F(mappings, populating_goes_by_the_switch_for_huge_pages_of_that_size)
 {
 	char *addr = map(HUGE_PAGE, MADV_NORMAL);
 
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	if (!try_write("always", SIZED_SWITCH, HUGE_PAGE / 1024))
 		write_text("never", THP "/enabled");
@@ -443,7 +443,7 @@ TEST_F(mappings, a_huge_page_mapped_by_small_entries_is_placed)
 {
 	char *addr = map_on(BIG_NODE, STRIPE, MADV_HUGEPAGE);
 
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	set_node(addr, STRIPE / 2, SMALL_NODE);
 	ASSERT_EQ(STRIPE, bytes_flagged(addr, STRIPE, KPF_THP));
@@ -515,7 +515,7 @@ TEST(khugepaged_leaves_alone_the_block_in_which_an_id_ran_out)
 	size_t len = 256 * MIB, on_hbm;
 	char *addr, *block;
 
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	if (!is_four_tiers())
 		SKIP(return, NEEDS_FOUR_TIERS);

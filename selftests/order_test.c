@@ -109,7 +109,7 @@ TEST_F(order, move_fills_the_ids_in_order_from_huge_pages)
 {
 	char *array = map_on(SHARED_NODE, ARRAY, MADV_HUGEPAGE);
 
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	ASSERT_GT(bytes_flagged(array, ARRAY, KPF_THP), ARRAY / 100 * 95);
 	expect_order(_metadata, self, array, PMBIND_F_MOVE);

@@ -35,7 +35,7 @@ FIXTURE_SETUP(runs)
 	set_node(addr, LEN, BIG_NODE);
 	fill(addr, 8 * MIB);
 	fill(addr + 10 * MIB, 2 * MIB);
-	ASSERT_EQ(HUGE_PAGE > STRIPE ? 0 : 6 * MIB, bytes_flagged(addr, 8 * MIB, KPF_THP));
+	ASSERT_EQ(HAS_LARGE_PAGES ? 0 : 6 * MIB, bytes_flagged(addr, 8 * MIB, KPF_THP));
 
 	/* This leaves the page whole, but mapped by small entries. */
 	ASSERT_EQ(0, mprotect(addr + 7 * MIB, PAGE, PROT_READ));
@@ -68,7 +68,7 @@ TEST_F(runs, the_query_tells_the_kind_of_each)
 		.max_extents = ARRAY_SIZE(runs),
 	};
 
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	ASSERT_EQ(0, call(MEMORYIDS_IOC_WHERE, &where));
 	ASSERT_EQ(ARRAY_SIZE(expected), where.nr_extents);
@@ -91,7 +91,7 @@ TEST_F(runs, one_ioctl_goes_to_the_end_and_splits_nothing_if_asked)
 					   &self->id, 1);
 	size_t huge = module_has(MEMORYIDS_FEATURE_MOVES_HUGE_PAGES) ? 4 * MIB : 0;
 
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	ASSERT_EQ(0, call(MEMORYIDS_IOC_PMBIND, &args));
 	EXPECT_EQ(0, args.resume);
@@ -106,7 +106,7 @@ TEST_F(runs, the_library_places_every_kind_and_counts_each_page_once)
 	ASSERT_EQ(0, bind_nodes(self->addr, LEN, PMBIND_BIND, PMBIND_F_MOVE | PMBIND_F_POPULATE, &self->outcome,
 				LIST(HBM_NODE)));
 	EXPECT_EQ(LEN, bytes_on(self->addr, LEN, HBM_NODE));
-	EXPECT_EQ(HUGE_PAGE > STRIPE ? 0 : 8 * MIB, bytes_flagged(self->addr, 10 * MIB, KPF_THP));
+	EXPECT_EQ(HAS_LARGE_PAGES ? 0 : 8 * MIB, bytes_flagged(self->addr, 10 * MIB, KPF_THP));
 	EXPECT_EQ(PAGES(LEN), self->outcome.placed[0]);
 	EXPECT_TRUE(intact(self->addr, 8 * MIB));
 }
@@ -115,7 +115,7 @@ TEST_F(runs, a_large_page_that_the_sample_misses_moves_too)
 {
 	char *block = self->addr + 6 * MIB;
 
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	ASSERT_EQ(0, madvise(block, 3 * PAGE, MADV_DONTNEED));
 	ASSERT_EQ(0, madvise(block + 9 * PAGE, 2 * MIB - 9 * PAGE, MADV_DONTNEED));
@@ -147,7 +147,7 @@ TEST_F(runs, a_shared_node_that_gets_no_pages_costs_no_huge_ones)
 	char *array = map(32 * MIB, MADV_HUGEPAGE);
 	size_t taken;
 
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	exhaust(id_on(SMALL_NODE), &taken);
 	ASSERT_EQ(0, bind_nodes(array, 32 * MIB, PMBIND_BIND, PMBIND_F_POPULATE, NULL,
@@ -256,7 +256,7 @@ TEST_F(runs, the_debug_switch_names_the_engine_of_each_run)
 	char text[4096] = "";
 	pid_t child = fork();
 
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	if (!child) {
 		dup2(log, STDERR_FILENO);

@@ -99,7 +99,7 @@ TEST_F(sampling, a_huge_page_has_one_bit_and_tells_its_order_once_it_is_mapped_i
 {
 	char *addr = map(2 * STRIPE, MADV_HUGEPAGE);
 
-	if (HUGE_PAGE > STRIPE)
+	if (HAS_LARGE_PAGES)
 		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
 	fill(addr, 2 * STRIPE);
 	ASSERT_EQ(0, sample(addr, 2 * STRIPE, CLEAR));

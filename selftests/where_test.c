@@ -180,7 +180,7 @@ TEST_F(where, gives_each_node_its_id)
 
 TEST(where_tells_the_ids_of_a_shared_node_apart)
 {
-	size_t len = (HUGE_PAGE > STRIPE ? 640 : 480) * MIB, seen[2] = {};
+	size_t len = (HAS_LARGE_PAGES ? 640 : 480) * MIB, seen[2] = {};
 	static struct memid_extent extents[4096];
 	uint64_t pmem_start;
 	const char *line;

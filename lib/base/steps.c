@@ -17,6 +17,8 @@
 /* The caller does this share alone, and at least MIN_STEP. */
 #define TRIAL_SHARE	32
 
+typedef _Atomic double atomic_double;
+
 /**
  * struct steps - one job
  * @function: does its steps
@@ -33,7 +35,7 @@ struct steps {
 	atomic_size_t next;
 	size_t end;
 	double rate_alone;
-	_Atomic double rates[PMBIND_MAX_THREADS];
+	atomic_double rates[PMBIND_MAX_THREADS];
 	atomic_bool is_alone;
 };
 

@@ -23,11 +23,13 @@
  * @is_wanted: whether the program has asked for it
  * @device: its descriptor, or NO_DEVICE
  */
-static struct hold {
+struct hold {
 	pthread_rwlock_t lock;
 	atomic_bool is_wanted;
 	int device;
-} hold = { .lock = PTHREAD_RWLOCK_INITIALIZER, .device = NO_DEVICE };
+};
+
+static struct hold hold = { .lock = PTHREAD_RWLOCK_INITIALIZER, .device = NO_DEVICE };
 
 static bool is_held(void)
 {

@@ -55,16 +55,7 @@ test_a_member_builds_the_example_of_the_readme_and_gets_hbm() {
 }
 
 test_a_member_builds_a_program_on_the_heap() {
-	as member 'cc -x c - -o hbw $(pkg-config --cflags --libs memoryids-hbw)' <<-'END'
-		#include <hbwmalloc.h>
-
-		int main(void)
-		{
-			void *block = hbw_malloc(1 << 20);
-
-			return !block || hbw_verify_memory_region(block, 1 << 20, HBW_TOUCH_PAGES);
-		}
-	END
+	as member "cc $PWD/hbw.c"' -o hbw $(pkg-config --cflags --libs memoryids-hbw)'
 	as member ./hbw
 }
 

@@ -46,7 +46,8 @@ def resembles(output, shown):
         return [float(number) * MIB[unit] for number, unit in SIZE.findall(text)]
 
     return words(output) == words(shown) and all(
-        abs(one - other) <= SLACK_MIB for one, other in zip(sizes(output), sizes(shown))
+        abs(one - other) <= SLACK_MIB
+        for one, other in zip(sizes(output), sizes(shown), strict=True)
     )
 
 
@@ -87,7 +88,7 @@ def main():
     with subprocess.Popen(start, shell=True, stdin=pipe, stdout=pipe, bufsize=0) as guest:
         read_to_prompt(guest)
         outputs = follow(guest, steps)
-    for number, ((command, shown), output) in enumerate(zip(steps, outputs), 1):
+    for number, ((command, shown), output) in enumerate(zip(steps, outputs, strict=True), 1):
         good = resembles(output, shown)
         if not good:
             print("# The page shows:", shown, "# The guest printed:", output, sep="\n")
