@@ -83,7 +83,7 @@ struct node_policy node_policy_for(const struct lists *lists, const struct cpus 
 		policy = (struct node_policy){ MPOL_BIND, all };
 	else if (local && !lists->has_rebalancer)
 		return (struct node_policy){ .mode = MPOL_LOCAL };
-	else if (local && nodemask_count(&firsts) != 1)
+	else if (!any || (local && nodemask_count(&firsts) > 1))
 		policy = (struct node_policy){ MPOL_PREFERRED_MANY, target_allowed_nodes(&own_target) };
 	else if (nodemask_count(&firsts) > 1)
 		policy = (struct node_policy){ MPOL_PREFERRED_MANY, firsts };
