@@ -23,7 +23,7 @@ static int work_clock(clockid_t clock, struct timespec *now)
 }
 
 #undef ARRAY_SIZE
-#include "../../lib/base/steps.c"
+#include "../../lib/base/steps.c" /* NOLINT(bugprone-suspicious-include) */
 
 #define ITEMS 320
 
