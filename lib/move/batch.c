@@ -13,22 +13,22 @@
 /* How long a batch of the caller's own waits for a bind. It holds claims meanwhile, and holds up other binds. */
 #define REBIND_PATIENCE	(SECOND / 50)
 
+/* A move_pages(2) begins by waiting for every CPU, so it should get a few huge pages. */
+#define MIN_HUGE_STEP	3
+
 struct step {
 	struct transfer *first;
 	struct transfer *end;
 };
 
-/*
- * Steps shrink towards the end, so that no thread waits long for a slower one. Those of huge pages
- * do not, because a move_pages(2) begins by waiting for every CPU, also for one that is copying them.
- */
+/* Steps shrink towards the end, so that no thread waits long for a slower one. */
 static size_t fair_share(const struct batch *batch, size_t first, unsigned int nr_threads)
 {
 	size_t left = batch->pages * (batch->count - first) / batch->count, block = BLOCK_BYTES / page_size();
 
-	if (nr_threads == 1 || (batch->transfers[first].run->kind & RUN_HUGE))
-		return batch->pages / nr_threads + block;
-	return max_size(left / nr_threads / 2, block);
+	if (nr_threads == 1)
+		return batch->pages;
+	return max_size(left / nr_threads / 2, batch->transfers[first].run->kind & RUN_HUGE ? MIN_HUGE_STEP * block : block);
 }
 
 /* Takes the next runs that no thread has. Returns false if there are none, or the batch has ended early. */

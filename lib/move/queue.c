@@ -5,8 +5,11 @@
 #include "array.h"
 #include "queue.h"
 
-/* The caller hears of progress, and may cancel, after this many bytes at most. */
+/* The caller hears of progress, and may cancel, after this many bytes of base pages at most. */
 #define MAX_BATCH	((size_t)64 << 20)
+
+/* Huge pages move this many times as fast, so a batch can hold more of them. */
+#define HUGE_SPEEDUP	4
 
 /* A node with this many blocks free needs no closer look at its room. */
 #define PLENTY_BLOCKS	16
@@ -19,6 +22,12 @@ int tell_progress(const struct move *move)
 	if (!move->options.progress || move->options.progress(move->report, move->options.context))
 		return 0;
 	return fail(ECANCELED, "the move was stopped");
+}
+
+/* The bytes of base pages that take as long to move as @run. */
+static size_t work_of(const struct run *run)
+{
+	return run->nr * page_size() / (run->kind & RUN_HUGE ? HUGE_SPEEDUP : 1);
 }
 
 static bool bars_only_devices(uint8_t reason)
@@ -103,6 +112,7 @@ static int flush_queue(struct pass *pass, struct queue *queue)
 		settle_transfer(pass, queue, &batch->transfers[i]);
 	batch->count = 0;
 	batch->pages = 0;
+	queue->work = 0;
 
 	errno = batch->error;
 	if (errno && errno != ESRCH && errno != EPERM)
@@ -133,7 +143,7 @@ static void renew_from_plenty(struct queue *queue, const struct run *run)
 	struct batch *batch = &queue->batch;
 	struct budget *budget = &queue->budget;
 	uint64_t free = free_pages_of(batch->machine, batch->place), plenty = PLENTY_BLOCKS * BLOCK_BYTES / page_size();
-	uint64_t wanted = max_size(run->nr, min_size(free / 2, MAX_BATCH / page_size()));
+	uint64_t wanted = max_size(run->nr, min_size(free / 2, HUGE_SPEEDUP * MAX_BATCH / page_size()));
 
 	batch->least_free = 0;
 	if (free < plenty)
@@ -180,7 +190,7 @@ static int take_room(struct pass *pass, struct queue *queue, const struct run *r
 	int place = queue->batch.place, fits = 1;
 	bool has_budget = is_whole_node(pass->machine, place) && !is_dry_run(pass);
 
-	if (((run->kind & RUN_HUGETLB) || (queue->batch.pages + run->nr) * page_size() > MAX_BATCH ||
+	if (((run->kind & RUN_HUGETLB) || queue->work + work_of(run) > MAX_BATCH ||
 	     (has_budget && queue->budget.left < run->nr)) && flush_queue(pass, queue))
 		return -1;
 	if (run->kind & RUN_HUGETLB) {
@@ -233,6 +243,7 @@ int offer_run(struct pass *pass, struct run *run, int place)
 		return -1;
 
 	queue->batch.pages += run->nr;
+	queue->work += work_of(run);
 	pass->held += (uint64_t)(charge_for(pass, run, place) * run->nr);
 	run->is_settled = true;
 	return 1;

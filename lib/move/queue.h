@@ -10,6 +10,7 @@
 /**
  * struct queue - the runs that wait to go to one id
  * @batch: the runs
+ * @work: how long they take to move, as bytes of base pages
  * @budget: the room for them, on a whole node
  * @assumed_room: in a dry run, the pages that are taken to fit
  * @assumed_hugetlb: in a dry run, the pages that have been taken from the pool of hugetlb
@@ -17,6 +18,7 @@
  */
 struct queue {
 	struct batch batch;
+	size_t work;
 	struct budget budget;
 	uint64_t assumed_room;
 	uint64_t assumed_hugetlb;
