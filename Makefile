@@ -45,6 +45,7 @@ EXAMPLES := $(patsubst Documentation/%.c,$(O)/%,$(wildcard Documentation/example
 
 # The headers that a plain `make` builds the module for, if there are any.
 HEADERS := $(or $(KDIR),$(wildcard /lib/modules/$(shell uname -r)/build))
+NO_HEADERS := No headers for Linux $$(uname -r), so no module. Install them, or set KDIR.
 
 # In the environment, kbuild ignores O. On its command line it would not.
 export O KDIR
@@ -61,13 +62,14 @@ endif
 .SECONDEXPANSION:
 
 all: user $(if $(HEADERS),module) ## build the libraries and tools, and the module if there are headers (KDIR=)
-	$(if $(HEADERS),,echo "No headers for Linux $$(uname -r), so no module. Install them, or set KDIR.")
+	$(if $(HEADERS),,echo "$(NO_HEADERS)")
 
 user: $(SHARED) $(ADDONS_SHARED) $(STATIC) $(TOOLS) $(O)/man/made
 examples: $(EXAMPLES)
 benchmarks: $(BENCHMARKS)
 
 module:
+	$(if $(HEADERS),,echo "$(NO_HEADERS)" >&2; exit 1)
 	$(MAKE) -C $(HEADERS) M=$(CURDIR) modules
 
 $(LIB_OBJECTS): OWN_FLAGS := -fPIC -fvisibility=hidden
@@ -185,6 +187,7 @@ uninstall: ## undo that, given the same variables
 	done
 
 dist: ## pack the last commit as a tarball in the build folder
+	[ -e .git ] || { echo "make dist packs the last commit, so it needs a git clone." >&2; exit 1; }
 	mkdir -p $(O)
 	git archive --prefix=memoryids-$(VERSION)/ -o $(O)/memoryids-$(VERSION).tar.gz HEAD
 	echo $(O)/memoryids-$(VERSION).tar.gz

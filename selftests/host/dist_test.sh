@@ -57,4 +57,13 @@ test_a_clone_installs_and_uninstalls_and_stays_clean() {
 	same '' "$(git -C "$WORK/clone" status --porcelain)"
 }
 
+# There, git would pack what the outer repository has of the folder, which is nothing.
+test_dist_refuses_a_tarball_that_was_unpacked_in_another_repository() {
+	git init -q "$WORK/outer"
+	git -C "$WORK/outer" -c user.name=test -c user.email=test@example.org commit -qm x --allow-empty
+	git -C "$WORK/clone" archive --prefix=unpacked/ HEAD | tar -x -C "$WORK/outer"
+	outcome make_in "$WORK/outer/unpacked" dist | grep '^2 .*needs a git clone'
+	same '' "$(find "$WORK/outer" -name '*.tar.gz')"
+}
+
 run_tests "$0"

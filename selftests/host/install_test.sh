@@ -207,4 +207,8 @@ test_uninstall_leaves_only_what_was_there_before() {
 	same ./bin/bystander "$(cd "$ROOT/a prefix" && find . ! -type d -o -name '*memoryids*')"
 }
 
+test_make_module_without_headers_says_what_to_install() {
+	outcome make -s -C ../.. module O="$BUILD" HEADERS= | grep '^2 No headers.*set KDIR'
+}
+
 run_tests "$0"
