@@ -58,7 +58,7 @@ test_each_message_that_the_page_quotes_can_still_be_printed() {
 	{
 		strings "$BUILD"/memid-{ls,run,move,stat,plan} "$BUILD/libmemoryids-preload.so"
 		grep -rhE --include='*.c' '#error|(pr|dev)_(err|warn)' "$PROJECT/kmod"
-		grep echo "$PROJECT/Makefile"
+		grep -E 'echo|^NO_HEADERS' "$PROJECT/Makefile"
 	} >texts
 	[ "$(wc -l <quoted)" -gt 50 ]
 	while read -r pattern; do
