@@ -12,7 +12,7 @@ def line($x1; $y1; $x2; $y2; $style): "<path d='M\($x1) \($y1)L\($x2) \($y2)' \(
 | "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 780 \($bottom + 30)' font-family='sans-serif' font-size='13'>",
   "<rect width='100%' height='100%' fill='white'/>",
   ("Times as fast as the fastest peer: Linux \(.kernel), \(.cpus) CPUs" | text(10; 22; "font-weight='bold'")),
-  ("Bar: median of \(.pairs) pairs. Black line: their range. Red mark: the target." | text(10; 42; "fill='#555'")),
+  ("Bar: median of \(.pairs) pairs. Black line: their range." | text(10; 42; "fill='#555'")),
   (0.5, 1, 2, 4, 8, 16, 32, 64, 128
    | line(x; 56; x; $bottom; "stroke='\(if . == 1 then "#555" else "#ddd" end)'"),
      text(x; $bottom + 18; "text-anchor='middle'")),
@@ -20,6 +20,5 @@ def line($x1; $y1; $x2; $y2; $style): "<path d='M\($x1) \($y1)L\($x2) \($y2)' \(
    | (.name | text(260; $y + 4; "text-anchor='end'")),
      line(1 | x; $y; .best.median | x; $y; "stroke='#7aa6d6' stroke-width='16'"),
      line(.best.least | x; $y; .best.most | x; $y; "stroke='black'"),
-     line(.target | x; $y - 11; .target | x; $y + 11; "stroke='#c00' stroke-width='2'"),
      (.best.median | rounded | text(770; $y + 4; "text-anchor='end'"))),
   "</svg>"
