@@ -14,7 +14,7 @@
 
 #define LEN	(4 * MIB)
 
-/* More than one batch. */
+/* More than one batch of base pages. */
 #define LONG	(80 * MIB)
 
 /* It keeps its name, by which busybox picks the command. */
@@ -202,7 +202,8 @@ TEST_F(safety, a_target_that_exits_execs_unmaps_or_forks_in_mid_move_loses_nothi
 
 TEST_F(safety, rights_that_are_lost_in_mid_move_end_it)
 {
-	struct subject execs = start_subject(BIG_NODE, LONG, MADV_NORMAL), hides = start_subject(BIG_NODE, LONG, MADV_NORMAL);
+	struct subject execs = start_subject(BIG_NODE, LONG, MADV_NOHUGEPAGE);
+	struct subject hides = start_subject(BIG_NODE, LONG, MADV_NOHUGEPAGE);
 
 	install_setuid_program();
 	ASSERT_TRUE(tell(&execs, turn_into_nobody) && tell(&hides, turn_into_nobody));
