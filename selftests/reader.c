@@ -74,10 +74,11 @@ bool hot_pages_are_on_hbm(const struct subject *subject)
 	return units_on(subject, reading->hot, HBM_NODE) == HOT;
 }
 
-/* Leaves about @room bytes of @node. */
+/* Leaves about @room bytes of @node. Most of them would stay on a per-CPU list, where they are not room. */
 void shrink(int node, size_t room)
 {
 	size_t taken;
 
 	munmap(exhaust(id_on(node), &taken), room);
+	drain_cpu_lists(node);
 }
