@@ -6,11 +6,11 @@
 
 export DEBIAN_FRONTEND=noninteractive LC_ALL=C
 
-# The DKMS builds may have left page cache in the HBM, which is id 2.
+# The DKMS builds may have left page cache in the HBM. That is id 1, because nothing onlines the NVDIMM here.
 old_programs_get_hbm() {
 	sync
 	echo 1 >/proc/sys/vm/drop_caches
-	same '64 MiB on id 2' "$(/tmp/example)"
+	same '64 MiB on id 1' "$(/tmp/example)"
 	/tmp/hbw
 }
 
@@ -35,7 +35,7 @@ test_the_upgrade_leaves_only_the_new_release() {
 }
 
 test_until_the_module_is_reloaded_a_program_works_or_says_to_reload_it() {
-	outcome /tmp/example | tee /dev/stderr | grep -E '^0 64 MiB on id 2$|^1 .*reload memoryids'
+	outcome /tmp/example | tee /dev/stderr | grep -E '^0 64 MiB on id 1$|^1 .*reload memoryids'
 }
 
 test_after_that_the_old_programs_and_plans_work() {
