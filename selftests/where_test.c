@@ -117,7 +117,7 @@ TEST_F(where, counts_the_extents_that_do_not_fit)
 /* Where the kernel can pass over a hole, each kind of page has to end one, wherever in its block it lies. */
 TEST_F(where, finds_each_kind_of_page_between_long_holes)
 {
-	size_t stride = 4 * HUGE_PAGE, len = 5 * stride;
+	size_t stride = 4 * STRIPE, len = 5 * stride;
 	char *addr = map(len, MADV_NOHUGEPAGE), *end = addr;
 	const struct {
 		char *addr;
@@ -127,7 +127,7 @@ TEST_F(where, finds_each_kind_of_page_between_long_holes)
 		{ addr + stride, PAGE, MEMID_ZERO },
 		{ addr + 2 * stride + PAGE, PAGE, MEMID_SWAPPED },
 		{ addr + 2 * stride + 5 * PAGE, PAGE, MEMID_RESIDENT },
-		{ addr + 3 * stride - PAGE, HUGE_PAGE + 2 * PAGE, MEMID_RESIDENT },
+		{ addr + 3 * stride - PAGE, STRIPE + 2 * PAGE, MEMID_RESIDENT },
 		{ addr + len - PAGE, PAGE, MEMID_RESIDENT },
 	};
 
