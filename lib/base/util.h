@@ -14,6 +14,9 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 
+#define likely(condition)	__builtin_expect(!!(condition), 1)
+#define unlikely(condition)	__builtin_expect(!!(condition), 0)
+
 static inline size_t min_size(size_t a, size_t b)
 {
 	return a < b ? a : b;

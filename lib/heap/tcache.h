@@ -4,10 +4,8 @@
 
 #include <stdbool.h>
 
+#include "../base/util.h"
 #include "classes.h"
-
-#define likely(condition)	__builtin_expect(!!(condition), 1)
-#define unlikely(condition)	__builtin_expect(!!(condition), 0)
 
 struct arena;
 

@@ -8,10 +8,9 @@
 
 const char *const access_classes[NR_ACCESS_CLASSES] = { "access1", "access0" };
 
-/* The kernel's distance from one node to each of MAX_NODES, or INT_MAX where it gives none. */
-void read_distances(int from, int *distances)
+/* Is read_distances(), for a caller that has the kernel's list of @online nodes. */
+void read_distances_among(const char *online, int from, int *distances)
 {
-	char *online = sysfs_line(SYSFS_NODES "/online");
 	char *row = sysfs_line(SYSFS_NODES "/node%d/distance", from);
 	char *next = row;
 	int node;
@@ -22,5 +21,13 @@ void read_distances(int from, int *distances)
 	numbers_for_each(node, row ? online : NULL)
 		distances[node] = (int)strtol(next, &next, 10);
 	free(row);
+}
+
+/* The kernel's distance from one node to each of MAX_NODES, or INT_MAX where it gives none. */
+void read_distances(int from, int *distances)
+{
+	char *online = sysfs_line(SYSFS_NODES "/online");
+
+	read_distances_among(online, from, distances);
 	free(online);
 }

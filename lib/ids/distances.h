@@ -9,6 +9,7 @@
 /* The view from the nearest CPUs, then the one from initiators of any kind. */
 extern const char *const access_classes[NR_ACCESS_CLASSES];
 
+void read_distances_among(const char *online, int from, int *distances);
 void read_distances(int from, int *distances);
 
 #endif

@@ -19,22 +19,17 @@ void topology_destroy(struct topology *topology)
 /* The kernel's figure, or INT_MAX where it gives none. */
 int topology_distance(struct topology *topology, int from, int to)
 {
-	int node, distance;
-	char *next;
-
 	topology->online = topology->online ?: sysfs_line(SYSFS_NODES "/online");
 	topology->rows = topology->rows ?: calloc(MAX_NODES, sizeof(*topology->rows));
 	if (!topology->rows)
 		return INT_MAX;
-	next = topology->rows[from] ?: sysfs_line(SYSFS_NODES "/node%d/distance", from);
-	topology->rows[from] = next;
-
-	numbers_for_each(node, next ? topology->online : NULL) {
-		distance = (int)strtol(next, &next, 10);
-		if (node == to)
-			return distance;
+	if (!topology->rows[from]) {
+		topology->rows[from] = malloc(MAX_NODES * sizeof(**topology->rows));
+		if (!topology->rows[from])
+			return INT_MAX;
+		read_distances_among(topology->online, from, topology->rows[from]);
 	}
-	return INT_MAX;
+	return topology->rows[from][to];
 }
 
 static struct nodemask declared_initiators(int node, const char *access_class, const char *cpu_nodes)

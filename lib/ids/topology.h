@@ -13,7 +13,7 @@
 struct topology {
 	const char *cpu_nodes;
 	char *online;
-	char **rows;
+	int **rows;
 };
 
 void topology_destroy(struct topology *topology);

@@ -14,12 +14,12 @@
 #include <stdio.h>
 
 #include "../base/clock.h"
+#include "../base/util.h"
 #include "lists.h"
 
 #pragma GCC visibility push(hidden)
 
 #define EXPORT		__attribute__((visibility("default")))
-#define likely(x)	__builtin_expect(!!(x), 1)
 
 #define MIB		((size_t)1 << 20)
 #define NO_LIMIT	SIZE_MAX

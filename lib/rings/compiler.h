@@ -4,8 +4,7 @@
 
 #include <sys/cdefs.h>
 
-/* These and the C library's __always_inline keep slow paths out of the fast ones. */
-#define noinline		__attribute__((__noinline__))
-#define unlikely(condition)	__builtin_expect(!!(condition), 0)
+/* This and the C library's __always_inline keep slow paths out of the fast ones. */
+#define noinline __attribute__((__noinline__))
 
 #endif
