@@ -459,10 +459,14 @@ TEST_F(outside, keep_follows_new_pages_and_processes_holds_the_limit_and_ends_wi
 TEST_F(outside, keep_promotes_when_room_appears_and_ends_with_the_process)
 {
 	struct subject subject = start_subject(BIG_NODE, 4 * LEN, MADV_NORMAL);
-	size_t len = (size_t)above_high_watermark(HBM_NODE) / STRIPE * STRIPE - 2 * LEN;
-	char *neighbour = map_on(HBM_NODE, len, MADV_NORMAL), target[32];
+	char *neighbour, target[32];
 	pid_t keeper;
+	size_t len;
 
+	/* The neighbour's faults cannot have the pages on another CPU's list, and would call the OOM killer. */
+	drain_cpu_lists(HBM_NODE);
+	len = (size_t)above_high_watermark(HBM_NODE) / STRIPE * STRIPE - 2 * LEN;
+	neighbour = map_on(HBM_NODE, len, MADV_NORMAL);
 	ASSERT_EQ(0, madvise(neighbour, len, MADV_DONTFORK));
 	snprintf(target, sizeof(target), "--pid=%d", subject.pid);
 	keeper = start_keeper("hbm,ddr@3", target, NULL);
