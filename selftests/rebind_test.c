@@ -48,7 +48,9 @@ TEST_F(range, may_be_a_block_from_malloc)
 	char *block = malloc(3 * PAGE), *first = block - (uintptr_t)block % PAGE;
 	struct memid_extent extent;
 
+	/* Until it is written, a page of the heap may be shared with the harness's process. */
 	ASSERT_NE(first, block);
+	memset(block, 1, 3 * PAGE);
 	EXPECT_EQ(0, memid_bind(block, 3 * PAGE, &self->hbm, PLACE));
 	EXPECT_EQ(4 * PAGE, bytes_on(first, 4 * PAGE, HBM_NODE));
 	ASSERT_EQ(1, memid_where(block, 3 * PAGE, &extent, 1));
