@@ -241,6 +241,10 @@ static void expect_room_in_turns(struct __test_metadata *_metadata, enum path pa
 			       levels.spare / 1024, levels.with_cpus / 1024, levels.boost / 1024);
 		}
 		EXPECT_EQ(len, bytes_on(addr, len, HBM_NODE));
+
+		/* Fetching pages from another CPU's list must not leave as many on the lists. */
+		if (path == NO_MODULE)
+			EXPECT_LT(node_levels(HBM_NODE).with_cpus, (int64_t)(4 * HUGE_PAGE));
 		munmap(addr, len);
 	}
 }

@@ -89,13 +89,13 @@ static int take_from_other(int node, struct node_memory *memory, size_t len)
 /* Empties the lists of other CPUs into the caller's, above the high watermark. Updates @memory. */
 int gather_parked_pages(int node, struct node_memory *memory)
 {
-	int gained;
+	int gained = 0;
 
-	/* A list holds base pages and huge ones apart. */
-	do
-		gained = take_from_other(node, memory, BLOCK_BYTES / 2) ?:
-			 take_from_other(node, memory, BLOCK_BYTES);
-	while (gained > 0);
+	/* A list holds base pages and huge ones apart. A try in vain parks more of its size, so none is repeated. */
+	for (size_t len = BLOCK_BYTES / 2; len <= BLOCK_BYTES && !gained; len *= 2)
+		do
+			gained = take_from_other(node, memory, len);
+		while (gained > 0);
 	return gained;
 }
 
