@@ -140,6 +140,12 @@ test_a_child_of_fork_has_no_thread_while_its_block_fits() {
 	same '0 alone' "$(outcome timeout 60 ./touch_subject heap-child 20 20)"
 }
 
+# So does this. Faults that could outrun the watcher would end in the other HBM.
+test_faults_keep_off_an_hbm_that_page_cache_has_nearly_filled_unless_they_all_fit() {
+	same HBM "$(./touch_subject near-cache 4 4)"
+	same DDR "$(./touch_subject near-cache 50 50)"
+}
+
 test_it_gets_its_own_hbm_when_that_is_full_of_page_cache() {
 	keeps_to_own_socket heap-cached
 	in_own_hbm_of 0 57 "$(cat /tmp/out)"

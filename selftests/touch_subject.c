@@ -294,6 +294,19 @@ static void write_last_page_late(char *addr, size_t len)
 	printf("%s", within(60, node_of(last) == 2 && !is_watched()) ? "in HBM, and alone" : "left");
 }
 
+/* Page cache leaves 24 MiB of the first HBM free. Prints where the faults of a range of @len begin. */
+static void begin_near_cache(size_t len)
+{
+	char *hole = map_on(2, 24 * MIB, MADV_HUGEPAGE), *addr = map(len, MADV_NORMAL);
+
+	fill_with_cache(2);
+	munmap(hole, 24 * MIB);
+	drain_cpu_lists(2);
+	if (memid_bind_first_touch(addr, len, "hbm,ddr"))
+		die("cannot bind the range: %s", memid_last_error());
+	printf("%s", faults_may_go_to(addr, 2) ? "HBM" : "DDR");
+}
+
 /* memid-run's rebalancer stripes two later mappings, so a whole pass has seen the block. */
 static void outwait_rebalancer(char *addr, size_t len)
 {
@@ -383,6 +396,10 @@ int main(int argc, char **argv)
 	for (int i = 0; i < 2; i++)
 		workers[i].len = strtoul(argv[2 + i], NULL, 10) * MIB;
 	len = workers[0].len + workers[1].len;
+	if (is("near-cache")) {
+		begin_near_cache(len);
+		return 0;
+	}
 	array = allocate(len);
 	if (!array)
 		die("cannot allocate");

@@ -18,6 +18,9 @@
  */
 #define STEERED_MODE	(MPOL_PREFERRED_MANY | MPOL_F_RELATIVE_NODES)
 
+/* Faults may leave up to this share of a node, where moves can fill it afterwards. */
+#define EARLY_SHARE	8
+
 static size_t bytes_above(size_t margin, size_t pages)
 {
 	return (pages - min_size(pages, margin)) * page_size();
@@ -33,6 +36,7 @@ static struct room read_room(int node)
 		return (struct room){};
 	margin = memory.size / MARGIN_SHARE;
 	return (struct room){
+		.size = memory.size * page_size(),
 		.base = bytes_above(margin, memory.above_high),
 		.huge = bytes_above(margin, min_size(memory.above_high, free_in_huge_blocks(node))),
 		.moves = bytes_above(margin, memory.room),
@@ -103,7 +107,30 @@ static unsigned int rank_for_moves(const struct route *route, struct rooms *room
 	return rank;
 }
 
-/* Pages wait for their move on the CPU's own node if theirs would not tell whose they are, or with @is_local. */
+static bool may_overrun(struct steered *range, struct rooms *rooms)
+{
+	for (const struct route *route = range->routes; route < range->routes + range->nr_routes; route++)
+		if (room_for_faults(range, rooms, route->nodes[rank_for_moves(route, rooms)]) < rooms->unwritten)
+			return true;
+	return false;
+}
+
+/*
+ * Faults can use up the margin before the next look, and then take another CPU's node for good.
+ * Where page cache leaves more room to moves than to faults, it costs no room to stop them much sooner.
+ */
+static bool stops_early(struct steered *range, struct rooms *rooms, int node)
+{
+	const struct room *room = room_of(rooms, node);
+	size_t left = room_for_faults(range, rooms, node);
+
+	return range->may_overrun && left < room->size / EARLY_SHARE && 2 * left < room->moves;
+}
+
+/*
+ * Pages wait for their move on the CPU's own node if theirs would not tell whose they are, if it
+ * is about to run out, or with @is_local.
+ */
 static unsigned int rank_for_faults(struct steered *range, const struct route *route, struct rooms *rooms,
 				    bool is_local)
 {
@@ -113,7 +140,9 @@ static unsigned int rank_for_faults(struct steered *range, const struct route *r
 		rank++;
 	if (own <= best || route_through(range, route->from) != route || !room_for_faults(range, rooms, route->from))
 		return rank;
-	return is_local || (rank > best && route_through(range, route->nodes[rank]) != route) ? own : rank;
+	if (is_local || stops_early(range, rooms, route->nodes[rank]))
+		return own;
+	return rank > best && route_through(range, route->nodes[rank]) != route ? own : rank;
 }
 
 /* Fills @nodes, and returns whether each CPU finds its own the nearest of them. */
@@ -143,7 +172,11 @@ static bool try_nodes(struct steered *range, struct rooms *rooms, bool is_local,
 bool choose_nodes(struct steered *range, struct rooms *rooms)
 {
 	struct nodemask nodes, mask, mixed = range->mixed;
-	bool is_local = !try_nodes(range, rooms, false, &nodes);
+	bool is_local;
+
+	if (rooms->unwritten)
+		range->may_overrun = may_overrun(range, rooms);
+	is_local = !try_nodes(range, rooms, false, &nodes);
 
 	/* If even that misleads some CPU, it at least gets a node with room. */
 	if (is_local && !try_nodes(range, rooms, true, &nodes)) {

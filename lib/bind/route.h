@@ -33,6 +33,7 @@ enum page_kind { NOT_ASKED, BASE_PAGES, HUGE_PAGES };
  * @old_mask: that before, which a mapping has until its turn comes
  * @mixed: the nodes that faults were sent to and that do not tell whose the pages are
  * @kind: what its faults ask for
+ * @may_overrun: whether the unwritten ranges, when the latest came, were more than faults could have on some node
  * @spills: whether faults have been sent past a node that a move can still get room on
  * @is_written: whether it has been found written, so that this sweep is its last
  * @swept: how many of its bytes this sweep has passed
@@ -48,6 +49,7 @@ struct steered {
 	struct nodemask old_mask;
 	struct nodemask mixed;
 	enum page_kind kind;
+	bool may_overrun;
 	bool spills;
 	bool is_written;
 	size_t swept;
@@ -55,15 +57,23 @@ struct steered {
 	struct route routes[];
 };
 
-/* The bytes that faults of each size can have on a node, and that moves can. */
+/* The size of a node, the bytes that faults of each size can have on it, and those that moves can. */
 struct room {
+	size_t size;
 	size_t base;
 	size_t huge;
 	size_t moves;
 };
 
-/* One look at the nodes. @least is the smallest room of those that faults go to and that have a successor. */
+/**
+ * struct rooms - one look at the nodes
+ * @unwritten: if a range has just come, the length of all that are not yet written; otherwise 0
+ * @known: the nodes that have been read
+ * @of: their room
+ * @least: the smallest room of those that faults go to and that have a successor
+ */
 struct rooms {
+	size_t unwritten;
 	struct nodemask known;
 	struct room of[MAX_NODES];
 	size_t least;

@@ -101,6 +101,8 @@ static size_t look_at_room(void)
 	if (!rooms)
 		return 0;
 	rooms->least = SIZE_MAX;
+	for (struct steered *range = steering.ranges; range && steering.has_news; range = range->next)
+		rooms->unwritten += range->is_written ? 0 : range->len;
 	for (struct steered *range = steering.ranges; range; range = range->next)
 		if (choose_nodes(range, rooms))
 			switch_policy(range);
@@ -426,6 +428,7 @@ int steer_range(char *addr, size_t len, const struct route *routes, size_t nr_ro
 	}
 	*range = (struct steered){ .addr = addr, .len = len, .nr_routes = nr_routes };
 	memcpy(range->routes, routes, nr_routes * sizeof(*routes));
+	rooms->unwritten = len;
 	choose_nodes(range, rooms);
 	free(rooms);
 
