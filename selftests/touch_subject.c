@@ -375,11 +375,11 @@ static void *run_workers(void *argument)
 	return NULL;
 }
 
-/* It ends with the nodes that it began with. */
+/* It ends with the nodes that it began with. An HBM that had left would get no faults until the watcher's next look. */
 static void change_cpuset(void)
 {
 	write_text("0", "/sys/fs/cgroup/touch/cgroup.procs");
-	write_text("0-2", "/sys/fs/cgroup/touch/cpuset.mems");
+	write_text("0,2-3", "/sys/fs/cgroup/touch/cpuset.mems");
 	write_text("0-3", "/sys/fs/cgroup/touch/cpuset.mems");
 }
 
