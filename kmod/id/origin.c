@@ -151,7 +151,7 @@ static void memid_origin_add_signs(struct memid *id, const struct resource *res,
 
 	if (piece->in_cxl_window && id->origin == MEMID_ORIGIN_RAM)
 		signs |= MEMID_SIGN_CXL_MAIN_MEMORY;
-	if (memid_origin_has_desc(res, IORES_DESC_SOFT_RESERVED))
+	if (region_intersects_soft_reserve(res->start, resource_size(res)) != REGION_DISJOINT)
 		signs |= MEMID_SIGN_SOFT_RESERVED;
 	if (!(signs & MEMID_SIGN_NVIDIA_GPU) && memid_origin_is_nvidia_gpu(id->nid))
 		signs |= MEMID_SIGN_NVIDIA_GPU;

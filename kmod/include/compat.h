@@ -55,6 +55,12 @@
 #define memid_page_flags(page) ((page)->flags.f)
 #endif
 
+/* Soft Reserved ranges have a resource tree of their own, or are in that of all memory. */
+#ifdef MEMID_HAS_NO_SOFT_RESERVE_TREE
+#define region_intersects_soft_reserve(start, size) \
+	region_intersects(start, size, IORESOURCE_MEM, IORES_DESC_SOFT_RESERVED)
+#endif
+
 #ifdef MEMID_HAS_DEVICE_INIT_OF_PAGE
 #define zone_device_page_init(page, ...) zone_device_page_init(page)
 #endif

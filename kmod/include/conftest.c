@@ -12,6 +12,7 @@
  */
 #include <linux/device.h>
 #include <linux/highmem.h>
+#include <linux/ioport.h>
 #include <linux/memremap.h>
 #include <linux/migrate.h>
 #include <linux/mm.h>
@@ -157,6 +158,10 @@ PROBE(MIGRATE_VMA_SELECT_COMPOUND)
 PROBE(copy_mc_highpage)
 #endif
 
+#ifdef MEMID_HAS_SOFT_RESERVE_TREE
+CALL(region_intersects_soft_reserve, 0, 0)
+#endif
+
 /* A name can be declared anew only if the kernel lacks it. These must follow the probes for it. */
 #ifdef MEMID_HAS_NO_COMPOUND_MIGRATION
 enum { MIGRATE_VMA_SELECT_COMPOUND };
@@ -164,6 +169,10 @@ enum { MIGRATE_VMA_SELECT_COMPOUND };
 
 #ifdef MEMID_HAS_NO_COPY_MC_HIGHPAGE
 enum { copy_mc_highpage };
+#endif
+
+#ifdef MEMID_HAS_NO_SOFT_RESERVE_TREE
+enum { region_intersects_soft_reserve };
 #endif
 
 #if !defined(CONFIG_64BIT) || !defined(CONFIG_NUMA) || !defined(CONFIG_MEMORY_HOTPLUG)
@@ -209,4 +218,6 @@ enum { copy_mc_highpage };
 #error "memoryids cannot tell whether this kernel has MIGRATE_VMA_SELECT_COMPOUND"
 #elif defined(MEMID_HAS_COPY_MC_HIGHPAGE) == defined(MEMID_HAS_NO_COPY_MC_HIGHPAGE)
 #error "memoryids cannot tell whether this kernel has copy_mc_highpage()"
+#elif defined(MEMID_HAS_SOFT_RESERVE_TREE) == defined(MEMID_HAS_NO_SOFT_RESERVE_TREE)
+#error "memoryids does not know this kernel's region_intersects_soft_reserve()"
 #endif
