@@ -180,8 +180,8 @@ bool maps_next(struct maps *maps, struct mapping *mapping)
 			advance(maps, smaps);
 		}
 
-		/* The vDSO is part of the kernel's image, which numa_maps gives no node. */
-		if (count_by_node(maps, mapping) && strcmp(mapping->name, "[vdso]") != 0)
+		/* [vdso] and [vvar] are the kernel's own pages. */
+		if (count_by_node(maps, mapping) && strncmp(mapping->name, "[v", strlen("[v")) != 0)
 			return true;
 		mapping_free(mapping);
 	}
