@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* memid_move() on xeon-max. CPU 0 has DDR on node 0 and HBM on node 2, and CPU 1 has nodes 1 and 3. */
+#include <numaif.h>
+
 #include "harness.h"
 #include "outside.h"
 
@@ -53,7 +55,10 @@ TEST_F(sockets, pages_stay_on_their_socket_where_the_target_may_run_on_both)
 {
 	struct memid_move_options limited = { .flags = MEMID_MOVE_LIMIT, .limit = MIB / 2 };
 	struct subject subject = start_subject(0, LEN, MADV_NORMAL);
+	unsigned long hbm = 1 << 2 | 1 << 3, ddr = 1 << 0 | 1 << 1;
 
+	/* Earlier programs may have left the C library on the HBM, where it would count towards the limit. */
+	ASSERT_EQ(0, migrate_pages(subject.pid, MASK_BITS, &hbm, &ddr));
 	ASSERT_TRUE(tell(&subject, touch_from_both_sockets));
 	EXPECT_EQ(0, move_pid(subject.pid, "hbm,ddr", NULL, NULL));
 	EXPECT_EQ(3 * MIB, bytes_of(&subject, 2));
