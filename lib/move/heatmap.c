@@ -251,6 +251,9 @@ static struct grade grade_of(const struct heatmap *heat, const struct region *re
 	};
 }
 
+/* Pages that are equally hot seldom differ by more. One that does must keep its own score, which breaks ties. */
+#define SCORE_SPREAD (MAX_SCORE / 3)
+
 /* Grades @run, and cuts it short where the grade changes. */
 static void grade_run(struct run *run, void *context)
 {
@@ -267,8 +270,8 @@ static void grade_run(struct run *run, void *context)
 	for (; pages < run->nr; pages += step) {
 		struct grade next = grade_of(heat, region, granule_at(heat, run, pages, &step));
 
-		if (next.level != run->grade.level || next.was_moved != run->grade.was_moved ||
-		    next.is_stuck != run->grade.is_stuck)
+		if (next.level != run->grade.level || abs(next.score - run->grade.score) > SCORE_SPREAD ||
+		    next.was_moved != run->grade.was_moved || next.is_stuck != run->grade.is_stuck)
 			break;
 	}
 	run->nr = pages;
