@@ -12,7 +12,7 @@ OPTIONS=(-DCONFIG_{64BIT,NUMA,MEMORY_HOTPLUG,DEVICE_MIGRATION,HMM_MIRROR,MMU_NOT
 kernel() {
 	rm -rf "$WORK/linux"
 	mkdir "$WORK/linux"
-	touch "$WORK"/linux/{device,highmem,memremap,migrate,pagevec,swap,swapops}.h
+	touch "$WORK"/linux/{device,highmem,ioport,memremap,migrate,pagevec,swap,swapops}.h
 	sed "${1-}" >"$WORK/linux/mm.h" <<-'END'
 		#include <assert.h>
 		#include <stddef.h>
@@ -60,6 +60,7 @@ test_a_backport_changes_only_its_own_answer() {
 	same '-PLAIN_UEVENT +CONST_UEVENT' "$(change 's/(struct device/(const struct device/')"
 	same '+LIKELY_MAPPED_SHARED' "$(change 's/^int /&folio_likely_mapped_shared(void *), /')"
 	same '-NO_COMPOUND_MIGRATION +COMPOUND_MIGRATION' "$(change 's/^enum { /&MIGRATE_VMA_SELECT_COMPOUND, /')"
+	same '+SOFT_RESERVE_TREE -NO_SOFT_RESERVE_TREE' "$(change 's/^int /&region_intersects_soft_reserve(long, long), /')"
 }
 
 test_the_flags_of_a_build_change_no_answer() {
