@@ -6,7 +6,6 @@
  * and kmemleak show what this cannot see itself.
  */
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
@@ -179,18 +178,8 @@ TEST_F(inject, into_a_move_by_workers_and_a_query_of_hugetlb)
 	}
 }
 
-static void *wait_for_ever(void *unused)
+TEST_F(inject, into_a_move_of_the_rebalancer_and_a_fault_on_a_device_page)
 {
-	pause();
-	return NULL;
-}
-
-TEST_F(inject, into_the_rebalancer_and_a_fault_on_a_device_page)
-{
-	struct memoryids_keep_args args = { .size = sizeof(args) };
-	pthread_t company;
-
-	ASSERT_EQ(0, pthread_create(&company, NULL, wait_for_ever, NULL));
 	FOR_EACH_FAILURE(nth, failed) {
 		char *addr = map_on(0, LEN, MADV_NOHUGEPAGE);
 		bool whole;
@@ -199,7 +188,8 @@ TEST_F(inject, into_the_rebalancer_and_a_fault_on_a_device_page)
 		ASSERT_EQ(0, raw_bind_list(addr, LEN, PMBIND_BIND, PMBIND_F_KEEP, NULL,
 					   LIST(NONCOHERENT)));
 		arm(nth);
-		err = call(MEMORYIDS_IOC_KEEP, &args);
+		err = raw_bind_list(addr, LEN, PMBIND_PREFERRED, PMBIND_F_MOVE | PMBIND_F_WHILE_KEPT, NULL,
+				    LIST(NONCOHERENT));
 		whole = intact(addr, LEN);
 		failed = disarm();
 		EXPECT_TRUE(is_bearable(err));

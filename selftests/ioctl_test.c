@@ -53,6 +53,7 @@ TEST_F(ioctl, the_device_is_not_open_to_everyone)
 TEST_F(ioctl, an_unknown_command_is_enotty)
 {
 	EXPECT_EQ(ENOTTY, call(_IO(MEMORYIDS_IOC_TYPE, 0x7f), &self->args));
+	EXPECT_EQ(ENOTTY, call(_IO(MEMORYIDS_IOC_TYPE, 0x03), &self->args));
 }
 
 TEST_F(ioctl, an_argument_may_grow_by_zeroes_only)
@@ -105,14 +106,48 @@ TEST_F(ioctl, bad_pointers_are_efault_and_change_nothing)
 TEST_F(ioctl, flags_and_padding_must_be_zero)
 {
 	struct memoryids_binding_args flagged = { .size = sizeof(flagged), .flags = 1 };
-	struct memoryids_keep_args keep = { .size = sizeof(keep), .flags = 2 };
+	struct memoryids_activity_args activity = { .size = sizeof(activity), .flags = 1 };
 
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_GET_BINDING, &flagged));
-	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_KEEP, &keep));
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_GET_ACTIVITY, &activity));
 	self->args.pad = 1;
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_PMBIND, &self->args));
 	self->where.flags = 2;
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_WHERE, &self->where));
+}
+
+static struct memoryids_activity_args activity_now(void)
+{
+	struct memoryids_activity_args activity = { .size = sizeof(activity), .nr_kept = 9 };
+
+	if (call(MEMORYIDS_IOC_GET_ACTIVITY, &activity))
+		die("cannot read the activity");
+	return activity;
+}
+
+TEST_F(ioctl, the_activity_counts_kept_and_hot_bindings_and_changes_to_kept_pages)
+{
+	char *kept = self->addr, *hot = kept + LEN / 4, *plain = kept + LEN / 2;
+	uint64_t changes;
+
+	fill(self->addr, LEN);
+	EXPECT_EQ(0, activity_now().nr_kept);
+	ASSERT_EQ(0, raw_bind(kept, LEN / 4, PMBIND_BIND, PMBIND_F_KEEP, NULL, LIST(whole_node())));
+	ASSERT_EQ(0, raw_bind(hot, LEN / 4, PMBIND_HOT, PMBIND_F_KEEP, NULL, LIST(whole_node())));
+	ASSERT_EQ(0, raw_bind(plain, LEN / 4, PMBIND_BIND, 0, NULL, LIST(whole_node())));
+	munmap(kept + PAGE, PAGE);
+	EXPECT_EQ(2, activity_now().nr_kept);
+	EXPECT_EQ(1, activity_now().nr_hot);
+	EXPECT_EQ(2, activity_now().binds);
+
+	changes = activity_now().changes;
+	madvise(hot, LEN / 2, MADV_DONTNEED);
+	EXPECT_EQ(changes, activity_now().changes);
+	madvise(kept, PAGE, MADV_DONTNEED);
+	EXPECT_LT(changes, activity_now().changes);
+
+	munmap(self->addr, LEN);
+	EXPECT_EQ(0, activity_now().nr_kept + activity_now().nr_hot);
 }
 
 TEST_F(ioctl, resume_must_lie_in_the_range)

@@ -4,7 +4,11 @@
 #include <fcntl.h>
 #include <numaif.h>
 #include <linux/kernel-page-flags.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <sys/mount.h>
 #include <sys/syscall.h>
 
 #include "harness.h"
@@ -66,7 +70,10 @@ FIXTURE_SETUP(rebalancer)
 	use_path(LIBRARY);
 }
 
-FIXTURE_TEARDOWN(rebalancer) {}
+FIXTURE_TEARDOWN_PARENT(rebalancer)
+{
+	rmdir(CGROUP);
+}
 
 TEST_F(rebalancer, orders_a_lazy_range_and_promotes_it_when_room_appears)
 {
@@ -108,6 +115,49 @@ TEST_F(rebalancer, brings_faults_to_an_id_that_no_node_policy_can_name)
 	fill(stripes, 2 * LEN);
 	EXPECT_TRUE(within(PATIENCE, !bytes_in(ddr, LEN, pmem) && bytes_on(ddr, LEN, SHARED_NODE) == LEN));
 	EXPECT_TRUE(within(PATIENCE, bytes_on(stripes, 2 * LEN, HBM_NODE) == 3 * STRIPE));
+}
+
+TEST_F(rebalancer, moves_huge_pages_whole)
+{
+	char *addr = map_on(BIG_NODE, LEN, MADV_HUGEPAGE);
+
+	if (HAS_LARGE_PAGES)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
+	ASSERT_EQ(0, keep(addr, LEN, LIST(HBM)));
+	EXPECT_TRUE(reaches_hbm(addr));
+	EXPECT_EQ(LEN, bytes_flagged(addr, LEN, KPF_THP));
+}
+
+TEST_F(rebalancer, moves_shared_memory)
+{
+	char *addr = mmap(NULL, LEN, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	set_node(addr, LEN, BIG_NODE);
+	fill(addr, LEN);
+	ASSERT_EQ(0, keep(addr, LEN, LIST(HBM)));
+	EXPECT_TRUE(reaches_hbm(addr));
+}
+
+TEST_F(rebalancer, serves_kept_and_hot_ranges_of_one_process_each_by_its_list)
+{
+	char *hot = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+
+	ASSERT_EQ(0, bind_list(hot, LEN, PMBIND_HOT, 0, NULL, LIST(SMALL, BIG)));
+	EXPECT_TRUE(reaches_hbm(misplaced_and_kept()));
+	EXPECT_TRUE(within(PATIENCE, bytes_on(hot, LEN, SMALL_NODE) == LEN));
+}
+
+TEST_F(rebalancer, gives_the_stripes_of_an_id_outside_the_cpuset_to_the_next_entry_as_a_bind_does)
+{
+	size_t len = 4 * STRIPE;
+	char *kept = map_on(SHARED_NODE, len, MADV_NOHUGEPAGE), *moved = map_on(SHARED_NODE, len, MADV_NOHUGEPAGE);
+
+	enter_cgroup("cpuset.mems", "0-2");
+	ASSERT_EQ(0, bind_list(moved, len, PMBIND_INTERLEAVE, PMBIND_F_MOVE, NULL, LIST(HBM, SMALL, HBM, BIG)));
+	ASSERT_EQ(0, bind_list(kept, len, PMBIND_INTERLEAVE, PMBIND_F_KEEP, NULL, LIST(BIG, HBM, HBM, SMALL)));
+	EXPECT_EQ(3 * STRIPE, bytes_on(moved, len, HBM_NODE));
+	EXPECT_TRUE(within(PATIENCE, bytes_on(kept, len, HBM_NODE) + bytes_on(kept, len, BIG_NODE) == len));
+	EXPECT_EQ(2 * STRIPE, bytes_on(kept, len, BIG_NODE));
 }
 
 TEST_F(rebalancer, looks_after_a_buffer_as_it_grows)
@@ -163,6 +213,74 @@ TEST_F(rebalancer, stops_in_the_middle_of_a_pass_at_an_address_that_was_reused)
 	EXPECT_TRUE(within(PATIENCE, node_of(tail - PAGE) == HBM_NODE));
 	wait_for_a_visit();
 	EXPECT_EQ(LEN, bytes_on(tail, LEN, SMALL_NODE));
+}
+
+TEST_F(rebalancer, may_move_pages_only_to_an_id_that_their_binding_lists)
+{
+	const unsigned int flags = PMBIND_F_MOVE | PMBIND_F_WHILE_KEPT;
+	char *addr = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+
+	ASSERT_EQ(0, raw_bind_list(addr, LEN, PMBIND_BIND, 0, NULL, LIST(SMALL, HBM)));
+	EXPECT_EQ(ESTALE, raw_bind_list(addr, LEN, PMBIND_BIND, flags, NULL, LIST(HBM)));
+	ASSERT_EQ(0, raw_bind_list(addr, LEN, PMBIND_BIND, PMBIND_F_KEEP, NULL, LIST(SMALL, HBM)));
+	EXPECT_EQ(ESTALE, raw_bind_list(addr, LEN, PMBIND_BIND, flags, NULL, LIST(DDR)));
+	EXPECT_EQ(LEN, bytes_on(addr, LEN, BIG_NODE));
+	EXPECT_EQ(0, raw_bind_list(addr, LEN, PMBIND_BIND, flags, NULL, LIST(HBM)));
+	EXPECT_EQ(LEN, bytes_on(addr, LEN, HBM_NODE));
+}
+
+/* A kept range of huge pages, whose rebalancer stops at each move_pages(2). */
+struct stepped {
+	char *addr;
+	atomic_int listener;
+	bool is_reused;
+};
+
+static void *keep_stepped(void *argument)
+{
+	struct stepped *stepped = argument;
+
+	stepped->listener = intercept(SYS_move_pages);
+	if (keep(stepped->addr, LEN, LIST(HBM)))
+		die("%s", memid_last_error());
+	return NULL;
+}
+
+static void reuse_before_first_move(const struct seccomp_data *call, void *context)
+{
+	struct stepped *stepped = context;
+	char *addr = stepped->addr;
+
+	if (stepped->is_reused || !is_move_of_pages(call))
+		return;
+	stepped->is_reused = mmap(addr, LEN, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == addr;
+	set_node(addr, LEN, SMALL_NODE);
+	fill(addr, LEN);
+}
+
+TEST_F(rebalancer, sends_back_what_move_pages_takes_of_a_new_mapping)
+{
+	struct stepped stepped = { map_on(BIG_NODE, LEN, MADV_HUGEPAGE) };
+	pthread_t binder;
+
+	if (HAS_LARGE_PAGES)
+		SKIP(return, NEEDS_SMALL_HUGE_PAGES);
+	ASSERT_EQ(0, pthread_create(&binder, NULL, keep_stepped, &stepped) ?: pthread_detach(binder));
+	ASSERT_TRUE(within(PATIENCE, stepped.listener));
+	let_through(stepped.listener, reuse_before_first_move, &stepped);
+	ASSERT_TRUE(stepped.is_reused);
+	EXPECT_EQ(LEN, bytes_on(stepped.addr, LEN, SMALL_NODE));
+	EXPECT_TRUE(intact(stepped.addr, LEN));
+}
+
+/* Each pass gains no more than the last, which would double the pause if the ranges were not new. */
+TEST_F(rebalancer, does_not_back_off_from_ranges_that_come_and_go)
+{
+	double start = seconds();
+
+	for (int i = 0; i < 5; i++)
+		wait_for_a_visit();
+	EXPECT_LT(seconds() - start, 2 + 4 + 8);
 }
 
 TEST_F(rebalancer, backs_off_from_whoever_undoes_its_work)
@@ -300,6 +418,15 @@ TEST_F(rebalancer, is_not_left_to_undo_a_bind_that_the_module_never_saw)
 	become_nobody();
 	EXPECT_EQ(EACCES, bind_list(addr, LEN, PMBIND_BIND, PMBIND_F_MOVE, NULL, LIST(SMALL)));
 	EXPECT_EQ(0, bind_list(other, LEN, PMBIND_BIND, PMBIND_F_POPULATE, NULL, LIST(SMALL)));
+}
+
+TEST_F(rebalancer, needs_proc)
+{
+	char *addr = map(LEN, MADV_NORMAL);
+
+	ASSERT_EQ(0, unshare(CLONE_NEWNS) ?: mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ?: umount2("/proc", MNT_DETACH));
+	EXPECT_EQ(EOPNOTSUPP, keep(addr, LEN, LIST(HBM)));
+	EXPECT_STREQ("", bindings(addr, LEN));
 }
 
 TEST_F(rebalancer, needs_the_module)

@@ -364,7 +364,7 @@ TEST_F(raw, an_outsider_only_moves_pages)
 	EXPECT_EQ(EINVAL, bind_as(self->args, PMBIND_BIND, 0));
 	EXPECT_EQ(EINVAL, bind_as(self->args, PMBIND_BIND, PMBIND_F_MOVE | PMBIND_F_POPULATE));
 	EXPECT_EQ(EINVAL, bind_as(self->args, PMBIND_BIND, PMBIND_F_MOVE | PMBIND_F_KEEP));
-	EXPECT_EQ(EINVAL, bind_as(self->args, PMBIND_BIND, PMBIND_F_MOVE | PMBIND_F_WHILE_HOT));
+	EXPECT_EQ(EINVAL, bind_as(self->args, PMBIND_BIND, PMBIND_F_MOVE | PMBIND_F_WHILE_KEPT));
 	EXPECT_EQ(EINVAL, bind_as(self->args, PMBIND_DEFAULT, PMBIND_F_MOVE));
 	EXPECT_EQ(LEN, bytes_of(&self->subject, BIG_NODE));
 

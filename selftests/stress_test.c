@@ -227,7 +227,7 @@ static void pass_junk(struct turn *turn)
 		struct pmbind_args pmbind;
 		struct memoryids_where_args where;
 		struct memoryids_binding_args binding;
-	} args = { .words = { sizeof(struct memoryids_keep_args) } };
+	} args = { .words = { sizeof(struct memoryids_activity_args) } };
 	size_t nr_words;
 
 	if (command == MEMORYIDS_IOC_PMBIND) {

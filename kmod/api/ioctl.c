@@ -12,7 +12,6 @@
 #include "../mm/scan.h"
 #include "../place/place.h"
 #include "../place/query.h"
-#include "../place/rebalance.h"
 #include "../place/sample.h"
 #include "../source/node.h"
 #include "../source/source.h"
@@ -20,7 +19,7 @@
 
 #define PLACING_FLAGS	(PMBIND_F_STRICT | PMBIND_F_MOVE | PMBIND_F_MOVE_ALL | PMBIND_F_POPULATE)
 #define EXACT_FLAGS	(PMBIND_F_MOVE | PMBIND_F_POPULATE | PMBIND_F_KEEP | PMBIND_F_DEFER)
-#define WHILE_FLAGS	(PMBIND_F_WHILE_HOT | PMBIND_F_WHILE_UNBOUND)
+#define WHILE_FLAGS	(PMBIND_F_WHILE_KEPT | PMBIND_F_WHILE_UNBOUND)
 #define KNOWN_FLAGS	(PLACING_FLAGS | EXACT_FLAGS | WHILE_FLAGS | PMBIND_F_NO_SPLIT)
 #define MOVING_FLAGS	(PMBIND_F_MOVE | PMBIND_F_MOVE_ALL)
 #define OUTSIDE_FLAGS	(MOVING_FLAGS | PMBIND_F_STRICT | PMBIND_F_NO_SPLIT)
@@ -32,7 +31,7 @@ union any_args {
 	struct pmbind_args pmbind;
 	struct memoryids_where_args where;
 	struct memoryids_binding_args binding;
-	struct memoryids_keep_args keep;
+	struct memoryids_activity_args activity;
 	struct memoryids_advice_args advice;
 	struct memoryids_room_args room;
 	struct memoryids_features_args features;
@@ -67,7 +66,7 @@ static bool memid_only_moves(const struct pmbind_args *args)
 
 static bool memid_is_plain_move(const struct pmbind_args *args)
 {
-	u32 condition = args->process.tid ? PMBIND_F_WHILE_UNBOUND : PMBIND_F_WHILE_HOT;
+	u32 condition = args->process.tid ? PMBIND_F_WHILE_UNBOUND : PMBIND_F_WHILE_KEPT;
 
 	return args->mode != PMBIND_DEFAULT && (args->flags & MOVING_FLAGS) &&
 	       !(args->flags & ~(OUTSIDE_FLAGS | condition));
@@ -244,12 +243,12 @@ static int memid_ioctl_get_binding(struct memid_target *target, union any_args *
 	return err;
 }
 
-static int memid_ioctl_keep(struct memid_target *target, union any_args *any)
+static int memid_ioctl_get_activity(struct memid_target *target, union any_args *any)
 {
-	any->keep.moved = 0;
-	if (any->keep.flags == MEMORYIDS_KEEP_F_REGISTER)
-		return memid_register_rebalancer(target);
-	return any->keep.flags ? -EINVAL : memid_rebalance(target, &any->keep.moved);
+	if (any->activity.flags)
+		return -EINVAL;
+	memid_binding_activity(target, &any->activity);
+	return 0;
 }
 
 static int memid_ioctl_get_advice(struct memid_target *target, union any_args *any)
@@ -328,8 +327,6 @@ static const struct command {
 	  offsetofend(struct memoryids_where_args, nr_extents) },
 	{ MEMORYIDS_IOC_GET_BINDING, memid_ioctl_get_binding, sizeof(struct memoryids_binding_args),
 	  offsetofend(struct memoryids_binding_args, bind_flags) },
-	{ MEMORYIDS_IOC_KEEP, memid_ioctl_keep, sizeof(struct memoryids_keep_args),
-	  offsetofend(struct memoryids_keep_args, moved) },
 	{ MEMORYIDS_IOC_GET_ADVICE, memid_ioctl_get_advice, sizeof(struct memoryids_advice_args),
 	  offsetofend(struct memoryids_advice_args, advice) },
 	{ MEMORYIDS_IOC_GET_ROOM, memid_ioctl_get_room, sizeof(struct memoryids_room_args),
@@ -341,6 +338,9 @@ static const struct command {
 	  offsetofend(struct memoryids_sample_args, process) },
 	{ MEMORYIDS_IOC_DEFER_BALANCING, memid_ioctl_defer_balancing,
 	  sizeof(struct memoryids_defer_args), offsetofend(struct memoryids_defer_args, process) },
+	{ MEMORYIDS_IOC_GET_ACTIVITY, memid_ioctl_get_activity,
+	  sizeof(struct memoryids_activity_args),
+	  offsetofend(struct memoryids_activity_args, changes) },
 };
 
 static struct memid_process memid_process_named(unsigned int number, const union any_args *args)

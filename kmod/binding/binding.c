@@ -8,21 +8,15 @@
 #include <linux/hashtable.h>
 #include <linux/interval_tree.h>
 #include <linux/mmu_notifier.h>
-#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 
 #include "../mm/scan.h"
 #include "binding.h"
 
-/* Each copy of the library in a process registers two threads as rebalancers. */
-#define MAX_REBALANCERS 32
-
 struct binding {
 	struct interval_tree_node range;
 	struct memid_policy *policy;
-	unsigned long changes;
-	struct memid_scan_state scan_state;
 };
 
 /**
@@ -30,11 +24,13 @@ struct binding {
  * @notifier: also holds the mm_struct, whose address is the key in @hash
  * @hash: entry in states. Whoever takes it out destroys the state.
  * @destroy: does that after the process exits; a notifier cannot remove itself
- * @lock: guards @bindings and @nr_bindings
+ * @lock: guards the rest
  * @bindings: they never overlap
  * @nr_bindings: at most PMBIND_MAX_BINDINGS
- * @kept: whether any of them has ever had PMBIND_F_KEEP
- * @rebalancers: the pids of the registered rebalancer threads. They change under @lock.
+ * @nr_kept: see struct memoryids_activity_args
+ * @nr_hot: likewise
+ * @binds: likewise
+ * @changes: likewise
  */
 struct memid_mm_state {
 	struct mmu_notifier notifier;
@@ -43,8 +39,10 @@ struct memid_mm_state {
 	spinlock_t lock;	/* taken in the notifier: never reclaim under it */
 	struct rb_root_cached bindings;
 	unsigned int nr_bindings;
-	bool kept;
-	struct pid *rebalancers[MAX_REBALANCERS];
+	unsigned int nr_kept;
+	unsigned int nr_hot;
+	u64 binds;
+	u64 changes;
 };
 
 static DEFINE_HASHTABLE(states, 8);
@@ -60,21 +58,27 @@ static struct binding *memid_binding_first(struct memid_mm_state *state, unsigne
 	return range ? container_of(range, struct binding, range) : NULL;
 }
 
-/* Inserts @binding with @model's policy and scan state, and marks it due for a rebalancer pass. */
+/* Adds @change to the counts that a binding with @policy is in. */
+static void memid_binding_count(struct memid_mm_state *state, const struct memid_policy *policy,
+				int change)
+{
+	state->nr_bindings += change;
+	if (policy->keep)
+		WRITE_ONCE(state->nr_kept, state->nr_kept + change);
+	if (policy->mode == PMBIND_HOT)
+		state->nr_hot += change;
+}
+
 static void memid_binding_insert(struct memid_mm_state *state, struct binding *binding,
 				 unsigned long start, unsigned long last,
-				 const struct binding *model)
+				 struct memid_policy *policy)
 {
 	*binding = (struct binding){
 		.range = { .start = start, .last = last },
-		.policy = memid_policy_get(model->policy),
-		.changes = model->changes + 1,
-		.scan_state = model->scan_state,
+		.policy = memid_policy_get(policy),
 	};
-	if (binding->policy->keep)
-		WRITE_ONCE(state->kept, true);
 	interval_tree_insert(&binding->range, &state->bindings);
-	state->nr_bindings++;
+	memid_binding_count(state, policy, 1);
 }
 
 static void memid_binding_resize(struct memid_mm_state *state, struct binding *binding,
@@ -89,7 +93,7 @@ static void memid_binding_resize(struct memid_mm_state *state, struct binding *b
 static void memid_binding_delete(struct memid_mm_state *state, struct binding *binding)
 {
 	interval_tree_remove(&binding->range, &state->bindings);
-	state->nr_bindings--;
+	memid_binding_count(state, binding->policy, -1);
 	memid_policy_put(binding->policy);
 	kfree(binding);
 }
@@ -118,7 +122,7 @@ static void memid_binding_punch(struct memid_mm_state *state, unsigned long star
 			memid_binding_resize(state, binding, old_start, start - 1);
 			if (old_last > last && *preallocated) {
 				memid_binding_insert(state, *preallocated, last + 1, old_last,
-						     binding);
+						     binding->policy);
 				*preallocated = NULL;
 			}
 		} else if (old_last > last) {
@@ -135,9 +139,11 @@ static void memid_binding_count_change(struct memid_mm_state *state, unsigned lo
 	struct interval_tree_node *range;
 
 	spin_lock(&state->lock);
-	for (range = interval_tree_iter_first(&state->bindings, start, last); range;
-	     range = interval_tree_iter_next(range, start, last))
-		container_of(range, struct binding, range)->changes++;
+	range = interval_tree_iter_first(&state->bindings, start, last);
+	while (range && !container_of(range, struct binding, range)->policy->keep)
+		range = interval_tree_iter_next(range, start, last);
+	if (range)
+		state->changes++;
 	spin_unlock(&state->lock);
 }
 
@@ -150,7 +156,7 @@ static int memid_mm_invalidate(struct mmu_notifier *notifier,
 	if (range->start >= range->end)
 		return 0;
 	if (range->event != MMU_NOTIFY_UNMAP) {
-		if (READ_ONCE(state->kept))
+		if (READ_ONCE(state->nr_kept))
 			memid_binding_count_change(state, range->start, range->end - 1);
 		return 0;
 	}
@@ -170,13 +176,10 @@ static void memid_mm_destroy(struct work_struct *work)
 {
 	struct memid_mm_state *state = container_of(work, struct memid_mm_state, destroy);
 	struct binding *binding;
-	unsigned int i;
 
 	mmu_notifier_unregister(&state->notifier, state->notifier.mm);
 	while ((binding = memid_binding_first(state, 0, ULONG_MAX)))
 		memid_binding_delete(state, binding);
-	for (i = 0; i < MAX_REBALANCERS; i++)
-		put_pid(state->rebalancers[i]);
 	kfree(state);
 }
 
@@ -269,22 +272,16 @@ static struct memid_mm_state *memid_mm_find_or_create(struct memid_target *targe
 	return target->state;
 }
 
-/*
- * Extends [*@start, *@last] over adjacent bindings with @model's policy. @model inherits the
- * scan state of the lower one, so that a range that grows in steps keeps its back-off.
- */
+/* Extends [*@start, *@last] over adjacent bindings with an equal @policy. */
 static void memid_binding_merge(struct memid_mm_state *state, unsigned long *start,
-				unsigned long *last, struct binding *model)
+				unsigned long *last, const struct memid_policy *policy)
 {
 	struct binding *below = *start ? memid_binding_first(state, *start - 1, *start - 1) : NULL;
 	struct binding *above = memid_binding_first(state, *last + 1, *last + 1);
 
-	if (below && memid_policy_equal(below->policy, model->policy)) {
+	if (below && memid_policy_equal(below->policy, policy))
 		*start = below->range.start;
-		model->changes = below->changes;
-		model->scan_state = below->scan_state;
-	}
-	if (above && memid_policy_equal(above->policy, model->policy))
+	if (above && memid_policy_equal(above->policy, policy))
 		*last = above->range.last;
 }
 
@@ -308,11 +305,10 @@ static int memid_binding_store(struct memid_mm_state *state, unsigned long start
 			       struct binding *preallocated[2])
 {
 	bool bind = policy->mode != PMBIND_DEFAULT;
-	struct binding model = { .policy = policy };
 	int err = 0;
 
 	spin_lock(&state->lock);
-	memid_binding_merge(state, &start, &last, &model);
+	memid_binding_merge(state, &start, &last, policy);
 	if (state->nr_bindings + memid_binding_punch_delta(state, start, last) + bind >
 	    PMBIND_MAX_BINDINGS) {
 		err = -ENOSPC;
@@ -321,9 +317,11 @@ static int memid_binding_store(struct memid_mm_state *state, unsigned long start
 
 	memid_binding_punch(state, start, last, &preallocated[0]);
 	if (bind) {
-		memid_binding_insert(state, preallocated[1], start, last, &model);
+		memid_binding_insert(state, preallocated[1], start, last, policy);
 		preallocated[1] = NULL;
 	}
+	if (policy->keep || policy->mode == PMBIND_HOT)
+		state->binds++;
 unlock:
 	spin_unlock(&state->lock);
 	return err;
@@ -338,7 +336,7 @@ static int memid_binding_check_and_store(struct memid_target *target, unsigned l
 					 struct binding *preallocated[2])
 {
 	struct memid_mm_state *state = target->state;
-	bool exclusive = state && READ_ONCE(state->kept);
+	bool exclusive = state && READ_ONCE(state->nr_kept);
 	struct mm_struct *mm = target->mm;
 	int err;
 
@@ -397,8 +395,6 @@ bool memid_binding_find(struct memid_target *target, unsigned long addr, struct 
 			.start = binding->range.start,
 			.end = binding->range.last + 1,
 			.policy = memid_policy_get(binding->policy),
-			.changes = binding->changes,
-			.scan_state = binding->scan_state,
 		};
 	spin_unlock(&state->lock);
 	return binding;
@@ -418,64 +414,21 @@ struct memid_policy *memid_binding_policy(struct memid_target *target, unsigned 
 	return NULL;
 }
 
-/* Stores the scan state of @copy, unless the binding has been replaced since it was found. */
-void memid_binding_save_scan(struct memid_target *target, const struct memid_binding *copy)
+/* Fills in the counts of @args. */
+void memid_binding_activity(struct memid_target *target, struct memoryids_activity_args *args)
 {
 	struct memid_mm_state *state = memid_mm_find(target);
-	struct binding *binding;
 
-	spin_lock(&state->lock);
-	binding = memid_binding_first(state, copy->start, copy->start);
-	if (binding && binding->policy == copy->policy)
-		binding->scan_state = copy->scan_state;
-	spin_unlock(&state->lock);
-}
-
-/* Registers the target's thread as a rebalancer, which memid_has_program_threads() ignores. */
-int memid_register_rebalancer(struct memid_target *target)
-{
-	struct memid_mm_state *state = memid_mm_find_or_create(target);
-	struct pid **slot, **chosen = NULL, *own = task_pid(target->task);
-
-	if (IS_ERR(state))
-		return PTR_ERR(state);
-
-	spin_lock(&state->lock);
-	for (slot = state->rebalancers; slot < state->rebalancers + MAX_REBALANCERS; slot++)
-		if (*slot == own || (!chosen && (!*slot || !pid_has_task(*slot, PIDTYPE_PID))))
-			chosen = slot;
-	if (chosen)
-		put_pid(xchg(chosen, get_pid(own)));
-	spin_unlock(&state->lock);
-	return chosen ? 0 : -ENOSPC;
-}
-
-static bool memid_is_rebalancer(const struct memid_mm_state *state, struct task_struct *thread)
-{
-	unsigned int i;
-
-	for (i = 0; i < MAX_REBALANCERS; i++)
-		if (READ_ONCE(state->rebalancers[i]) == task_pid(thread))
-			return true;
-	return false;
-}
-
-/* Whether the process has bindings, and a thread other than the target's and the rebalancers. */
-bool memid_has_program_threads(struct memid_target *target)
-{
-	struct memid_mm_state *state = memid_mm_find(target);
-	struct task_struct *thread;
-	bool found = false;
-
+	*args = (struct memoryids_activity_args){ .size = args->size };
 	if (!state)
-		return false;
+		return;
 
-	rcu_read_lock();
-	for_each_thread(target->task, thread)
-		found = found || (thread != target->task && !(thread->flags & PF_EXITING) &&
-				  !memid_is_rebalancer(state, thread));
-	rcu_read_unlock();
-	return found;
+	spin_lock(&state->lock);
+	args->nr_kept = state->nr_kept;
+	args->nr_hot = state->nr_hot;
+	args->binds = state->binds;
+	args->changes = state->changes;
+	spin_unlock(&state->lock);
 }
 
 int memid_binding_init(void)

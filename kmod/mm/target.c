@@ -125,19 +125,6 @@ int memid_target_node(const struct memid_target *target)
 	return cpu_to_node(task_cpu(target->task));
 }
 
-/* The page faults that all threads of the process have ever had. */
-unsigned long memid_target_faults(const struct memid_target *target)
-{
-	unsigned long faults = target->task->signal->min_flt + target->task->signal->maj_flt;
-	struct task_struct *thread;
-
-	rcu_read_lock();
-	for_each_thread(target->task, thread)
-		faults += thread->min_flt + thread->maj_flt;
-	rcu_read_unlock();
-	return faults;
-}
-
 /* The scanner reads this time without a lock too. */
 void memid_target_defer_balancing(const struct memid_target *target, unsigned long delay)
 {

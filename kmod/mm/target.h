@@ -28,7 +28,6 @@ int memid_target_get(struct memid_target *target, pid_t tid, int pagemap);
 void memid_target_put(struct memid_target *target);
 bool memid_target_allows(const struct memid_target *target, const struct memid *id);
 int memid_target_node(const struct memid_target *target);
-unsigned long memid_target_faults(const struct memid_target *target);
 void memid_target_defer_balancing(const struct memid_target *target, unsigned long delay);
 
 /* Whether @target may have pages of @id now. */

@@ -111,12 +111,10 @@ static void memid_batch_count_left(struct memid_placement *p, unsigned int i, un
 static void memid_batch_count_at(struct memid_placement *p, unsigned int i, unsigned int nr,
 				 unsigned int rank, int reason)
 {
-	if (rank == p->order.fallback) {
+	if (rank == p->order.fallback)
 		memid_batch_count_left(p, i, nr, reason, true);
-		return;
-	}
-	p->request->placed[p->order.entries[rank]] += nr;
-	p->request->score += nr * (p->order.fallback - rank);
+	else
+		p->request->placed[p->order.entries[rank]] += nr;
 }
 
 static void memid_batch_skip(struct memid_placement *p, unsigned int i, int reason, bool off_list)
@@ -337,13 +335,14 @@ static bool memid_batch_is_as_expected(const struct memid_placement *p)
 
 	if (memid_asked(p, PMBIND_F_WHILE_UNBOUND))
 		return !p->scan.vma->vm_policy;
-	if (!request->while_bound && !memid_asked(p, PMBIND_F_WHILE_HOT))
+	if (!memid_asked(p, PMBIND_F_WHILE_KEPT))
 		return true;
 	policy = memid_binding_policy(request->target, p->scan.start, end);
 	if (!policy)
 		return false;
-	is_bound = request->while_bound ? memid_policy_equal(policy, request->policy) :
-					  policy->mode == PMBIND_HOT;
+	is_bound = policy->mode == PMBIND_HOT ||
+		   (policy->keep &&
+		    memid_policy_entry(policy, request->policy->ids[0]) < policy->nr_ids);
 	memid_policy_put(policy);
 	return is_bound;
 }

@@ -56,7 +56,6 @@ int memid_place(struct memid_request *request)
 	}
 
 	request->nr_full = find_first_zero_bit(p->order.full, request->policy->nr_ids);
-	bitmap_copy(request->full, p->order.full, PMBIND_MAX_IDS);
 	memid_placement_free(p);
 	return err;
 }

@@ -12,17 +12,14 @@
  * @target: whose range it is
  * @policy: where it should go
  * @flags: PMBIND_F_*; PMBIND_F_MOVE is set whenever PMBIND_F_MOVE_ALL is
- * @while_bound: stop with -ESTALE at a batch that is no longer bound to @policy
  * @nowait: try each page only once, and give up rather than wait long for mmap_lock
  * @threads: the most that may move its pages at once
  * @start: where this call began
  * @addr: the next address to place
  * @end: the end of the range
  * @nr_full: the leading entries of the list that have run out of room
- * @full: out: all the entries that have
- * @ran_out: whether any did so in this call
+ * @ran_out: whether any entry did so in this call
  * @moved: the pages that were given a new frame
- * @score: the sum, over the pages placed, of how early in the order each lies
  * @report: the pages left behind
  * @placed: the pages placed, for each entry of the list
  */
@@ -30,17 +27,14 @@ struct memid_request {
 	struct memid_target *target;
 	struct memid_policy *policy;
 	unsigned int flags;
-	bool while_bound;
 	bool nowait;
 	unsigned int threads;
 	unsigned long start;
 	unsigned long addr;
 	unsigned long end;
 	unsigned int nr_full;
-	DECLARE_BITMAP(full, PMBIND_MAX_IDS);
 	bool ran_out;
 	u64 moved;
-	u64 score;
 	struct pmbind_report report;
 	u64 placed[];
 };

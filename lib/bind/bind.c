@@ -91,12 +91,6 @@ static int populate_anywhere(const struct mapping *mapping, void *target)
 	return mapping->populate ? populate_pages(target, mapping->addr, mapping->len, mapping->populate) : 0;
 }
 
-/* While a range is being placed, the rebalancer would split its huge pages and take its room. */
-static bool is_kept_later(const struct request *request)
-{
-	return (request->flags & PMBIND_F_KEEP) && (request->flags & (MOVING_FLAGS | PMBIND_F_POPULATE));
-}
-
 static int bind_and_place(struct request *request)
 {
 	bool node_policy = mempolicy_is_available(&request->target);
@@ -149,7 +143,7 @@ static int bind_and_keep(struct request *request)
 		return -1;
 
 	err = bind_and_place(request);
-	rebalancer_release(request->mode == PMBIND_HOT);
+	rebalancer_release();
 	return err;
 }
 

@@ -130,7 +130,7 @@ ssize_t module_query_runs(const struct request *request, char *addr, struct memi
 	if (!call(request, MEMORYIDS_IOC_WHERE, &args))
 		return args.nr_extents;
 	if (errno == EINVAL)
-		return fail(EOPNOTSUPP, "the loaded module is older than the library; reload memoryids");
+		return fail(EOPNOTSUPP, OLD_MODULE);
 	return explain_errno(request);
 }
 

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The rebalancer: a thread that lends the module its time, once a second, for as long
- * as the process has a binding with PMBIND_F_KEEP. The module picks the pages and
- * moves them, because only it can do so while sure that they are still bound.
- * While there are bindings with the mode PMBIND_HOT, the thread also ranks those.
+ * The thread that runs the rebalancer of move/keep.c, for as long as the process has a binding
+ * with PMBIND_F_KEEP or with the mode PMBIND_HOT.
  */
 #include <fcntl.h>
 #include <linux/close_range.h>
@@ -11,7 +9,6 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -23,7 +20,7 @@
 #include "../query/binding.h"
 #include "request.h"
 
-/* The preload library makes no hot bindings, and so leaves the mover out. */
+/* The preload library makes no such bindings, and so leaves the mover out. */
 #pragma weak keep_own_bindings
 
 /* Binds follow each other closely in a heap, and must not keep the thread from its turn. */
@@ -32,7 +29,6 @@
 /**
  * struct rebalancer - the one rebalancer of the process
  * @rebinds: see struct own
- * @nr_hot_binds: likewise, its @nr_binds
  * @lock: guards the rest
  * @process: where the thread is and will go round at least once more, or 0
  * @start: below all ranges that it has been given
@@ -42,7 +38,6 @@
  */
 struct rebalancer {
 	pthread_rwlock_t rebinds;
-	atomic_ulong nr_hot_binds;
 	pthread_mutex_t lock;
 	atomic_int process;
 	const char *start;
@@ -74,10 +69,10 @@ static int take_descriptor(int fd)
 	return fd;
 }
 
-/* Goes round once. Returns false if nothing is left to keep, and no bind was under way. */
-static bool keep(int fd)
+/* Returns false if the program's threads have ended, or if nothing is left to keep and no bind was under way. */
+static bool is_needed(int fd)
 {
-	struct memoryids_keep_args args = { .size = sizeof(args) };
+	struct memoryids_activity_args activity;
 	unsigned long releases;
 	bool running;
 
@@ -85,7 +80,7 @@ static bool keep(int fd)
 	releases = rebalancer.releases;
 	pthread_mutex_unlock(&rebalancer.lock);
 
-	if (!ioctl(fd, MEMORYIDS_IOC_KEEP, &args) || errno == EINTR || errno == ENOMEM)
+	if (!read_activity(fd, &activity) && (activity.nr_kept || activity.nr_hot) && !program_has_ended(true))
 		return true;
 
 	pthread_mutex_lock(&rebalancer.lock);
@@ -96,62 +91,39 @@ static bool keep(int fd)
 	return running;
 }
 
-/* The thread's descriptor @fd, when it is next to go round, and whether it is to go on. */
-struct rounds {
+/* The thread's descriptor @fd, when it is @next to check that it is needed, and the answer. */
+struct duty {
 	int fd;
 	uint64_t next;
-	bool is_running;
+	bool is_needed;
 };
 
-static bool go_round_if_due(const struct memid_move_report *unused, void *context)
+static bool goes_on(const struct memid_move_report *unused, void *context)
 {
-	struct rounds *rounds = context;
+	struct duty *duty = context;
 
 	(void)unused;
-	if (rounds->is_running && nanoseconds(CLOCK_MONOTONIC) >= rounds->next) {
-		rounds->is_running = keep(rounds->fd);
-		rounds->next = nanoseconds(CLOCK_MONOTONIC) + SECOND / 2;
+	if (duty->is_needed && nanoseconds(CLOCK_MONOTONIC) >= duty->next) {
+		duty->is_needed = is_needed(duty->fd);
+		duty->next = nanoseconds(CLOCK_MONOTONIC) + SECOND / 2;
 	}
-	return rounds->is_running;
-}
-
-static void go_round(int fd)
-{
-	struct rounds rounds = { fd, 0, true };
-
-	do {
-		struct own own = { .device = fd, .rebinds = &rebalancer.rebinds, .nr_binds = &rebalancer.nr_hot_binds };
-
-		sleep(1);
-		if (rebalancer.nr_hot_binds && keep_own_bindings)
-			keep_own_bindings(&own, go_round_if_due, &rounds);
-	} while (go_round_if_due(NULL, &rounds));
-}
-
-/* Lets the module tell when the program's own threads have all ended. Returns 0, or the errno. */
-static int register_thread(int fd)
-{
-	struct memoryids_keep_args args = { .size = sizeof(args), .flags = MEMORYIDS_KEEP_F_REGISTER };
-
-	return ioctl(fd, MEMORYIDS_IOC_KEEP, &args) ? errno : 0;
+	return duty->is_needed;
 }
 
 static void *run_rebalancer(void *argument)
 {
 	struct launch *launch = argument;
-	int code = register_thread(launch->fd);
-	int fd = code ? -1 : take_descriptor(launch->fd), marks;
+	struct duty duty = { .fd = take_descriptor(launch->fd), .is_needed = true };
+	int marks = duty.fd < 0 ? -1 : mark_helpers(launch->anchor);
 
-	launch->code = code ?: fd < 0 ? errno : 0;
-	marks = fd < 0 ? -1 : mark_helpers(launch->anchor);
+	launch->code = marks < 0 ? errno : 0;
 	sem_post(&launch->taken);
-	if (fd < 0)
-		return NULL;
-
-	go_round(fd);
-	if (marks >= 0)
+	if (marks >= 0) {
+		keep_own_bindings(duty.fd, &rebalancer.rebinds, goes_on, &duty);
 		close(marks);
-	close(fd);
+	}
+	if (duty.fd >= 0)
+		close(duty.fd);
 	return NULL;
 }
 
@@ -167,7 +139,7 @@ static void *run_anchor(void *argument)
 
 	pthread_setname_np(pthread_self(), MEMORYIDS_KEEPER_NAME);
 	launch->anchor = thread_number();
-	code = register_thread(launch->fd) ?: pthread_create(&thread, NULL, run_rebalancer, launch);
+	code = pthread_create(&thread, NULL, run_rebalancer, launch);
 	if (code) {
 		launch->code = code;
 		sem_post(&launch->taken);
@@ -209,8 +181,14 @@ static int start_rebalancer(int fd)
 int rebalancer_hold(int device, const char *addr, size_t len)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct memoryids_activity_args activity;
 	bool running;
 	int code;
+
+	if (!keep_own_bindings)
+		return fail(EOPNOTSUPP, "this copy of the library has no rebalancer; link libmemoryids");
+	if (!rebalancer.process && read_activity(device, &activity))
+		return fail(EOPNOTSUPP, OLD_MODULE);
 
 	pthread_once(&once, prepare);
 	stay_loaded();
@@ -227,6 +205,8 @@ int rebalancer_hold(int device, const char *addr, size_t len)
 	pthread_mutex_unlock(&rebalancer.lock);
 
 	errno = code;
+	if (code == ENOENT)
+		return fail(EOPNOTSUPP, "the rebalancer needs /proc; mount it");
 	return code ? fail_system("cannot start the rebalancer's thread") : 0;
 }
 
@@ -243,35 +223,37 @@ bool rebalancer_may_cover(const char *addr, size_t len)
 	return overlaps;
 }
 
-static bool asks_for(const struct request *request, const struct memid_policy *policy)
+/* A bind that places pages drops PMBIND_F_KEEP until it is done. */
+static bool leaves_as_it_is(const struct request *request, const struct memid_policy *policy)
 {
-	bool is_same = request->mode == policy->mode && request->nr_ids == policy->nr_ids;
+	bool is_same = request->mode == policy->mode && request->nr_ids == policy->nr_ids &&
+		       is_rebalanced(request) && !is_kept_later(request);
 
 	for (unsigned int i = 0; is_same && i < request->nr_ids; i++)
 		is_same = request->ids[i] == policy->ids[i];
 	return is_same;
 }
 
-static bool ends_hot_binding(const struct request *request)
+static bool ends_rebalanced_binding(const struct request *request)
 {
-	struct binding hot = { .addr = request->addr };
+	struct binding old = { .addr = request->addr };
 
-	while (next_hot_binding(request->target.device, hot.addr + hot.len, &hot) && hot.addr < request->addr + request->len)
-		if (!asks_for(request, &hot.policy))
+	while (!next_binding(request->target.device, THE_CALLER, old.addr + old.len, &old) && old.addr < request->addr + request->len)
+		if ((old.policy.mode == PMBIND_HOT || (old.policy.flags & MEMID_POLICY_KEEP)) && !leaves_as_it_is(request, &old.policy))
 			return true;
 	return false;
 }
 
 /*
- * Keeps the rebalancer from undoing a bind by heat. This waits out a batch that is under way, and later
- * ones leave out what has been bound anew. Returns true if it must go on holding them off, until rebalancer_resume().
+ * Keeps the rebalancer from undoing a bind. This waits out a batch that is under way, and later ones
+ * leave out what has been bound anew. Returns true if it must go on holding them off, until rebalancer_resume().
  */
 bool rebalancer_pause(const struct request *request)
 {
-	if (!rebalancer.nr_hot_binds || !rebalancer_may_cover(request->addr, request->len) ||
-	    (request->mode == PMBIND_HOT && !ends_hot_binding(request)) || pthread_rwlock_rdlock(&rebalancer.rebinds))
+	if (!rebalancer_may_cover(request->addr, request->len) || (is_rebalanced(request) && !ends_rebalanced_binding(request)) ||
+	    pthread_rwlock_rdlock(&rebalancer.rebinds))
 		return false;
-	if (ends_hot_binding(request))
+	if (ends_rebalanced_binding(request))
 		return true;
 	rebalancer_resume();
 	return false;
@@ -282,9 +264,8 @@ void rebalancer_resume(void)
 	pthread_rwlock_unlock(&rebalancer.rebinds);
 }
 
-void rebalancer_release(bool is_hot)
+void rebalancer_release(void)
 {
-	rebalancer.nr_hot_binds += is_hot;
 	pthread_mutex_lock(&rebalancer.lock);
 	rebalancer.holds--;
 	rebalancer.releases++;

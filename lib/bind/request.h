@@ -85,6 +85,12 @@ static inline bool is_rebalanced(const struct request *request)
 	return (request->flags & PMBIND_F_KEEP) || request->mode == PMBIND_HOT;
 }
 
+/* While a range is being placed, the rebalancer would take its room. */
+static inline bool is_kept_later(const struct request *request)
+{
+	return (request->flags & PMBIND_F_KEEP) && (request->flags & (MOVING_FLAGS | PMBIND_F_POPULATE));
+}
+
 /* The flag for move_pages(2). */
 static inline int move_flag(const struct request *request)
 {
@@ -161,7 +167,7 @@ void exchange_blocks(struct request *request);
 
 /* rebalancer.c */
 int rebalancer_hold(int device, const char *addr, size_t len);
-void rebalancer_release(bool is_hot);
+void rebalancer_release(void);
 bool rebalancer_pause(const struct request *request);
 void rebalancer_resume(void);
 bool rebalancer_may_cover(const char *addr, size_t len);

@@ -72,7 +72,7 @@ static void move_steps(void *job, unsigned int thread, unsigned int nr_threads)
 /* A run that the program has unmapped or bound anew since the survey counts as freed. */
 static void drop_changed_runs(const struct batch *batch, struct step step)
 {
-	struct hot_range known = {};
+	struct own_range known = {};
 
 	for (struct transfer *transfer = step.first; transfer < step.end; transfer++)
 		if (transfer->needs_syscall && !own_is_unchanged(batch->own, transfer->run->addr, transfer->run->nr * page_size(), &known))
@@ -86,7 +86,7 @@ static void drop_changed_runs(const struct batch *batch, struct step step)
 static void put_back(const struct batch *batch, struct call *call, const struct run *run)
 {
 	int node = node_at(batch->machine, batch->place);
-	struct hot_range known = {};
+	struct own_range known = {};
 
 	call->count = 0;
 	for (char *page = run->addr; page < run->addr + addresses_of(run) * page_size(); page += page_size()) {
@@ -103,7 +103,7 @@ static void put_back(const struct batch *batch, struct call *call, const struct 
 /* The module checks the binding under mmap_lock. move_pages(2) cannot, and may have met a new mapping. */
 static void move_own_step(struct batch *batch, struct call *call, struct step step)
 {
-	struct hot_range known = {};
+	struct own_range known = {};
 
 	drop_changed_runs(batch, step);
 	transfer_by_module(batch, step.first, step.end);

@@ -24,7 +24,7 @@ struct transfer {
  * struct batch - runs of one process that go to one id together
  * @machine: the ids
  * @process: the process, which is open
- * @own: the caller's hot bindings, if the runs are of those; or NULL
+ * @own: the caller's bindings, if the runs are of those; or NULL
  * @place: the id
  * @least_free: 0, or the free pages of the id below which no step begins
  * @is_short: whether that has happened, so that the runs from @next on have not been tried

@@ -8,12 +8,12 @@
 struct job;
 
 /**
- * struct memid_target - a process, a group (a cgroup or a job), or the caller's hot bindings
+ * struct memid_target - a process, a group (a cgroup or a job), or the caller's kept or hot bindings
  * @pid: the process, or 0 for a group
  * @folder: its folder in /proc, or the cgroup's, or -1
  * @pidfd: readable once the process or the first of the job has ended, or -1
  * @job: the job, which is borrowed; or NULL
- * @own: the hot bindings, likewise
+ * @own: the bindings, likewise
  */
 struct memid_target {
 	pid_t pid;

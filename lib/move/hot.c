@@ -4,7 +4,6 @@
  * evictions from the last id of the lists up, and then promotions to the first id and down. A run
  * whose goal is still full goes to a later id, and comes up with the promotions.
  */
-#include "../../common/rebalancer.h"
 #include "../base/clock.h"
 #include "../base/debug.h"
 #include "array.h"
@@ -109,10 +108,10 @@ static void note_unusable(struct unusable *unusable, uint64_t pages)
 {
 	uint64_t now = nanoseconds(CLOCK_MONOTONIC);
 
-	if (now > unusable->until + MEMID_MAX_BACKOFF)
+	if (now > unusable->until + MAX_BACKOFF)
 		unusable->pause = 0;
 	if (now > unusable->until)
-		unusable->pause = memid_longer_backoff(unusable->pause);
+		unusable->pause = longer_backoff(unusable->pause);
 	unusable->until = now + unusable->pause;
 	unusable->pages = pages;
 }

@@ -43,6 +43,7 @@ static int add_lower_ids(const struct resolver *resolver, struct list *list, int
 	return 0;
 }
 
+/* An interleave gives the stripes of an id that it cannot use to the next entry, as a bind does. */
 static int make_list(const struct resolver *resolver, struct list *list, const struct memid_policy *policy, int cpu, int node)
 {
 	const struct machine *machine = resolver->machine;
@@ -59,8 +60,12 @@ static int make_list(const struct resolver *resolver, struct list *list, const s
 				    node_at(machine, place), "run it from another cpuset that has this node");
 		if (!can_reach(machine, place))
 			return fail(EACCES, "id %u is not a whole node, and that " DEVICE_ADVICE, policy->ids[i]);
-		list->places[list->count++] = place;
+		do
+			list->places[list->count++] = place;
+		while (list->mode == PMBIND_INTERLEAVE && list->count <= i);
 	}
+	while (list->mode == PMBIND_INTERLEAVE && list->count && list->count < policy->nr_ids)
+		list->places[list->count++] = list->places[0];
 	return list->mode == PMBIND_HOT || (resolver->limited_class && list->mode != PMBIND_BIND) ?
 	       add_lower_ids(resolver, list, cpu, node) : 0;
 }
@@ -134,7 +139,7 @@ int resolve_lists(struct lists *lists, const struct machine *machine, const stru
 	return err;
 }
 
-/* The same for the caller's hot bindings: one list for each of their policies, which may be empty. */
+/* The same for the caller's own bindings: one list for each of their policies, which may be empty. */
 int resolve_own_lists(struct lists *lists, const struct machine *machine, const struct own *own)
 {
 	struct nodemask allowed = target_allowed_nodes(&own_target);

@@ -6,7 +6,7 @@
 #include "../os/room.h"
 #include "machine.h"
 
-/* A process that ranks its own bindings may have lost the right to open the device since it bound them. */
+/* A process that rebalances its own bindings may have lost the right to open the device since it bound them. */
 int open_device_for(struct target *caller, const struct own *own)
 {
 	if (!own)
@@ -25,7 +25,7 @@ int machine_open(struct machine *machine, const struct own *own, bool measures)
 
 	if (target_has_device(&machine->own) &&
 	    !(target_features(&machine->own).features & MEMORYIDS_FEATURE_OTHER_PROCESSES))
-		set_error(EOPNOTSUPP, "the loaded module is older than the library; reload memoryids");
+		set_error(EOPNOTSUPP, OLD_MODULE);
 	else
 		machine->ids = measures ? memid_list_new() : list_new_unmeasured();
 	if (machine->ids)

@@ -125,21 +125,6 @@ static int run_move(struct move *move)
 	return err;
 }
 
-/* Ranks the caller's hot bindings until there are none, or @goes_on, which is called each second, says to stop. */
-void keep_own_bindings(struct own *own, bool (*goes_on)(const struct memid_move_report *report, void *context), void *context)
-{
-	struct memid_target handle = { .folder = -1, .pidfd = -1, .own = own };
-	struct memid_move_report report = {};
-	struct heatmap heat = {};
-	struct move move = { .handle = &handle, .options = { .flags = MEMID_MOVE_KEEP, .progress = goes_on, .context = context },
-			     .report = &report, .heat = &heat };
-
-	keep_in_order(&move);
-	heatmap_clear(&heat);
-	free(own->ranges);
-	free(own->policies);
-}
-
 int memid_move(struct memid_target *target, const char *text, const struct memid_move_options *options,
 	       struct memid_move_report *report)
 {

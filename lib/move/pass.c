@@ -13,19 +13,9 @@
 /* The rounds of a pass, besides one for each id that runs out of room. */
 #define MAX_ROUNDS	3
 
-/* Interleaves may share an id, and one must not undo the stripes that another has there. */
-static const struct list *list_for(const struct pass *pass, const struct run *run)
-{
-	for (const struct list *list = pass->lists.all; list < pass->lists.all + pass->lists.count; list++)
-		if (list->mode == PMBIND_INTERLEAVE && list->count &&
-		    list->places[first_entry_for(run, list->mode) % list->count] == run->place)
-			return list;
-	return list_for_node(&pass->lists, node_at(pass->machine, run->place));
-}
-
 static int demote_run(struct pass *pass, struct run *run)
 {
-	const struct list *list = list_for(pass, run);
+	const struct list *list = list_for(pass, &pass->lists, run);
 	int queued = 0;
 
 	leave_run(run, PMBIND_LEFT_NO_ROOM);
@@ -56,7 +46,7 @@ static int demote_process(struct pass *pass)
 /* A run that stays on a listed id because the earlier ones are full is in order. */
 static int promote_run(struct pass *pass, struct run *run)
 {
-	const struct list *list = list_for(pass, run);
+	const struct list *list = list_for(pass, &pass->lists, run);
 	size_t start = first_entry_for(run, list->mode);
 
 	for (unsigned int rank = 0; rank < list->count; rank++) {
@@ -89,7 +79,7 @@ static int promote_process(struct pass *pass)
 		struct run *run = &pass->survey.runs[i];
 
 		report->done = min_size(report->done + run->nr * page_size(), report->before.resident);
-		if (!run->is_settled && !was_put_on_device(pass, run, list_for(pass, run)) && promote_run(pass, run))
+		if (!run->is_settled && !was_put_on_device(pass, run, list_for(pass, &pass->lists, run)) && promote_run(pass, run))
 			return -1;
 	}
 	return 0;

@@ -4,6 +4,7 @@
 
 #include "handle.h"
 #include "machine.h"
+#include "schedule.h"
 
 struct heatmap;
 
@@ -32,24 +33,6 @@ struct move {
 	bool has_surveyed;
 	struct heatmap *heat;
 	struct unusable unusable[PMBIND_MAX_IDS];
-};
-
-/**
- * struct outcome - what the rebalancer needs to know of a pass
- * @moved: the pages that it moved
- * @score: the sum, over the pages on listed ids, of how early in their list they lie
- * @promoted: the pages that it moved up by heat
- * @bounced: those of them that had been moved only a while before
- * @needs_heat: whether any pages compete for an id, so that their heat matters
- * @full: for each id of the machine, whether it ran out of room; or NULL
- */
-struct outcome {
-	uint64_t moved;
-	uint64_t score;
-	uint64_t promoted;
-	uint64_t bounced;
-	bool needs_heat;
-	bool *full;
 };
 
 /* queue.c */

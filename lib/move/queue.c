@@ -256,6 +256,20 @@ bool was_put_on_device(const struct pass *pass, const struct run *run, const str
 	       pass->machine->ids->sources[run->place] == SOURCE_DEVICE && !list_has(list, run->place);
 }
 
+/* The one of @lists that @run follows. Interleaves may share an id, and one must not undo the stripes that another has there. */
+const struct list *list_for(const struct pass *pass, const struct lists *lists, const struct run *run)
+{
+	const struct own *own = pass->move->handle->own;
+
+	if (own)
+		return &lists->all[own_range_from(own, run->addr)->policy];
+	for (const struct list *list = lists->all; list < lists->all + lists->count; list++)
+		if (list->mode == PMBIND_INTERLEAVE && list->count &&
+		    list->places[first_entry_for(run, list->mode) % list->count] == run->place)
+			return list;
+	return list_for_node(lists, node_at(pass->machine, run->place));
+}
+
 /* Gives the open process its lists. One of a group that can use none gets none, and fails the pass at its end. */
 int take_lists(struct pass *pass, struct lists *lists)
 {

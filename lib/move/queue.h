@@ -63,6 +63,7 @@ struct pass {
 uint8_t skip_reason(const struct pass *pass, const struct run *run, int place);
 int offer_run(struct pass *pass, struct run *run, int place);
 int flush_queues(struct pass *pass);
+const struct list *list_for(const struct pass *pass, const struct lists *lists, const struct run *run);
 int take_lists(struct pass *pass, struct lists *lists);
 int work_on(struct pass *pass, struct process *process, int (*work)(struct pass *pass));
 bool was_put_on_device(const struct pass *pass, const struct run *run, const struct list *list);

@@ -56,14 +56,6 @@ static double margin_for(const struct pass *pass, const struct ranked *ranked)
 	return would_bounce ? HYSTERESIS * HYSTERESIS : HYSTERESIS;
 }
 
-static const struct list *list_of(const struct pass *pass, const struct lists *lists, const struct run *run)
-{
-	const struct own *own = pass->move->handle->own;
-
-	return own ? &lists->all[own_range_from(own, run->addr)->policy] :
-		     list_for_node(lists, node_at(pass->machine, run->place));
-}
-
 static uint16_t entry_of(const struct list *list, int place)
 {
 	uint16_t entry = 0;
@@ -76,7 +68,7 @@ static uint16_t entry_of(const struct list *list, int place)
 /* Returns false if @run is to stay, and then notes why if that leaves it out of order. */
 static bool describe(struct pass *pass, struct run *run, uint32_t process, const struct lists *lists, struct ranked *ranked)
 {
-	const struct list *list = run->is_settled || !lists->count ? NULL : list_of(pass, lists, run);
+	const struct list *list = run->is_settled || !lists->count ? NULL : list_for(pass, lists, run);
 	uint8_t reason = NO_REASON;
 
 	if (!list || !list->count || was_put_on_device(pass, run, list))

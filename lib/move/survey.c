@@ -84,6 +84,12 @@ static int add_block(struct surveyor *surveyor)
 	return array_append(surveyor->survey->blocks, surveyor->survey->nr_blocks, block);
 }
 
+/* Kept bindings have no limit to count against. After a fork, a table of all their pages would only take the program's memory. */
+static bool counts_sharing(const struct surveyor *surveyor)
+{
+	return !surveyor->own || surveyor->own->is_hot;
+}
+
 static int add_runs(struct surveyor *surveyor)
 {
 	const struct scan *scan = &surveyor->scan;
@@ -103,7 +109,7 @@ static int add_runs(struct surveyor *surveyor)
 		uint8_t kind = kind_of(surveyor, scan->entries[i]);
 		int is_new = scan->places[i] != PLACE_ABSENT;
 
-		if (is_new && (kind & RUN_SHARED))
+		if (is_new && (kind & RUN_SHARED) && counts_sharing(surveyor))
 			is_new = sharing_add(&surveyor->sharing, key_of(surveyor, addr, scan->entries[i]));
 		if (is_new < 0)
 			return -1;
@@ -142,12 +148,12 @@ static int add_mapping(const struct mapping *mapping, void *context)
 	return more;
 }
 
-static int add_hot_parts(const struct mapping *mapping, void *context)
+static int add_own_parts(const struct mapping *mapping, void *context)
 {
 	const struct own *own = ((struct surveyor *)context)->own;
 	const char *end = mapping->addr + mapping->len;
 
-	for (const struct hot_range *range = own_range_from(own, mapping->addr);
+	for (const struct own_range *range = own_range_from(own, mapping->addr);
 	     range < own->ranges + own->nr_ranges && range->addr < end; range++) {
 		struct mapping part = *mapping;
 
@@ -205,7 +211,7 @@ static int add_pages(struct surveyor *surveyor, struct process *process)
 
 	surveyor->scan.process = process;
 	if (!borrows_memory(&surveyor->survey->members, process))
-		err = visit_mapped_parts(&process->target, NULL, ADDRESS_SPACE, surveyor->own ? add_hot_parts : add_mapping,
+		err = visit_mapped_parts(&process->target, NULL, ADDRESS_SPACE, surveyor->own ? add_own_parts : add_mapping,
 					 surveyor);
 	if (!err && surveyor->job && !process->places_itself)
 		err = spare_bound_runs(surveyor, first_run, first_block);

@@ -33,7 +33,7 @@ static void move_by_module(struct batch *batch, struct transfer *transfer)
 		.size = sizeof(args),
 		.mode = PMBIND_PREFERRED,
 		.flags = (run->kind & RUN_INTERNAL ? PMBIND_F_MOVE_ALL : PMBIND_F_MOVE) | (has_syscall ? PMBIND_F_NO_SPLIT : 0) |
-			 (batch->own ? PMBIND_F_WHILE_HOT : 0) | (run->kind & RUN_UNBOUND ? PMBIND_F_WHILE_UNBOUND : 0),
+			 (batch->own ? PMBIND_F_WHILE_KEPT : 0) | (run->kind & RUN_UNBOUND ? PMBIND_F_WHILE_UNBOUND : 0),
 		.nr_ids = 1,
 		.addr = (uintptr_t)run->addr,
 		.len = run->nr * page_size(),
@@ -66,14 +66,18 @@ static void move_by_module(struct batch *batch, struct transfer *transfer)
 		batch->error = errno;
 }
 
-/* Only the module can tell a range's node policy from a thread's that reads the same, so it sees all runs of a job. */
+/*
+ * Only the module can tell a range's node policy from a thread's that reads the same, so it sees all runs
+ * of a job. Only it is sure to spare a new mapping, so it gets even the short runs of a kept binding.
+ */
 static bool is_for_module(const struct batch *batch, const struct run *run)
 {
 	const struct machine *machine = batch->machine;
+	size_t least = batch->own && !batch->own->is_hot ? 1 : SHORT_RUN;
 
 	if (!target_has_device(&batch->process->target) || !(run->kind & RUN_ANONYMOUS))
 		return false;
-	return (run->nr >= SHORT_RUN && !(run->kind & RUN_HUGE)) || (run->kind & RUN_UNBOUND) ||
+	return (run->nr >= least && !(run->kind & RUN_HUGE)) || (run->kind & RUN_UNBOUND) ||
 	       !is_whole_node(machine, batch->place) || batch->process->lacks_move_pages ||
 	       (id_at(machine, run->place) && machine->ids->sources[run->place] == SOURCE_DEVICE);
 }

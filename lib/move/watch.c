@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The time between passes. A wait ends with the target, and meanwhile reports progress and keeps NUMA balancing away. */
-#include "../../common/rebalancer.h"
 #include "../base/clock.h"
 #include "array.h"
 #include "heatmap.h"
@@ -27,7 +26,7 @@ void defer_balancing(struct watch *watch)
 		target_close(&own);
 	}
 	cost = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - cost;
-	watch->next_deferral = nanoseconds(CLOCK_MONOTONIC) + max_size(SECOND * 3 / 4, cost * MEMID_IDLE_FACTOR);
+	watch->next_deferral = nanoseconds(CLOCK_MONOTONIC) + max_size(SECOND * 3 / 4, cost * IDLE_FACTOR);
 }
 
 /* Returns 0 at @time, 1 if the target's first process has ended before that, or -1. */

@@ -31,7 +31,7 @@ static struct flock byte_of(int thread, short type)
 	return (struct flock){ .l_type = type, .l_start = thread, .l_len = 1 };
 }
 
-/* Marks the calling helper and its @anchor, until the descriptor that it returns is closed. That is -1 if it could not. */
+/* Marks the calling helper and its @anchor, until the descriptor that it returns is closed. That is -1, with errno, if it could not. */
 int mark_helpers(int anchor)
 {
 	struct flock own = byte_of(thread_number(), F_RDLCK), other = byte_of(anchor, F_RDLCK);

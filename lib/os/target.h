@@ -10,6 +10,7 @@
 
 #define DEVICE_PATH	"/dev/memoryids"
 #define DEVICE_ADVICE	"needs access to " DEVICE_PATH ", which the group memoryids has; join it and log in again"
+#define OLD_MODULE	"the loaded module is older than the library; reload memoryids"
 
 /* The device of a target for which the module is missing, or not ours to use. */
 #define NO_DEVICE	(-1)

@@ -8,8 +8,6 @@
 #include "../os/target.h"
 #include "binding.h"
 
-#define THE_CALLER ((struct memid_process){})
-
 /* Finds the first binding that ends above @addr. Returns 0, or -1 with only errno set. */
 int next_binding(int device, struct memid_process process, const char *addr, struct binding *binding)
 {
@@ -32,13 +30,11 @@ int next_binding(int device, struct memid_process process, const char *addr, str
 	return 0;
 }
 
-/* The same among those of the caller's with the mode PMBIND_HOT. Returns whether there is one. */
-bool next_hot_binding(int device, const char *addr, struct binding *binding)
+/* Returns 0, or -1 with only errno set. */
+int read_activity(int device, struct memoryids_activity_args *activity)
 {
-	for (; !next_binding(device, THE_CALLER, addr, binding); addr = binding->addr + binding->len)
-		if (binding->policy.mode == PMBIND_HOT)
-			return true;
-	return false;
+	*activity = (struct memoryids_activity_args){ .size = sizeof(*activity) };
+	return ioctl(device, MEMORYIDS_IOC_GET_ACTIVITY, activity);
 }
 
 int memid_get_binding(const void *addr, struct memid_policy *policy, void **start, size_t *len)

@@ -4,6 +4,8 @@
 
 #include <memoryids.h>
 
+#define THE_CALLER ((struct memid_process){})
+
 /* One binding of a process. Its @policy is not stamped with a numbering. */
 struct binding {
 	char *addr;
@@ -12,6 +14,6 @@ struct binding {
 };
 
 int next_binding(int device, struct memid_process process, const char *addr, struct binding *binding);
-bool next_hot_binding(int device, const char *addr, struct binding *binding);
+int read_activity(int device, struct memoryids_activity_args *activity);
 
 #endif

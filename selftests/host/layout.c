@@ -72,10 +72,11 @@ FIELD(memoryids_binding_args, mode, 48, 4);
 FIELD(memoryids_binding_args, bind_flags, 52, 4);
 FIELD(memoryids_binding_args, process, 56, 8);
 
-SIZE(memoryids_keep_args, 16);
-FIELD(memoryids_keep_args, size, 0, 4);
-FIELD(memoryids_keep_args, flags, 4, 4);
-FIELD(memoryids_keep_args, moved, 8, 8);
+SIZE(memoryids_activity_args, 32);
+FIELD(memoryids_activity_args, nr_kept, 8, 4);
+FIELD(memoryids_activity_args, nr_hot, 12, 4);
+FIELD(memoryids_activity_args, binds, 16, 8);
+FIELD(memoryids_activity_args, changes, 24, 8);
 
 SIZE(memoryids_advice_args, 32);
 FIELD(memoryids_advice_args, size, 0, 4);
@@ -159,7 +160,6 @@ VALUE(MEMID_KIND_MASK, 0xff);
 VALUE(MEMID_KIND_F_HUGE_ADVICE, 0x100);
 VALUE(MEMID_KIND_F_USERFAULTFD, 0x200);
 VALUE(MEMORYIDS_WHERE_F_RUNS, 1);
-VALUE(MEMORYIDS_KEEP_F_REGISTER, 1);
 VALUE(MEMORYIDS_FEATURE_MOVES_HUGE_PAGES, 1);
 VALUE(MEMORYIDS_FEATURE_NONCOHERENT_POOLS, 4);
 VALUE(MEMORYIDS_FEATURE_OTHER_PROCESSES, 8);
@@ -170,13 +170,13 @@ VALUE(MEMORYIDS_IOC_TYPE, 0xbb);
 VALUE(MEMORYIDS_IOC_PMBIND, 0xbb00);
 VALUE(MEMORYIDS_IOC_WHERE, 0xbb01);
 VALUE(MEMORYIDS_IOC_GET_BINDING, 0xbb02);
-VALUE(MEMORYIDS_IOC_KEEP, 0xbb03);
 VALUE(MEMORYIDS_IOC_GET_ADVICE, 0xbb04);
 VALUE(MEMORYIDS_IOC_GET_ROOM, 0xbb05);
 VALUE(MEMORYIDS_ROOM_F_DRAIN, 0x1);
 VALUE(MEMORYIDS_IOC_GET_FEATURES, 0xbb06);
 VALUE(MEMORYIDS_IOC_SAMPLE, 0xbb07);
 VALUE(MEMORYIDS_IOC_DEFER_BALANCING, 0xbb08);
+VALUE(MEMORYIDS_IOC_GET_ACTIVITY, 0xbb09);
 VALUE(MEMORYIDS_FEATURE_SAMPLING, 0x10);
 VALUE(PMBIND_HOT, 64);
 

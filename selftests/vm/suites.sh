@@ -51,6 +51,7 @@ declare -A QUICK_ARGS=(
 	[hot_test]='-t a_keeper_follows_scattered_reads_within_the_limit_and_ends_with_its_target
 		-t without_the_device_or_the_module_it_says_so'
 	[keep_test]='-T backs_off_from_whoever_undoes_its_work
+		-T does_not_back_off_from_ranges_that_come_and_go
 		-T stops_in_the_middle_of_a_pass_at_an_address_that_was_reused'
 	[mapping_test]='-T numa_balancing_leaves_a_bound_range_alone'
 	[module_test]='-T loads_and_unloads_under_bound_processes'

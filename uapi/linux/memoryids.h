@@ -35,11 +35,11 @@
 #define PMBIND_F_MOVE		0x00002U	/* place resident pages now */
 #define PMBIND_F_MOVE_ALL	0x00004U	/* also shared ones; needs CAP_SYS_NICE */
 #define PMBIND_F_POPULATE	0x00100U	/* place absent pages now */
-#define PMBIND_F_KEEP		0x00200U	/* keep restoring the order */
+#define PMBIND_F_KEEP		0x00200U	/* have the rebalancer keep the order */
 #define PMBIND_F_OOM_KILL	0x00400U	/* library only: a fault on a full list kills */
 #define PMBIND_F_DEFER		0x20000U	/* ioctl only: see struct pmbind_args */
 #define PMBIND_F_NO_SPLIT	0x80000U	/* likewise */
-#define PMBIND_F_WHILE_HOT	0x100000U	/* likewise */
+#define PMBIND_F_WHILE_KEPT	0x100000U	/* likewise */
 #define PMBIND_F_WHILE_UNBOUND	0x200000U	/* likewise */
 /*
  * Never reuse 0x10000 and 0x40000. Old programs may pass them, as PMBIND_F_YIELD and
@@ -151,10 +151,10 @@ struct pmbind_report {
  * splits the huge pages that it cannot move whole. With PMBIND_F_NO_SPLIT it leaves them
  * instead, as PMBIND_LEFT_HUGE, but still splits one that crosses an end of the range.
  *
- * The library's rebalancer passes PMBIND_F_WHILE_HOT when it moves pages of the caller's own
- * PMBIND_HOT bindings. Such a call has the same restrictions as a call for another process,
- * and records no binding. It stops with ESTALE at the first batch that is not inside a hot
- * binding, so it never moves pages of a new mapping at the same address.
+ * The library's rebalancer passes PMBIND_F_WHILE_KEPT when it moves the caller's own pages.
+ * Such a call has the same restrictions as a call for another process, and records no binding.
+ * Each batch must lie inside a hot binding, or inside a kept one that lists the first of @ids.
+ * Otherwise the call stops with ESTALE, so it never moves pages of a new mapping at that address.
  *
  * PMBIND_F_WHILE_UNBOUND is only for another process. The call then stops with ESTALE at the
  * first mapping that has a NUMA policy of its own.
@@ -287,29 +287,26 @@ struct memoryids_binding_args {
 	struct memid_process process;
 };
 
-#define MEMORYIDS_KEEP_F_REGISTER 0x1U
-
 /**
- * struct memoryids_keep_args - the argument of MEMORYIDS_IOC_KEEP
- * @size: sizeof(struct memoryids_keep_args)
- * @flags: zero or MEMORYIDS_KEEP_F_REGISTER
- * @moved: out: the base pages that it moved
+ * struct memoryids_activity_args - the argument of MEMORYIDS_IOC_GET_ACTIVITY
+ * @size: sizeof(struct memoryids_activity_args)
+ * @flags: zero
+ * @nr_kept: out: the caller's bindings that have PMBIND_F_KEEP
+ * @nr_hot: out: those that have the mode PMBIND_HOT
+ * @binds: out: grows with each bind of either kind
+ * @changes: out: grows when the kernel moves, replaces or protects pages of a kept binding.
+ *	A fault that fills a hole does not count.
  *
- * The call runs one round of the rebalancer. PMBIND_F_KEEP only marks a binding; to have
- * the order restored, the process makes this call about once a second, from a dedicated
- * thread. For each marked binding in which something has changed and a pass is due, the
- * call moves the private anonymous pages as PMBIND_F_MOVE would.
- *
- * ENOENT tells the thread to end. It means that no binding is marked or has the mode
- * PMBIND_HOT, or that all the process's remaining threads are rebalancers.
- *
- * MEMORYIDS_KEEP_F_REGISTER registers the calling thread as a rebalancer, and moves
- * nothing. It fails with ENOSPC if the process already has 32 such threads.
+ * PMBIND_F_KEEP and PMBIND_HOT only mark a binding. The library's rebalancer moves the
+ * pages, and makes this call to learn whether it has to look at them.
  */
-struct memoryids_keep_args {
+struct memoryids_activity_args {
 	__u32 size;
 	__u32 flags;
-	__aligned_u64 moved;
+	__u32 nr_kept;
+	__u32 nr_hot;
+	__aligned_u64 binds;
+	__aligned_u64 changes;
 };
 
 #define MEMORYIDS_KEEPER_NAME		"memid-keeper"	/* the library's rebalancer threads */
@@ -459,11 +456,12 @@ struct memoryids_features_args {
 #define MEMORYIDS_IOC_PMBIND		_IO(MEMORYIDS_IOC_TYPE, 0x00)
 #define MEMORYIDS_IOC_WHERE		_IO(MEMORYIDS_IOC_TYPE, 0x01)
 #define MEMORYIDS_IOC_GET_BINDING	_IO(MEMORYIDS_IOC_TYPE, 0x02)
-#define MEMORYIDS_IOC_KEEP		_IO(MEMORYIDS_IOC_TYPE, 0x03)
+/* Never reuse 0x03. Old programs may pass it, as MEMORYIDS_IOC_KEEP, and must get ENOTTY. */
 #define MEMORYIDS_IOC_GET_ADVICE	_IO(MEMORYIDS_IOC_TYPE, 0x04)
 #define MEMORYIDS_IOC_GET_ROOM		_IO(MEMORYIDS_IOC_TYPE, 0x05)
 #define MEMORYIDS_IOC_GET_FEATURES	_IO(MEMORYIDS_IOC_TYPE, 0x06)
 #define MEMORYIDS_IOC_SAMPLE		_IO(MEMORYIDS_IOC_TYPE, 0x07)
 #define MEMORYIDS_IOC_DEFER_BALANCING	_IO(MEMORYIDS_IOC_TYPE, 0x08)
+#define MEMORYIDS_IOC_GET_ACTIVITY	_IO(MEMORYIDS_IOC_TYPE, 0x09)
 
 #endif /* _UAPI_LINUX_MEMORYIDS_H */

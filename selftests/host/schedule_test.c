@@ -1,38 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
-/* When the rebalancer makes a pass, from common/rebalancer.h. */
-#include "../../common/rebalancer.h"
+/* When the rebalancer makes a pass. */
+#include "../../lib/move/schedule.h"
 #include "../harness.h"
 
 #define PAGES		25600UL
 #define NS_PER_MS	1000000UL
 
-static struct memid_rebalancer state;
-static bool has_skipped, misses_changes;
+static struct schedule state;
+static bool has_skipped;
 
 /* Returns the pause that follows, in milliseconds. */
-static unsigned long timed_pass(__u64 moved, __u64 score, __u64 cpu_ms)
+static unsigned long timed_pass(uint64_t moved, uint64_t score, uint64_t cpu_ms)
 {
-	const struct memid_pass outcome = {
+	const struct outcome outcome = {
 		.nr_pages = PAGES,
 		.moved = moved,
 		.score = score,
 		.cpu_time = cpu_ms * NS_PER_MS,
 		.has_skipped = has_skipped,
-		.misses_changes = misses_changes,
 	};
 
-	memid_rebalancer_note_pass(&state, 0, &outcome);
+	schedule_note_pass(&state, 0, &outcome);
 	return state.next_pass / NS_PER_MS;
 }
 
-static unsigned long pass(__u64 moved, __u64 score)
+static unsigned long pass(uint64_t moved, uint64_t score)
 {
 	return timed_pass(moved, score, 0);
 }
 
 TEST(passes_that_improve_the_order_are_not_delayed)
 {
-	for (__u64 score = 1; score < 10; score++)
+	for (uint64_t score = 1; score < 10; score++)
 		EXPECT_EQ(0, pass(PAGES, score));
 }
 
@@ -93,17 +92,24 @@ TEST(time_spent_on_migration_is_not_the_cost_of_a_scan)
 	EXPECT_EQ(6000, timed_pass(PAGES / 256, 2, 300));
 }
 
-static bool is_due(__u64 seconds, __u64 activity, __u64 room)
+static bool is_due(uint64_t seconds, uint64_t activity, uint64_t room)
 {
-	return memid_rebalancer_is_due(&state, seconds * MEMID_SECOND, activity, room, 512);
+	return schedule_is_due(&state, seconds * SECOND, activity, room * 4096);
 }
 
 TEST(after_the_first_a_pass_is_due_only_on_a_sign)
 {
 	EXPECT_TRUE(is_due(0, 0, 0));
 	pass(0, 100);
-	EXPECT_FALSE(is_due(1000000, 0, 0));
+	EXPECT_FALSE(is_due(63, 0, 0));
 	EXPECT_TRUE(is_due(1, 1, 0));
+}
+
+TEST(no_sign_cuts_a_pause_short)
+{
+	timed_pass(0, 100, 100);
+	EXPECT_FALSE(is_due(1, 1, 2000));
+	EXPECT_TRUE(is_due(2, 1, 0));
 }
 
 TEST(room_is_a_sign_once_it_is_a_step_above_its_least)
@@ -120,7 +126,6 @@ TEST(room_is_a_sign_once_it_is_a_step_above_its_least)
 
 TEST(changes_without_a_sign_are_looked_for_after_64_seconds_or_400_scans)
 {
-	misses_changes = true;
 	pass(0, 100);
 	EXPECT_FALSE(is_due(63, 0, 0));
 	EXPECT_TRUE(is_due(64, 0, 0));
@@ -130,19 +135,19 @@ TEST(changes_without_a_sign_are_looked_for_after_64_seconds_or_400_scans)
 }
 
 /* Returns the pause that follows, in milliseconds. Half of what it moves is promoted. */
-static unsigned long hot_pass(__u64 moved, __u64 bounced, __u64 cpu_ms)
+static unsigned long hot_pass(uint64_t moved, uint64_t bounced, uint64_t cpu_ms)
 {
-	const struct memid_pass outcome = { .nr_pages = PAGES, .moved = moved, .cpu_time = cpu_ms * NS_PER_MS,
-					    .promoted = moved / 2, .bounced = bounced };
+	const struct outcome outcome = { .nr_pages = PAGES, .moved = moved, .cpu_time = cpu_ms * NS_PER_MS,
+					 .promoted = moved / 2, .bounced = bounced };
 
-	memid_rebalancer_note_hot_pass(&state, 0, &outcome, 4096);
+	schedule_note_hot_pass(&state, 0, &outcome);
 	return state.next_pass / NS_PER_MS;
 }
 
 TEST(moves_by_heat_average_at_most_256_mib_a_second)
 {
 	EXPECT_EQ(500, hot_pass(PAGES, 0, 0));
-	EXPECT_EQ(40, (hot_pass(10UL << 18, 0, 0) + 500) / 1000);
+	EXPECT_EQ(40, (hot_pass((10UL << 30) / getpagesize(), 0, 0) + 500) / 1000);
 }
 
 TEST(pages_that_come_straight_back_double_the_pause_and_quiet_passes_do_not_undo_that)
@@ -160,8 +165,8 @@ TEST(pages_that_come_straight_back_double_the_pause_and_quiet_passes_do_not_undo
 TEST(passes_by_heat_that_find_nothing_take_half_a_percent_of_a_cpu)
 {
 	hot_pass(0, 0, 100);
-	EXPECT_FALSE(memid_rebalancer_is_due(&state, 19 * MEMID_SECOND, 0, 0, 1));
-	EXPECT_TRUE(memid_rebalancer_is_due(&state, 20 * MEMID_SECOND, 0, 0, 1));
+	EXPECT_FALSE(schedule_is_due(&state, 19 * SECOND, 0, 0));
+	EXPECT_TRUE(schedule_is_due(&state, 20 * SECOND, 0, 0));
 }
 
 TEST_HARNESS_MAIN
