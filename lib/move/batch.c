@@ -57,11 +57,10 @@ static bool take_step(struct batch *batch, unsigned int nr_threads, struct step 
 static void move_steps(void *job, unsigned int thread, unsigned int nr_threads)
 {
 	struct batch *batch = job;
+	struct call call = {};
 	struct step step;
-	struct call call;
 
 	(void)thread;
-	call_init(&call, batch);
 	while (take_step(batch, nr_threads, &step)) {
 		transfer_by_module(batch, step.first, step.end);
 		transfer_by_syscall(batch, &call, step.first, step.end);
@@ -121,10 +120,13 @@ static void move_own_step(struct batch *batch, struct call *call, struct step st
 static void move_own_steps(struct batch *batch)
 {
 	struct timespec deadline = timespec_of(nanoseconds(CLOCK_MONOTONIC) + REBIND_PATIENCE);
+	struct call call = {};
 	struct step step;
-	struct call call;
+	size_t most = 0;
 
-	call_init(&call, batch);
+	for (size_t i = 0; i < batch->count; i++)
+		most += addresses_of(batch->transfers[i].run);
+	call_reserve(&call, batch, most);
 	if (pthread_rwlock_clockwrlock(batch->own->rebinds, CLOCK_MONOTONIC, &deadline)) {
 		for (size_t i = 0; i < batch->count; i++)
 			leave_transfer(&batch->transfers[i], 0, NO_REASON, false);

@@ -41,27 +41,36 @@ static struct memid_target *new_handle(pid_t pid, int folder, struct job *job)
 
 static int open_process(pid_t pid)
 {
-	char path[sizeof("/proc/-2147483648/status")];
-	pid_t leader;
+	char path[sizeof("/proc/-2147483648")];
 	int folder;
 
-	snprintf(path, sizeof(path), "/proc/%d/status", pid);
-	leader = (pid_t)lines_number(path, "Tgid:", (uint64_t)pid);
-	if (leader != pid)
-		return fail(EINVAL, "%d is a thread of process %d; name that process instead", pid, leader);
-
-	*strrchr(path, '/') = '\0';
+	snprintf(path, sizeof(path), "/proc/%d", pid);
 	folder = open(path, OPEN_FOLDER);
 	if (folder < 0 && errno == ENOENT)
 		return fail(ESRCH, "no process %d; ps lists them", pid);
 	return folder < 0 ? fail_system("cannot open %s", path) : folder;
 }
 
+static pid_t leader_of(pid_t pid)
+{
+	char path[sizeof("/proc/-2147483648/status")];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	return (pid_t)lines_number(path, "Tgid:", (uint64_t)pid);
+}
+
+/* Only a process gets a pidfd, which saves reading its status. */
 struct memid_target *memid_target_open_pid(pid_t pid)
 {
 	int folder = check_proc() ?: open_process(pid);
+	struct memid_target *handle = folder < 0 ? NULL : new_handle(pid, folder, NULL);
+	pid_t leader = handle && handle->pidfd < 0 ? leader_of(pid) : pid;
 
-	return folder < 0 ? NULL : new_handle(pid, folder, NULL);
+	if (leader == pid)
+		return handle;
+	memid_target_close(handle);
+	set_error(EINVAL, "%d is a thread of process %d; name that process instead", pid, leader);
+	return NULL;
 }
 
 /* Returns -1, with only errno set, if @path is not a cgroup. */

@@ -145,7 +145,8 @@ static const char *end_of_arrived(struct batch *batch, struct call *call, const 
 		return run->addr + (first.id == (int)id->id ? first.len : 0);
 	}
 
-	call->count = 0;
+	if (!call_reserve(call, batch, run->nr))
+		return run->addr;
 	add_pages(call, run, 0, run->nr);
 	return call_kernel(batch, call, 0) && count_results(call->results, run->nr, id->node, id->node) == run->nr ? end_of(run) : run->addr;
 }
@@ -157,7 +158,8 @@ static void move_huge_pages(struct batch *batch, struct call *call, struct trans
 	const char *from = NULL, *to = NULL;
 	struct transfer *transfer;
 
-	call->count = 0;
+	if (!call_reserve(call, batch, (size_t)(end - first)))
+		return;
 	for (transfer = first; transfer < end; transfer++)
 		if (may_be_huge_page(transfer, flag))
 			add_pages(call, transfer->run, 0, 1);
@@ -183,19 +185,21 @@ static void move_every_page(struct batch *batch, struct call *call, struct trans
 			    int flag)
 {
 	int node = node_at(batch->machine, batch->place);
-	const int *results = call->results;
 	struct transfer *transfer;
+	const int *results;
+	size_t count = 0;
 	bool had_room;
 
-	call->count = 0;
+	for (transfer = first; transfer < end; transfer++)
+		count += is_due(transfer, flag) ? addresses_of(transfer->run) : 0;
+	if (!count || !call_reserve(call, batch, count))
+		return;
 	for (transfer = first; transfer < end; transfer++)
 		if (is_due(transfer, flag))
 			add_pages(call, transfer->run, 0, addresses_of(transfer->run));
-	if (!call->count)
-		return;
 
 	had_room = call_kernel(batch, call, flag);
-	for (transfer = first; transfer < end; transfer++) {
+	for (transfer = first, results = call->results; transfer < end; transfer++) {
 		if (!is_due(transfer, flag))
 			continue;
 		transfer->run->reason = count_results(results, addresses_of(transfer->run), -EACCES, -EACCES) ?
@@ -245,20 +249,24 @@ void transfer_by_syscall(struct batch *batch, struct call *call, struct transfer
 	move_with_flag(batch, call, first, end, MPOL_MF_MOVE_ALL);
 }
 
-/* Makes room for any part of @batch, or sets its error. The caller frees @call either way. */
-void call_init(struct call *call, struct batch *batch)
+/* Makes room in @call for @count addresses, and empties it. Returns false if it could not, and then sets the error of @batch. */
+bool call_reserve(struct call *call, struct batch *batch, size_t count)
 {
-	size_t most = 0;
+	call->count = 0;
+	if (count <= call->size)
+		return true;
 
-	for (size_t i = 0; i < batch->count; i++)
-		most += addresses_of(batch->transfers[i].run);
+	call_free(call);
 	*call = (struct call){
-		.pages = reallocarray(NULL, most + 1, sizeof(*call->pages)),
-		.nodes = reallocarray(NULL, most + 1, sizeof(*call->nodes)),
-		.results = reallocarray(NULL, most + 1, sizeof(*call->results)),
+		.pages = reallocarray(NULL, count, sizeof(*call->pages)),
+		.nodes = reallocarray(NULL, count, sizeof(*call->nodes)),
+		.results = reallocarray(NULL, count, sizeof(*call->results)),
 	};
-	if (!call->pages || !call->nodes || !call->results)
+	if (call->pages && call->nodes && call->results)
+		call->size = count;
+	else
 		batch->error = ENOMEM;
+	return call->size;
 }
 
 void call_free(const struct call *call)

@@ -4,15 +4,16 @@
 
 #include "batch.h"
 
-/* The arguments of move_pages(2). Each thread has its own. */
+/* The arguments of move_pages(2). Each thread has its own, with room for @size addresses. All zeroes is an empty one. */
 struct call {
 	void **pages;
 	int *nodes;
 	int *results;
 	size_t count;
+	size_t size;
 };
 
-void call_init(struct call *call, struct batch *batch);
+bool call_reserve(struct call *call, struct batch *batch, size_t count);
 void call_free(const struct call *call);
 void transfer_by_module(struct batch *batch, struct transfer *first, struct transfer *end);
 void transfer_by_syscall(struct batch *batch, struct call *call, struct transfer *first, struct transfer *end);
