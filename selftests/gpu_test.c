@@ -100,6 +100,74 @@ TEST_F(gpu, a_full_list_spills_past_it)
 	}
 }
 
+/* Leaves the second socket as the only host memory that is nearer to its CPU than the GPUs are. */
+static void run_on_second_socket(void)
+{
+	enter_cgroup("cpuset.mems", "1-4");
+	run_on(1);
+}
+
+TEST_F(gpu, later_faults_pass_it_by_for_host_memory_that_is_farther)
+{
+	const size_t len = 160 * MIB;
+	char *addr = map(len, MADV_NOHUGEPAGE);
+
+	run_on_second_socket();
+	ASSERT_EQ(0, bind_text(addr, len, "ddr@1", 0));
+	fill(addr, len);
+	EXPECT_EQ(SECOND_SOCKET, node_of(addr));
+	EXPECT_EQ(len, bytes_on(addr, len, SECOND_SOCKET) + bytes_on(addr, len, FAR_NODE));
+}
+
+/* Whether the subject, under memid-run with @arguments, prints what matches @pattern. */
+static bool prints(const char *arguments, const char *pattern)
+{
+	return !shell("out=$(memid-run %s 2>/dev/null); echo \"$out\" | grep -Eqx '%s' || { echo \"# $out\"; false; }", arguments, pattern);
+}
+
+TEST_F(gpu, so_do_those_of_a_program_under_memid_run)
+{
+	run_on_second_socket();
+	EXPECT_TRUE(prints("ddr@1 ./run_subject r160", "([14]:[0-9]+ )+"));
+	EXPECT_TRUE(prints("ddr@1 ./run_subject b160", "1[56][0-9] 0:[1-9][0-9]+ 1:[0-9]+ 2:0 3:0 "));
+	EXPECT_TRUE(prints("--lazy ddr@1 ./static_subject r160", "([14]:[0-9]+ )+"));
+}
+
+/* The kernel would take the GPU's memory rather than drop any cache. */
+TEST_F(gpu, memid_run_drops_the_page_cache_of_the_host_instead)
+{
+	static const char *const runs[][2] = {
+		{ "ddr ./run_subject r24", "1:24 " },
+		{ "ddr ./run_subject b24", "24 0:0 1:2[34] 2:0 3:0 " },
+		{ "ddr ./static_subject W24:0,24,0,0", "weighted " },
+	};
+
+	enter_cgroup("cpuset.mems", "1-3");
+	run_on(1);
+	for (size_t i = 0; i < ARRAY_SIZE(runs); i++) {
+		int cache = fill_with_cache(SECOND_SOCKET);
+
+		EXPECT_TRUE(prints(runs[i][0], runs[i][1]));
+		close(cache);
+	}
+	EXPECT_TRUE(within(30, shell("pidof memid-run >/dev/null")));
+}
+
+TEST_F(gpu, a_move_takes_pages_off_it_even_when_the_list_is_full)
+{
+	static const char *const texts[] = { "ddr@1", "hot:ddr@1" };
+	const size_t len = 160 * MIB;
+
+	for (size_t i = 0; i < (variant->path == NO_MODULE ? 1 : ARRAY_SIZE(texts)); i++) {
+		char *addr = map_on(FIRST_GPU, len, MADV_NOHUGEPAGE);
+
+		EXPECT_EQ(0, shell("memid-move %s --pid %d >/dev/null", texts[i], getpid()));
+		EXPECT_EQ(0, bytes_on_gpus(addr, len));
+		EXPECT_TRUE(intact(addr, len));
+		munmap(addr, len);
+	}
+}
+
 TEST_F(gpu, memid_run_puts_a_program_there)
 {
 	EXPECT_EQ(0, shell("OMP_NUM_THREADS=1 memid-run bind:device triad 24 | %s",

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Where the page faults in a request's range go, during the bind and after it. */
 #include "../base/error.h"
+#include "../ids/gpus.h"
 #include "../ids/numbering.h"
 #include "../os/mempolicy.h"
 #include "request.h"
@@ -46,10 +47,15 @@ int set_node_policy(const struct request *request)
 	/* Unless they are static, a change of cpuset swaps the nodes for others. */
 	if (request->mode == PMBIND_INTERLEAVE)
 		return set_policy(request, MPOL_INTERLEAVE | MPOL_F_STATIC_NODES, &mask);
-	if (request->flags & PMBIND_F_OOM_KILL)
+	if (request->flags & PMBIND_F_OOM_KILL) {
 		mode = MPOL_BIND | MPOL_F_STATIC_NODES;
-	else
+	} else {
+		struct nodemask behind = hosts_behind_gpus(&mask, first);
+
+		nodemask_add_all(&mask, &behind);
+		several = nodemask_count(&mask) > 1;
 		mode = several ? MPOL_PREFERRED_MANY : MPOL_PREFERRED;
+	}
 	return set_policy(request, mode, &mask) ?:
 	       several ? mempolicy_set_home(&request->target, request->addr, request->len, first) : 0;
 }

@@ -191,9 +191,15 @@ static struct memid_list *read_steady_list(bool measures)
 	}
 }
 
+/* A bind by number then knows which nodes are GPUs. */
 struct memid_list *memid_list_new(void)
 {
-	return read_steady_list(true);
+	struct memid_list *list = read_steady_list(true);
+
+	if (!list || !remember_numbering(list))
+		return list;
+	memid_list_free(list);
+	return NULL;
 }
 
 /* Has only what policies depend on. To tell @free, the module would look at every frame of a shared node. */

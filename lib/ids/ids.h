@@ -3,6 +3,7 @@
 #define MEMID_IDS_H
 
 #include <memoryids.h>
+#include <string.h>
 
 /* Where the pages of an id come from. System calls can name only a whole node. */
 enum source {
@@ -27,6 +28,12 @@ struct target;
 static inline bool may_be_empty(unsigned int mode)
 {
 	return mode == PMBIND_PREFERRED || mode == PMBIND_HOT;
+}
+
+/* Whether an id is the memory of a GPU or the like, which the kernel counts as RAM. */
+static inline bool is_gpu_node(enum source source, const char *class_name)
+{
+	return source != SOURCE_DEVICE && !strcmp(class_name, "device");
 }
 
 /* ids.c */

@@ -100,15 +100,35 @@ bool remembers_class(const char *class_name)
 	return meaning;
 }
 
-static struct nodemask remembered_host_nodes(uint32_t numbering)
+static bool is_gpu(const struct meaning *meaning)
 {
+	return is_gpu_node(meaning->source, meaning->class_name);
+}
+
+static struct nodemask remembered_nodes(bool of_gpus)
+{
+	uint32_t numbering = current_numbering();
 	struct nodemask nodes = {};
 
 	for (const struct meaning *meaning = meanings; meaning; meaning = meaning->next)
-		if (meaning == meaning_of(numbering, meaning->id) && meaning->source != SOURCE_DEVICE &&
-		    strcmp(meaning->class_name, "device") != 0)
+		if (meaning == meaning_of(numbering, meaning->id) && meaning->source != SOURCE_DEVICE && is_gpu(meaning) == of_gpus)
 			nodemask_add(&nodes, meaning->node);
 	return nodes;
+}
+
+struct nodemask remembered_host_nodes(void)
+{
+	return remembered_nodes(false);
+}
+
+/* It makes no system call unless the process has seen one. */
+struct nodemask remembered_gpu_nodes(void)
+{
+	const struct meaning *meaning = meanings;
+
+	while (meaning && !is_gpu(meaning))
+		meaning = meaning->next;
+	return meaning ? remembered_nodes(true) : (struct nodemask){};
 }
 
 /*
@@ -117,13 +137,13 @@ static struct nodemask remembered_host_nodes(uint32_t numbering)
  */
 int keep_host_nodes(struct nodemask *nodes)
 {
-	struct nodemask host = remembered_host_nodes(current_numbering());
+	struct nodemask host = remembered_host_nodes();
 
 	if (!nodemask_count(&host)) {
 		struct memid_list *ids = list_new_unmeasured();
 		int err = ids ? remember_numbering(ids) : -1;
 
-		host = remembered_host_nodes(ids ? ids->numbering : 0);
+		host = remembered_host_nodes();
 		memid_list_free(ids);
 		if (err)
 			return -1;

@@ -30,6 +30,16 @@ static bool is_allowed(const struct machine *machine, const struct nodemask *all
 	return machine->ids->sources[place] == SOURCE_DEVICE || nodemask_has(allowed, node_at(machine, place));
 }
 
+/* Pages make way for hotter ones and for a limit, and leave a GPU that is not listed. */
+static bool needs_lower_ids(const struct resolver *resolver, const struct list *list)
+{
+	bool needs = list->mode == PMBIND_HOT || resolver->limited_class;
+
+	for (size_t i = 0; i < resolver->machine->ids->count; i++)
+		needs |= list->count && is_on_gpu(resolver->machine, (int)i);
+	return needs && list->mode != PMBIND_BIND;
+}
+
 static int add_lower_ids(const struct resolver *resolver, struct list *list, int cpu, int node)
 {
 	const struct machine *machine = resolver->machine;
@@ -66,8 +76,7 @@ static int make_list(const struct resolver *resolver, struct list *list, const s
 	}
 	while (list->mode == PMBIND_INTERLEAVE && list->count && list->count < policy->nr_ids)
 		list->places[list->count++] = list->places[0];
-	return list->mode == PMBIND_HOT || (resolver->limited_class && list->mode != PMBIND_BIND) ?
-	       add_lower_ids(resolver, list, cpu, node) : 0;
+	return needs_lower_ids(resolver, list) ? add_lower_ids(resolver, list, cpu, node) : 0;
 }
 
 static int resolve(const struct resolver *resolver, struct list *list, int cpu, int node)

@@ -47,6 +47,11 @@ static inline bool is_whole_node(const struct machine *machine, int place)
 	return machine->ids->sources[place] == SOURCE_WHOLE_NODE;
 }
 
+static inline bool is_on_gpu(const struct machine *machine, int place)
+{
+	return id_at(machine, place) && is_gpu_node(machine->ids->sources[place], id_at(machine, place)->class_name);
+}
+
 static inline bool can_reach(const struct machine *machine, int place)
 {
 	return is_whole_node(machine, place) || target_has_device(&machine->own);

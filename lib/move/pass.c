@@ -43,7 +43,7 @@ static int demote_process(struct pass *pass)
 	return 0;
 }
 
-/* A run that stays on a listed id because the earlier ones are full is in order. */
+/* A run that stays on a listed id because the earlier ones are full is in order. Any memory will do for the rest, but not a GPU's. */
 static int promote_run(struct pass *pass, struct run *run)
 {
 	const struct list *list = list_for(pass, &pass->lists, run);
@@ -66,7 +66,7 @@ static int promote_run(struct pass *pass, struct run *run)
 		pass->outcome->score += (uint64_t)run->nr * (list->count - rank);
 		return is_placed < 0 ? -1 : 0;
 	}
-	return 0;
+	return list->nr_lower && is_on_gpu(pass->machine, run->place) ? demote_run(pass, run) : 0;
 }
 
 static int promote_process(struct pass *pass)

@@ -171,11 +171,12 @@ static bool make_room(struct chooser *chooser, const struct ranked *ranked, unsi
 	return true;
 }
 
-/* An evicted run may go anywhere, even back if the room that it made was not used. */
+/* An evicted run may go anywhere, even back if the room that it made was not used. So may one on a GPU that is not listed. */
 static void choose_goal(struct chooser *chooser, struct ranked *ranked)
 {
-	unsigned int end = ranked->is_evicted ? ranked->list->count + ranked->list->nr_lower : ranked->from, entry = 0;
 	const struct run *run = ranked->run;
+	bool must_leave = ranked->is_evicted || (ranked->from == ranked->list->count && is_on_gpu(chooser->pass->machine, run->place));
+	unsigned int end = must_leave ? ranked->list->count + ranked->list->nr_lower : ranked->from, entry = 0;
 
 	while (entry < end && !make_room(chooser, ranked, entry))
 		entry++;

@@ -35,6 +35,12 @@ static inline void nodemask_remove(struct nodemask *mask, int node)
 	mask->words[(size_t)node / WORD_BITS] &= ~(1UL << (size_t)node % WORD_BITS);
 }
 
+static inline void nodemask_add_all(struct nodemask *mask, const struct nodemask *more)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(mask->words); i++)
+		mask->words[i] |= more->words[i];
+}
+
 static inline bool nodemask_has(const struct nodemask *mask, int node)
 {
 	return mask->words[(size_t)node / WORD_BITS] >> (size_t)node % WORD_BITS & 1;

@@ -16,11 +16,17 @@ static bool reaches_the_end(const struct list *list, unsigned int from)
 }
 
 /* Whether the kernel follows @list without any policy. */
-bool is_what_faults_do(const struct list *list)
+static bool is_what_faults_do(const struct list *list)
 {
 	return !list->policy.nr_ids ||
 	       (list->entries->node == list->node && reaches_the_end(list, 0) &&
 		(list->policy.mode != PMBIND_INTERLEAVE || list->policy.nr_ids == 1));
+}
+
+/* Page cache that fills the list would send its faults to a GPU. */
+bool needs_no_watching(const struct list *list)
+{
+	return is_what_faults_do(list) && !list->may_reach_gpu;
 }
 
 /* The first entry from @from on that a fault can land on, or the list's length. */
@@ -53,14 +59,22 @@ static struct node_policy policy_for_one(const struct list *list)
 	nodemask_add(&policy.nodes, list->entries[entry].node);
 	if (!reaches_the_end(list, entry) && list->entries[entry].is_nearest)
 		add_nodes(&policy.nodes, list, entry);
+	if (entry + nodemask_count(&policy.nodes) == list->policy.nr_ids)
+		nodemask_add_all(&policy.nodes, &list->behind_gpus);
 	policy.mode = nodemask_count(&policy.nodes) > 1 ? MPOL_PREFERRED_MANY : MPOL_PREFERRED;
 	return policy;
+}
+
+static struct node_policy prefer_both(struct nodemask nodes, const struct nodemask *more)
+{
+	nodemask_add_all(&nodes, more);
+	return (struct node_policy){ MPOL_PREFERRED_MANY, nodes };
 }
 
 /* For a thread that may run on @cpus. It takes no lock and no memory, so a signal handler may ask. */
 struct node_policy node_policy_for(const struct lists *lists, const struct cpus *cpus)
 {
-	struct nodemask firsts = {}, all = {};
+	struct nodemask firsts = {}, all = {}, behind = {};
 	const struct list *any = NULL;
 	struct node_policy policy;
 	bool local = true;
@@ -70,6 +84,7 @@ struct node_policy node_policy_for(const struct lists *lists, const struct cpus 
 			continue;
 		nodemask_add(&firsts, list->entries[lists->is_striped_later ? list->start : first_with_room(list)].node);
 		add_nodes(&all, list, 0);
+		nodemask_add_all(&behind, &list->behind_gpus);
 		local &= is_what_faults_do(list);
 		any = list;
 	}
@@ -81,6 +96,8 @@ struct node_policy node_policy_for(const struct lists *lists, const struct cpus 
 		policy = (struct node_policy){ MPOL_INTERLEAVE, all };
 	else if (any && lists->oom_kill)
 		policy = (struct node_policy){ MPOL_BIND, all };
+	else if (nodemask_count(&behind) && (local || nodemask_equal(&firsts, &all)))
+		policy = prefer_both(all, &behind);
 	else if (local && !lists->has_rebalancer)
 		return (struct node_policy){ .mode = MPOL_LOCAL };
 	else if (!any || (local && nodemask_count(&firsts) > 1))

@@ -5,6 +5,7 @@
 #include "../base/error.h"
 #include "../base/sysfs.h"
 #include "../ids/distances.h"
+#include "../ids/gpus.h"
 #include "../ids/policy.h"
 #include "../os/target.h"
 #include "lists.h"
@@ -127,6 +128,20 @@ static void analyze_entries(const struct lists *lists, struct list *list)
 		list->entries[i].is_nearest = is_nearest(list, i, distances);
 }
 
+static void find_gpus(struct list *list)
+{
+	struct nodemask listed = {}, gpus;
+
+	if (!list->policy.nr_ids)
+		return;
+	for (unsigned int i = 0; i < list->policy.nr_ids; i++)
+		if (list->entries[i].source != SOURCE_DEVICE)
+			nodemask_add(&listed, list->entries[i].node);
+	gpus = unlisted_gpus(&listed);
+	list->may_reach_gpu = nodemask_count(&gpus);
+	list->behind_gpus = hosts_behind_gpus(&listed, list->node);
+}
+
 static int resolve(const struct lists *lists, struct list *list, const char *text, int cpu, bool limited)
 {
 	if (policy_resolve_for(&list->whole, text, lists->ids, cpu, list->node))
@@ -146,6 +161,7 @@ static int resolve(const struct lists *lists, struct list *list, const char *tex
 		list->entries[i] = (struct entry){ index, info->node, lists->ids->sources[index], 0, 0, false };
 	}
 	analyze_entries(lists, list);
+	find_gpus(list);
 	return 0;
 }
 

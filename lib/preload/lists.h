@@ -33,6 +33,8 @@ struct entry {
  * @whole: the policy
  * @policy: what holds for memory past --limit: @whole without its first id. With no limit, @whole.
  * @entries: one for each id of @policy
+ * @may_reach_gpu: whether faults can fall back to a GPU's node that it does not name
+ * @behind_gpus: see hosts_behind_gpus()
  * @start: the one that faults go to, if a rebalancer cuts the stripes later
  * @first_open: the first of those that had room at the latest check
  * @in_use: whether the process has been allowed to run on these CPUs
@@ -42,6 +44,8 @@ struct list {
 	struct memid_policy whole;
 	struct memid_policy policy;
 	struct entry *entries;
+	bool may_reach_gpu;
+	struct nodemask behind_gpus;
 	unsigned int start;
 	atomic_uint first_open;
 	atomic_bool in_use;
@@ -87,7 +91,7 @@ struct list *list_of_cpu(const struct lists *lists, int cpu);
 bool list_has_cpu_in(const struct lists *lists, const struct list *list, const struct cpus *cpus);
 
 /* faults.c */
-bool is_what_faults_do(const struct list *list);
+bool needs_no_watching(const struct list *list);
 struct node_policy node_policy_for(const struct lists *lists, const struct cpus *cpus);
 int set_thread_policy(const struct node_policy *policy);
 

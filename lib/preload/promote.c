@@ -177,7 +177,7 @@ void promote_spilled(void)
 
 static void watch(struct ranges *set, const struct list *list, struct span span)
 {
-	if (settings.is_rebalanced || settings.mode == PMBIND_INTERLEAVE || is_what_faults_do(list) || list->first_open ||
+	if (settings.is_rebalanced || settings.mode == PMBIND_INTERLEAVE || needs_no_watching(list) || list->first_open ||
 	    !list->entries->whole_nodes || threads_with_own_policy)
 		return;
 

@@ -16,7 +16,7 @@ static void prepare_allocation(int fd, void *buffer, size_t size)
 	int code = errno;
 	struct stat file;
 
-	if (is_what_faults_do(list) || settings.min_size)
+	if (needs_no_watching(list) || settings.min_size)
 		return;
 
 	self.in_library = true;

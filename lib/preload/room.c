@@ -109,14 +109,14 @@ static struct id_room *room_of(const struct entry *entry)
 
 /*
  * A fault falls back to another node rather than reclaim page cache. On the thread's own node
- * that is the kernel's normal behaviour, so only bind corrects it there.
+ * that is the kernel's normal behaviour, so it is corrected there only for bind, or to spare a GPU.
  */
 static bool has_cache_in_the_way(const struct list *list, const struct entry *entry)
 {
 	const struct id_room *id = room_of(entry);
 
 	return id->room - id->free > id->least_cache && settings.lists.ids->count > 1 &&
-	       (entry->node != list->node || settings.mode == PMBIND_BIND);
+	       (entry->node != list->node || settings.mode == PMBIND_BIND || list->may_reach_gpu);
 }
 
 /* On a remote node, cache below least_cache is never dropped, so it does not count as room. */

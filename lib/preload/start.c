@@ -60,8 +60,8 @@ static bool has_anything_to_watch(void)
 	if (settings.sanitized || !next.malloc_usable_size)
 		return false;
 	for_each_list(list, &settings.lists) {
-		by_faults_alone &= list->policy.mode == PMBIND_INTERLEAVE && list->entries->whole_nodes;
-		plain &= is_what_faults_do(list);
+		by_faults_alone &= list->policy.mode == PMBIND_INTERLEAVE && list->entries->whole_nodes && !list->may_reach_gpu;
+		plain &= needs_no_watching(list);
 	}
 	return settings.report || settings.min_size || settings.limit != NO_LIMIT ||
 	       settings.mode == PMBIND_BIND || !(settings.lazy || plain || by_faults_alone);

@@ -193,7 +193,8 @@ static bool needs_rebalancer(const struct options *options, const struct lists *
 			continue;
 		if (options->limit != NO_SIZE && !first_id_is_a_class(lists->ids, &list->whole))
 			return false;
-		needs |= options->limit != NO_SIZE || list->entries->in_order < list->policy.nr_ids;
+		needs |= options->limit != NO_SIZE || list->entries->in_order < list->policy.nr_ids ||
+			 (list->may_reach_gpu && list->policy.mode != PMBIND_INTERLEAVE);
 	}
 	return needs && !options->lazy;
 }
