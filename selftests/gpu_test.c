@@ -133,6 +133,11 @@ TEST_F(gpu, so_do_those_of_a_program_under_memid_run)
 	EXPECT_TRUE(prints("--lazy ddr@1 ./static_subject r160", "([14]:[0-9]+ )+"));
 }
 
+TEST_F(gpu, a_thread_that_may_run_anywhere_still_starts_on_the_listed_node)
+{
+	EXPECT_EQ(0, shell("taskset 3 memid-run --lazy ddr@1 ./static_subject c0 r8 2>/dev/null | grep -x '1:8 '"));
+}
+
 /* The kernel would take the GPU's memory rather than drop any cache. */
 TEST_F(gpu, memid_run_drops_the_page_cache_of_the_host_instead)
 {
@@ -166,6 +171,17 @@ TEST_F(gpu, a_move_takes_pages_off_it_even_when_the_list_is_full)
 		EXPECT_TRUE(intact(addr, len));
 		munmap(addr, len);
 	}
+}
+
+TEST(the_rebalancer_takes_kept_pages_off_a_gpu_even_when_their_list_is_full)
+{
+	const size_t len = 160 * MIB;
+	char *addr = map_on(FIRST_GPU, len, MADV_NOHUGEPAGE);
+
+	use_path(LIBRARY);
+	ASSERT_EQ(0, bind_text(addr, len, "ddr@1", PMBIND_F_KEEP));
+	EXPECT_TRUE(within(60, bytes_on(addr, len, FIRST_SOCKET) + bytes_on(addr, len, SECOND_SOCKET) == len));
+	EXPECT_TRUE(intact(addr, len));
 }
 
 TEST_F(gpu, memid_run_puts_a_program_there)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* memid_hold_device(), in programs that do not look after its descriptor. */
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "harness.h"
@@ -108,6 +109,37 @@ TEST_F(hold, serves_a_child_of_fork_for_its_own_pages)
 		_exit(memid_bind(addr, LEN, &pmem, PMBIND_F_MOVE) || bytes_on(addr, LEN, SHARED_NODE) != LEN);
 	}
 	EXPECT_EQ(0, exit_status(child));
+}
+
+/* Once this is set, the next calloc() of another thread binds it, as an allocator over the library might. */
+static char *_Atomic page_to_bind;
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+void *__libc_calloc(size_t count, size_t size);
+
+void *calloc(size_t count, size_t size)
+{
+	char *page = gettid() == getpid() ? NULL : atomic_exchange(&page_to_bind, NULL);
+
+	if (page && memid_bind(page, PAGE, NULL, 0))
+		die("cannot bind: %s", memid_last_error());
+	return __libc_calloc(count, size);
+}
+
+TEST_F(hold, is_not_moved_to_the_descriptors_of_the_rebalancer_by_an_allocator_that_binds)
+{
+	char *kept = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+
+	/* The rebalancer gets the program's descriptor, so hold another afterwards. */
+	memid_hold_device(0);
+	ASSERT_EQ(0, bind_nodes(kept, LEN, PMBIND_BIND, PMBIND_F_KEEP, NULL, LIST(HBM_NODE)));
+	memid_hold_device(1);
+	ASSERT_TRUE(binds_by_module());
+
+	page_to_bind = map(PAGE, MADV_NORMAL);
+	ASSERT_TRUE(within(10, !page_to_bind && node_of(kept) == HBM_NODE));
+	memid_hold_device(0);
+	EXPECT_EQ(-1, device_from(0));
 }
 
 TEST_HARNESS_MAIN

@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "harness.h"
@@ -215,7 +216,7 @@ TEST_F(rebalancer, stops_in_the_middle_of_a_pass_at_an_address_that_was_reused)
 	EXPECT_EQ(LEN, bytes_on(tail, LEN, SMALL_NODE));
 }
 
-TEST_F(rebalancer, may_move_pages_only_to_an_id_that_their_binding_lists)
+TEST_F(rebalancer, may_move_pages_only_to_an_id_that_their_bind_list_has)
 {
 	const unsigned int flags = PMBIND_F_MOVE | PMBIND_F_WHILE_KEPT;
 	char *addr = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
@@ -310,6 +311,37 @@ TEST_F(rebalancer, survives_fork_and_a_child_can_have_its_own)
 		_exit(threads() != 1 || !reaches_hbm(misplaced_and_kept()));
 	EXPECT_EQ(0, exit_status(child));
 	EXPECT_TRUE(reaches_hbm(addr));
+}
+
+TEST_F(rebalancer, survives_a_time_in_which_no_file_can_be_opened)
+{
+	char *addr = misplaced_and_kept();
+	struct rlimit files;
+
+	ASSERT_EQ(0, getrlimit(RLIMIT_NOFILE, &files) ?: setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 0, files.rlim_max }));
+	sleep(2);
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &files));
+	EXPECT_TRUE(reaches_hbm(addr));
+}
+
+static void *keep_without_move_pages(void *addr)
+{
+	deny(SYS_move_pages);
+	if (keep(addr, 2 * LEN, LIST(HBM)))
+		die("%s", memid_last_error());
+	return NULL;
+}
+
+TEST_F(rebalancer, moves_private_pages_where_move_pages_is_denied)
+{
+	char *addr = map(2 * LEN, MADV_NOHUGEPAGE);
+	pthread_t binder;
+
+	ASSERT_EQ(addr, mmap(addr, LEN, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+	set_node(addr, 2 * LEN, BIG_NODE);
+	fill(addr, 2 * LEN);
+	ASSERT_EQ(0, pthread_create(&binder, NULL, keep_without_move_pages, addr) ?: pthread_join(binder, NULL));
+	EXPECT_TRUE(within(PATIENCE, bytes_on(addr + LEN, LEN, HBM_NODE) == LEN));
 }
 
 TEST_F(rebalancer, survives_dlclose)

@@ -340,9 +340,9 @@ static bool memid_batch_is_as_expected(const struct memid_placement *p)
 	policy = memid_binding_policy(request->target, p->scan.start, end);
 	if (!policy)
 		return false;
-	is_bound = policy->mode == PMBIND_HOT ||
-		   (policy->keep &&
-		    memid_policy_entry(policy, request->policy->ids[0]) < policy->nr_ids);
+	is_bound = policy->keep || policy->mode == PMBIND_HOT;
+	if (policy->mode == PMBIND_BIND)
+		is_bound &= memid_policy_entry(policy, request->policy->ids[0]) < policy->nr_ids;
 	memid_policy_put(policy);
 	return is_bound;
 }

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+#include "../os/helpers.h"
 #include "hold.h"
 
 /*
@@ -36,10 +37,10 @@ static bool is_held(void)
 	return hold.device != NO_DEVICE && fcntl(hold.device, F_GETSIG) == MARK;
 }
 
-/* Holds a copy of @device, unless one is held. Its number is never that of a standard stream. */
+/* Holds a copy of @device, unless one is held. Its number is never that of a standard stream, nor from a helper's own table. */
 static void take(int device)
 {
-	if (!is_held() && !fcntl(device, F_SETSIG, MARK))
+	if (!is_held() && !is_helper() && !fcntl(device, F_SETSIG, MARK))
 		hold.device = fcntl(device, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 

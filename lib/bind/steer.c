@@ -266,7 +266,7 @@ static void *outlast_watcher(void *unused)
 	int anchor = thread_number();
 	pthread_t thread;
 
-	pthread_setname_np(pthread_self(), "memid-steer");
+	pthread_setname_np(pthread_self(), STEERING_NAME);
 	if (!pthread_create(&thread, NULL, watch_room, &anchor)) {
 		pthread_join(thread, NULL);
 		return unused;

@@ -148,8 +148,7 @@ int keep_host_nodes(struct nodemask *nodes)
 		if (err)
 			return -1;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(host.words); i++)
-		nodes->words[i] &= host.words[i];
+	*nodes = nodemask_common(host, nodes);
 	return 0;
 }
 

@@ -128,7 +128,8 @@ static void move_own_steps(struct batch *batch)
 		most += addresses_of(batch->transfers[i].run);
 	call_reserve(&call, batch, most);
 	if (pthread_rwlock_clockwrlock(batch->own->rebinds, CLOCK_MONOTONIC, &deadline)) {
-		for (size_t i = 0; i < batch->count; i++)
+		/* Busy pages are retried if they are kept, but would be left alone for long if they are hot. */
+		for (size_t i = 0; batch->own->is_hot && i < batch->count; i++)
 			leave_transfer(&batch->transfers[i], 0, NO_REASON, false);
 	} else {
 		while (take_step(batch, 1, &step))

@@ -7,7 +7,6 @@
  */
 #include <sys/resource.h>
 
-#include "../base/debug.h"
 #include "../ids/numbering.h"
 #include "../query/binding.h"
 #include "array.h"
@@ -34,7 +33,8 @@ struct full_id {
  * @next_limit_pass: the time before which no pass of any kind may begin
  * @activity: that of the latest look at the target
  * @next_look: when the next look is due
- * @binds: for the caller's own bindings, the count of its binds at the latest look
+ * @seen: for the caller's own bindings, the module's counts at the latest look
+ * @own_changes: how many of its changes were only attempts of the rebalancer
  * @samples: whether it is taking samples
  */
 struct keeper {
@@ -48,7 +48,8 @@ struct keeper {
 	uint64_t next_limit_pass;
 	uint64_t activity;
 	uint64_t next_look;
-	uint64_t binds;
+	struct memoryids_activity_args seen;
+	uint64_t own_changes;
 	bool samples;
 };
 
@@ -73,10 +74,10 @@ static void look_at_caller(struct keeper *keeper, const struct own *own)
 		keeper->samples = false;
 		return;
 	}
-	if (keeper->activity == NO_WORK || (!own->is_hot && now.binds != keeper->binds))
+	if (keeper->activity == NO_WORK || (!own->is_hot && now.binds != keeper->seen.binds))
 		keeper->schedule = (struct schedule){ .scan_cost = keeper->schedule.scan_cost };
-	keeper->binds = now.binds;
-	keeper->activity = mix_bits(mix_bits(mix_bits(now.binds) + (own->is_hot ? 0 : now.changes)) +
+	keeper->seen = now;
+	keeper->activity = mix_bits(mix_bits(mix_bits(now.binds) + (own->is_hot ? 0 : now.changes - keeper->own_changes)) +
 				    (counts_faults ? faults_of_program() : 0)) | 1;
 }
 
@@ -172,6 +173,15 @@ static bool has_skipped(const struct move *move)
 	       (left[PMBIND_LEFT_BUSY] || left[PMBIND_LEFT_SHARED] || left[PMBIND_LEFT_LOCKED] || left[PMBIND_LEFT_QUOTA]);
 }
 
+/* A move that fails counts as a change too. The retry finds any real one that this hides. */
+static void discount_attempts(struct keeper *keeper)
+{
+	struct memoryids_activity_args now;
+
+	if (!read_activity(keeper->move->handle->own->device, &now))
+		keeper->own_changes += now.changes - keeper->seen.changes;
+}
+
 static int keep_on(struct keeper *keeper, const struct machine *machine, bool promotes)
 {
 	struct outcome pass = { .activity = keeper->limited_activity, .full = calloc(machine->ids->count + 1, sizeof(*pass.full)) };
@@ -190,6 +200,8 @@ static int keep_on(struct keeper *keeper, const struct machine *machine, bool pr
 	pass.cpu_time = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
 	pass.has_skipped = has_skipped(keeper->move);
 	pass.has_new_full_ids = ret;
+	if (pass.has_skipped && !pass.moved)
+		discount_attempts(keeper);
 
 	now = nanoseconds(CLOCK_MONOTONIC);
 	keeper->next_limit_pass = now + schedule_note_cost(&keeper->schedule, &pass);
@@ -310,7 +322,7 @@ static void own_keeper_init(struct own_keeper *self, struct own own, const struc
 static void own_keeper_step(struct own_keeper *self)
 {
 	if (step(&self->keeper) < 0) {
-		debug("the rebalancer: %s", memid_last_error());
+		schedule_note_failure(&self->keeper.schedule, nanoseconds(CLOCK_MONOTONIC));
 		self->keeper.samples = false;
 	}
 	if (!self->keeper.samples)

@@ -222,6 +222,8 @@ uint8_t skip_reason(const struct pass *pass, const struct run *run, int place)
 		return PMBIND_LEFT_SHARED;
 	if (!(run->kind & RUN_ANONYMOUS) && !is_whole_node(pass->machine, place))
 		return run->kind & RUN_HUGETLB ? PMBIND_LEFT_HUGETLB : PMBIND_LEFT_FILE;
+	if (!(run->kind & RUN_ANONYMOUS) && pass->process->lacks_move_pages)
+		return PMBIND_LEFT_DENIED;
 	if (run->refusal && (bars_only_devices(run->refusal) ? pass->machine->ids->sources[place] == SOURCE_DEVICE :
 							      !is_whole_node(pass->machine, place)))
 		return run->refusal;

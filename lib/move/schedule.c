@@ -60,10 +60,15 @@ uint64_t schedule_note_cost(struct schedule *schedule, const struct outcome *pas
 /* Returns the pause that the gain of @pass calls for. */
 static uint64_t note_gain(struct schedule *schedule, const struct outcome *pass)
 {
+	/* The pages that have gone took their part of the score along. */
+	if (pass->nr_pages + pass->nr_pages / SCAN_ONLY_SHARE < schedule->nr_pages)
+		schedule->score = 0;
+	schedule->nr_pages = pass->nr_pages;
+
 	if (!pass->moved) {
 		schedule->score = pass->score;
 		schedule->backoff /= 2;
-		return pass->has_skipped ? RETRY_PAUSE : 0;
+		return 0;
 	}
 
 	schedule->backoff = pass->score > schedule->score ? 0 : longer_backoff(schedule->backoff);
@@ -75,7 +80,7 @@ static uint64_t note_gain(struct schedule *schedule, const struct outcome *pass)
 void schedule_note_pass(struct schedule *schedule, uint64_t now, const struct outcome *pass)
 {
 	schedule->next_pass = now + max_size(schedule_note_cost(schedule, pass), note_gain(schedule, pass));
-	schedule->deadline = now + (pass->has_skipped ? 0 : max_size(schedule->scan_cost * IDLE_FACTOR, IDLE_PAUSE));
+	schedule->deadline = now + (pass->has_skipped ? RETRY_PAUSE : max_size(schedule->scan_cost * IDLE_FACTOR, IDLE_PAUSE));
 	schedule->activity = pass->activity;
 
 	/* The room that was read before has been used, or is that of other ids. */
@@ -83,7 +88,14 @@ void schedule_note_pass(struct schedule *schedule, uint64_t now, const struct ou
 		schedule->room = 0;
 }
 
-/* The same for a pass by heat. It has gained nothing if most of what it promoted had only just moved. */
+void schedule_note_failure(struct schedule *schedule, uint64_t now)
+{
+	schedule->backoff = longer_backoff(schedule->backoff);
+	schedule->next_pass = now + schedule->backoff;
+	schedule->deadline = now;
+}
+
+/* Is schedule_note_pass() for a pass by heat. It has gained nothing if most of what it promoted had only just moved. */
 void schedule_note_hot_pass(struct schedule *schedule, uint64_t now, const struct outcome *pass)
 {
 	uint64_t pause = max_size(schedule_note_cost(schedule, pass), pass->moved * (SECOND / (HOT_RATE / page_size())));

@@ -21,6 +21,7 @@
  * @activity: that of the last pass
  * @room: the least that the ids which it found full have had together since
  * @score: the best since the last pass that moved nothing
+ * @nr_pages: those of the last pass
  */
 struct schedule {
 	uint64_t next_pass;
@@ -30,6 +31,7 @@ struct schedule {
 	uint64_t activity;
 	uint64_t room;
 	uint64_t score;
+	uint64_t nr_pages;
 };
 
 /**
@@ -64,6 +66,7 @@ uint64_t longer_backoff(uint64_t backoff);
 bool schedule_is_due(struct schedule *schedule, uint64_t now, uint64_t activity, uint64_t room);
 uint64_t schedule_note_cost(struct schedule *schedule, const struct outcome *pass);
 void schedule_note_pass(struct schedule *schedule, uint64_t now, const struct outcome *pass);
+void schedule_note_failure(struct schedule *schedule, uint64_t now);
 void schedule_note_hot_pass(struct schedule *schedule, uint64_t now, const struct outcome *pass);
 
 #endif

@@ -7,14 +7,19 @@
  */
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/memoryids.h>
+#include <numaif.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
 
 #include "../base/lines.h"
 #include "../base/sysfs.h"
 #include "../base/util.h"
 #include "helpers.h"
 
-#define MARKS "/proc/self/fd"
+#define MARKS		"/proc/self/fd"
+#define NAME_SIZE	16
 
 /* That of the calling thread in /proc, which may be of another pid namespace than gettid(); or -1. It opens nothing. */
 int thread_number(void)
@@ -24,6 +29,15 @@ int thread_number(void)
 
 	free(name);
 	return number;
+}
+
+/* Whether the caller is such a thread, of any copy of the library. A helper may get here through the program's malloc(). */
+bool is_helper(void)
+{
+	char name[NAME_SIZE] = "";
+
+	prctl(PR_GET_NAME, name);
+	return !strcmp(name, MEMORYIDS_KEEPER_NAME) || !strcmp(name, STEERING_NAME);
 }
 
 static struct flock byte_of(int thread, short type)
@@ -65,8 +79,8 @@ bool program_has_ended(bool is_marked)
 	DIR *threads;
 	int marks;
 
-	/* A main thread that has ended stays in the list, but has no memory. */
-	if (lines_number("/proc/self/status", "VmSize:", 0))
+	/* A main thread that has ended stays in the list, but has no memory. The first way to ask needs no file. */
+	if (!move_pages(getpid(), 0, NULL, NULL, NULL, 0) || lines_number("/proc/self/status", "VmSize:", 0))
 		return false;
 
 	threads = is_marked ? opendir("/proc/self/task") : NULL;

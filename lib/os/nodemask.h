@@ -41,6 +41,13 @@ static inline void nodemask_add_all(struct nodemask *mask, const struct nodemask
 		mask->words[i] |= more->words[i];
 }
 
+static inline struct nodemask nodemask_common(struct nodemask one, const struct nodemask *other)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(one.words); i++)
+		one.words[i] &= other->words[i];
+	return one;
+}
+
 static inline bool nodemask_has(const struct nodemask *mask, int node)
 {
 	return mask->words[(size_t)node / WORD_BITS] >> (size_t)node % WORD_BITS & 1;

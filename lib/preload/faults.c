@@ -51,7 +51,7 @@ static void add_nodes(struct nodemask *nodes, const struct list *list, unsigned 
 }
 
 /* Where the kernel keeps the order by itself, preferring the first id also uses what comes free. */
-static struct node_policy policy_for_one(const struct list *list)
+static struct node_policy policy_for_one(const struct list *list, const struct nodemask *behind)
 {
 	unsigned int entry = reaches_the_end(list, 0) ? 0 : first_with_room(list);
 	struct node_policy policy = {};
@@ -60,7 +60,7 @@ static struct node_policy policy_for_one(const struct list *list)
 	if (!reaches_the_end(list, entry) && list->entries[entry].is_nearest)
 		add_nodes(&policy.nodes, list, entry);
 	if (entry + nodemask_count(&policy.nodes) == list->policy.nr_ids)
-		nodemask_add_all(&policy.nodes, &list->behind_gpus);
+		nodemask_add_all(&policy.nodes, behind);
 	policy.mode = nodemask_count(&policy.nodes) > 1 ? MPOL_PREFERRED_MANY : MPOL_PREFERRED;
 	return policy;
 }
@@ -84,7 +84,8 @@ struct node_policy node_policy_for(const struct lists *lists, const struct cpus 
 			continue;
 		nodemask_add(&firsts, list->entries[lists->is_striped_later ? list->start : first_with_room(list)].node);
 		add_nodes(&all, list, 0);
-		nodemask_add_all(&behind, &list->behind_gpus);
+		/* A node that is near to any of the CPUs would come before their list. */
+		behind = any ? nodemask_common(behind, &list->behind_gpus) : list->behind_gpus;
 		local &= is_what_faults_do(list);
 		any = list;
 	}
@@ -105,7 +106,7 @@ struct node_policy node_policy_for(const struct lists *lists, const struct cpus 
 	else if (nodemask_count(&firsts) > 1)
 		policy = (struct node_policy){ MPOL_PREFERRED_MANY, firsts };
 	else
-		policy = policy_for_one(any);
+		policy = policy_for_one(any, &behind);
 
 	/* A change of cpuset must not swap the nodes for others. The flag also marks the policy as ours. */
 	policy.mode |= MPOL_F_STATIC_NODES;

@@ -8,12 +8,13 @@
 
 static struct schedule state;
 static bool has_skipped;
+static uint64_t resident = PAGES;
 
 /* Returns the pause that follows, in milliseconds. */
 static unsigned long timed_pass(uint64_t moved, uint64_t score, uint64_t cpu_ms)
 {
 	const struct outcome outcome = {
-		.nr_pages = PAGES,
+		.nr_pages = resident,
 		.moved = moved,
 		.score = score,
 		.cpu_time = cpu_ms * NS_PER_MS,
@@ -68,12 +69,14 @@ TEST(an_idle_pass_forgets_the_best_score)
 	EXPECT_EQ(0, pass(PAGES, 11));
 }
 
-TEST(skipped_pages_are_retried_after_8_seconds_once_nothing_else_moves)
+TEST(so_does_one_that_finds_less_memory_than_the_last)
 {
-	has_skipped = true;
-	EXPECT_EQ(0, pass(PAGES, 100));
-	EXPECT_EQ(8000, pass(0, 100));
-	EXPECT_EQ(20000, timed_pass(0, 100, 1000));
+	pass(PAGES, 100);
+	resident--;
+	EXPECT_EQ(2000, pass(PAGES, 99));
+	resident /= 2;
+	EXPECT_EQ(0, pass(PAGES, 50));
+	EXPECT_EQ(2000, pass(PAGES, 50));
 }
 
 TEST(the_pause_is_at_least_20_times_the_cost_of_a_scan)
@@ -103,6 +106,24 @@ TEST(after_the_first_a_pass_is_due_only_on_a_sign)
 	pass(0, 100);
 	EXPECT_FALSE(is_due(63, 0, 0));
 	EXPECT_TRUE(is_due(1, 1, 0));
+}
+
+TEST(skipped_pages_are_retried_after_8_seconds_and_delay_nothing_else)
+{
+	has_skipped = true;
+	pass(0, 100);
+	EXPECT_FALSE(is_due(7, 0, 0));
+	EXPECT_TRUE(is_due(8, 0, 0));
+	EXPECT_TRUE(is_due(1, 1, 0));
+}
+
+TEST(a_pass_that_fails_is_repeated_after_a_pause_that_doubles)
+{
+	pass(0, 100);
+	schedule_note_failure(&state, 0);
+	schedule_note_failure(&state, 0);
+	EXPECT_FALSE(is_due(3, 1, 0));
+	EXPECT_TRUE(is_due(4, 0, 0));
 }
 
 TEST(no_sign_cuts_a_pause_short)

@@ -153,8 +153,8 @@ struct pmbind_report {
  *
  * The library's rebalancer passes PMBIND_F_WHILE_KEPT when it moves the caller's own pages.
  * Such a call has the same restrictions as a call for another process, and records no binding.
- * Each batch must lie inside a hot binding, or inside a kept one that lists the first of @ids.
- * Otherwise the call stops with ESTALE, so it never moves pages of a new mapping at that address.
+ * Each batch must lie inside a kept or hot binding, which under PMBIND_BIND must list the first
+ * of @ids. Otherwise the call stops with ESTALE, so it never moves pages of a new mapping.
  *
  * PMBIND_F_WHILE_UNBOUND is only for another process. The call then stops with ESTALE at the
  * first mapping that has a NUMA policy of its own.
