@@ -29,6 +29,7 @@
 #define MOVED_SIZE	(64 * MIB)
 #define LARGE_SIZE	(160 * MIB)
 #define PAIRS		7
+#define MOVE_PAIRS	31
 #define SETTLE_SECONDS	3
 #define IDLE_SECONDS	10
 
@@ -153,19 +154,19 @@ static double time_round_trip(const struct subject *subject, bool by_library)
 static void compare_moves(const char *name, int advice, size_t len, const char *target)
 {
 	struct subject subject = start_subject(len, len, advice);
-	double ratios[PAIRS];
+	double ratios[MOVE_PAIRS];
 	struct spread spread;
 
 	time_round_trip(&subject, true);
 	time_round_trip(&subject, false);
-	for (int pair = 0; pair < PAIRS; pair++) {
+	for (int pair = 0; pair < MOVE_PAIRS; pair++) {
 		double times[2];
 
 		times[pair % 2] = time_round_trip(&subject, pair % 2);
 		times[!(pair % 2)] = time_round_trip(&subject, !(pair % 2));
 		ratios[pair] = times[false] / times[true];
 	}
-	spread = spread_of(ratios, PAIRS);
+	spread = spread_of(ratios, MOVE_PAIRS);
 	printf("%zu MiB of %s pages: %.2f times as fast as migrate_pages(2), from %.2f to %.2f (target: %s)\n", len / MIB, name,
 	       spread.median, spread.least, spread.most, target);
 	stop_subject(&subject);
