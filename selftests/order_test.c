@@ -319,6 +319,12 @@ TEST_F(order, room_is_never_made_by_swapping)
 		room -= node_levels(HBM_NODE).min_to_high;
 	}
 	set_swap(true);
+	/* Freed huge pages stay on the CPU's own list, where they look like room for base pages. */
+	if (variant->path == NO_MODULE && !HAS_LARGE_PAGES) {
+		run_on(0);
+		drain_cpu_lists(HBM_NODE);
+		munmap(map_on(HBM_NODE, 6 * MIB, MADV_HUGEPAGE), 6 * MIB);
+	}
 	swapped = vmstat("pswpout");
 
 	set_node(array, len, SHARED_NODE);

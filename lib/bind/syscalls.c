@@ -242,8 +242,8 @@ static int fault_block(struct placement *p)
 }
 
 /*
- * Faults stray when a CPU's own list has drawn the node down. Below the min watermark,
- * a move would fail with a warning in the kernel's log.
+ * Faults stray when a CPU's own list has drawn the node down. With no cache to drop, a move would
+ * then have kswapd swap others out, or fail at the min watermark with a warning in the kernel's log.
  */
 static bool has_run_dry(const struct placement *p, size_t wanted)
 {
@@ -252,7 +252,7 @@ static bool has_run_dry(const struct placement *p, size_t wanted)
 	return p->notes[((char *)p->moving[0] - p->addr) / page_size()].faulted &&
 	       !p->mapping->hugetlb_size && !surely_has_room(node_at(p, p->open), wanted, 0) &&
 	       !read_node_memory(node_at(p, p->open), &memory) &&
-	       memory.room < wanted && memory.above_min < 2 * wanted;
+	       memory.room < wanted && (memory.above_low < wanted || memory.above_min < 2 * wanted);
 }
 
 static long move_from(struct placement *p, size_t first, size_t count)

@@ -88,6 +88,7 @@ static void add_zone(struct node_memory *memory, const struct zone *zone)
 	memory->below_high += positive(zone->high - zone->boost - zone->free);
 	memory->room += positive(free - zone->high + zone->inactive_file + zone->active_file -
 				 zone->write_pending);
+	memory->above_low += positive(free - zone->low);
 	memory->above_min += positive(free - zone->min);
 }
 

@@ -13,6 +13,7 @@
  * @above_high: free above the high watermark
  * @below_high: what is lacking to that watermark, without its boost
  * @room: @above_high, and the clean page cache
+ * @above_low: free above the low watermark, where a fault goes elsewhere and a move wakes kswapd
  * @above_min: free above the min watermark, where a move fails
  * @on_cpus: free on per-CPU lists, which none of the counts above counts
  * @parked: the part of that beyond what the kernel usually keeps there
@@ -25,6 +26,7 @@ struct node_memory {
 	uint64_t above_high;
 	uint64_t below_high;
 	uint64_t room;
+	uint64_t above_low;
 	uint64_t above_min;
 	uint64_t on_cpus;
 	uint64_t parked;
