@@ -257,14 +257,11 @@ bool call_reserve(struct call *call, struct batch *batch, size_t count)
 		return true;
 
 	call_free(call);
-	*call = (struct call){
-		.pages = reallocarray(NULL, count, sizeof(*call->pages)),
-		.nodes = reallocarray(NULL, count, sizeof(*call->nodes)),
-		.results = reallocarray(NULL, count, sizeof(*call->results)),
-	};
-	if (call->pages && call->nodes && call->results)
-		call->size = count;
-	else
+	call->pages = reallocarray(NULL, count, sizeof(*call->pages));
+	call->nodes = reallocarray(NULL, count, sizeof(*call->nodes));
+	call->results = reallocarray(NULL, count, sizeof(*call->results));
+	call->size = call->pages && call->nodes && call->results ? count : 0;
+	if (!call->size)
 		batch->error = ENOMEM;
 	return call->size;
 }
