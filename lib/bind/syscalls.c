@@ -25,6 +25,7 @@
 #include "request.h"
 
 #define MOVE_ATTEMPTS	3
+#define ATOMIC_SHARE	100
 #define NO_ENTRY	(~0U)
 #define NO_RESULT	INT_MIN
 
@@ -241,6 +242,13 @@ static int fault_block(struct placement *p)
 	return faulted ? locate(&p->locator, p->addr, p->nr) : 0;
 }
 
+/* The kernel may reserve a hundredth of a zone and a block for atomic allocations, and shows that as free. */
+static bool has_met_hidden_reserve(const struct placement *p, const struct node_memory *memory, size_t wanted)
+{
+	return !p->mapping->file && p->budgets[p->entries[p->open]].faults_base_pages && memory->room < memory->above_high + wanted &&
+	       memory->above_high < memory->size / ATOMIC_SHARE + BLOCK_BYTES / page_size();
+}
+
 /*
  * Faults stray when a CPU's own list has drawn the node down. With no cache to drop, a move would
  * then have kswapd swap others out, or fail at the min watermark with a warning in the kernel's log.
@@ -252,7 +260,8 @@ static bool has_run_dry(const struct placement *p, size_t wanted)
 	return p->notes[((char *)p->moving[0] - p->addr) / page_size()].faulted &&
 	       !p->mapping->hugetlb_size && !surely_has_room(node_at(p, p->open), wanted, 0) &&
 	       !read_node_memory(node_at(p, p->open), &memory) &&
-	       memory.room < wanted && (memory.above_low < wanted || memory.above_min < 2 * wanted);
+	       ((memory.room < wanted && (memory.above_low < wanted || memory.above_min < 2 * wanted)) ||
+		has_met_hidden_reserve(p, &memory, wanted));
 }
 
 static long move_from(struct placement *p, size_t first, size_t count)
