@@ -27,14 +27,12 @@ int set_node_policy(const struct request *request)
 {
 	struct nodemask mask = {};
 	int mode, first = -1;
-	bool several = false;
 
 	if (request->mode == PMBIND_DEFAULT || request->leaves_no_trace)
 		return set_policy(request, MPOL_DEFAULT, NULL);
 
 	for (unsigned int i = request->nr_ids; i-- > 0;) {
 		if (request->nodes[i] >= 0) {
-			several |= first >= 0 && first != request->nodes[i];
 			first = request->nodes[i];
 			nodemask_add(&mask, first);
 		}
@@ -53,11 +51,10 @@ int set_node_policy(const struct request *request)
 		struct nodemask behind = hosts_behind_gpus(&mask, first);
 
 		nodemask_add_all(&mask, &behind);
-		several = nodemask_count(&mask) > 1;
-		mode = several ? MPOL_PREFERRED_MANY : MPOL_PREFERRED;
+		mode = nodemask_count(&mask) > 1 ? MPOL_PREFERRED_MANY : MPOL_PREFERRED;
 	}
 	return set_policy(request, mode, &mask) ?:
-	       several ? mempolicy_set_home(&request->target, request->addr, request->len, first) : 0;
+	       nodemask_count(&mask) > 1 ? mempolicy_set_home(&request->target, request->addr, request->len, first) : 0;
 }
 
 /*
