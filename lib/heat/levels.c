@@ -47,15 +47,24 @@ static double evidence(const struct tally *lower, const struct tally *upper)
 	return gap * (gap < 0 ? -gap : gap) / (needed > MIN_GAP * MIN_GAP ? needed : MIN_GAP * MIN_GAP);
 }
 
-/* Merges the two levels with the weakest evidence, unless that is enough. Returns whether it did. */
+/* The evidence divided by the mean hits of both. A page with one hit is more like those with three than like idle ones. */
+static double contrast(const struct tally *lower, const struct tally *upper)
+{
+	uint64_t hits = lower->hits + upper->hits;
+
+	return hits ? evidence(lower, upper) * (double)(lower->pages + upper->pages) / (double)hits : 0;
+}
+
+/* Of the neighbouring levels that lack evidence, merges the two that are most alike. Returns whether there were any. */
 static bool merge_weakest(struct tally *levels, unsigned int count)
 {
-	unsigned int weakest = 0;
+	unsigned int weakest = count;
 
-	for (unsigned int i = 1; i + 1 < count; i++)
-		if (evidence(&levels[i], &levels[i + 1]) < evidence(&levels[weakest], &levels[weakest + 1]))
+	for (unsigned int i = 0; i + 1 < count; i++)
+		if (evidence(&levels[i], &levels[i + 1]) < 1 &&
+		    (weakest == count || contrast(&levels[i], &levels[i + 1]) < contrast(&levels[weakest], &levels[weakest + 1])))
 			weakest = i;
-	if (evidence(&levels[weakest], &levels[weakest + 1]) >= 1)
+	if (weakest == count)
 		return false;
 
 	levels[weakest + 1].pages += levels[weakest].pages;
@@ -79,7 +88,7 @@ void predict_hits(const struct tallies *tallies, double hits[NR_SCORES])
 	for (unsigned int score = 0; score < NR_SCORES; score++)
 		if (tallies->by_score[score].pages)
 			levels[count++] = tallies->by_score[score];
-	while (count > 1 && merge_weakest(levels, count))
+	while (merge_weakest(levels, count))
 		count--;
 
 	for (unsigned int score = 0; score < NR_SCORES; score++) {

@@ -128,6 +128,38 @@ TEST(uniform_access_has_one_level_and_its_rate_is_found)
 	EXPECT_TRUE(fabs(windows_rate(&windows, 0, hits[0]) / 5000 - 1) < 0.05);
 }
 
+TEST(so_has_access_that_reaches_only_a_few_pages_in_a_window)
+{
+	for (int percent = 1; percent <= 27; percent *= 3) {
+		set_rates(MAX_PAGES, percent / 100.0, 0);
+		take_samples(HISTORY);
+		for (int again = 0; again < 50; again++) {
+			take_sample();
+			ASSERT_TRUE(has_one_level())
+				TH_LOG("at %d%% a second", percent);
+		}
+	}
+}
+
+/* Now and then, one busy page has a lower score than all the others. */
+TEST(the_unluckiest_busy_page_still_ranks_above_idle_ones)
+{
+	double hits[NR_SCORES];
+	size_t misses = 0;
+
+	nr_pages = 8192;
+	for (size_t i = 0; i < nr_pages; i += 16)
+		rates[i] = 1e5;
+	take_samples(HISTORY);
+	for (int again = 0; again < 2000; again++) {
+		take_sample();
+		predict(hits);
+		for (size_t i = 0; i < nr_pages; i += 16)
+			misses += hits[score_of(histories[i], HISTORY)] <= hits[0];
+	}
+	EXPECT_EQ(0, misses);
+}
+
 TEST(neighbours_that_are_hit_together_count_as_one)
 {
 	together = 512;
