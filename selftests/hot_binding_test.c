@@ -50,12 +50,16 @@ TEST_F(hot, pmbind_ranks_its_ranges_together_and_no_others_until_they_are_bound_
 	EXPECT_EQ(LEN, bytes_on(table.addr, LEN, BIG_NODE));
 }
 
-/* A hot binding whose rebalancer stops at each system call @number. The new mapping gets @advice, and prefers @node unless that is -1. */
+/*
+ * A hot or kept binding whose rebalancer stops at each system call @number. Its mapping and the new one
+ * get @advice. The new one prefers @node unless that is -1.
+ */
 struct stepped {
-	struct subject table;
 	unsigned int number;
 	int advice;
 	int node;
+	bool is_kept;
+	struct subject table;
 	atomic_int listener;
 	atomic_bool is_bound;
 	bool is_reused;
@@ -66,7 +70,8 @@ static void *bind_stepped(void *argument)
 	struct stepped *stepped = argument;
 
 	stepped->listener = intercept(stepped->number);
-	if (bind_nodes(stepped->table.addr, LEN, PMBIND_HOT, 0, NULL, LIST(HBM_NODE, BIG_NODE)))
+	if (bind_nodes(stepped->table.addr, LEN, stepped->is_kept ? PMBIND_PREFERRED : PMBIND_HOT,
+		       stepped->is_kept ? PMBIND_F_KEEP : 0, NULL, LIST(HBM_NODE, BIG_NODE)))
 		die("%s", memid_last_error());
 	stepped->is_bound = true;
 	return NULL;
@@ -88,11 +93,11 @@ static void reuse_before_first_move(const struct seccomp_data *call, void *conte
 }
 
 /* Returns how much of the new mapping is off its node once the rebalancer has ended. */
-static size_t reuse_during_a_move(unsigned int number, int advice, int node)
+static size_t reuse_during_a_move(struct stepped stepped)
 {
-	struct stepped stepped = { { .addr = map_on(BIG_NODE, LEN, advice), .len = LEN }, number, advice, node };
 	pthread_t binder;
 
+	stepped.table = (struct subject){ .addr = map_on(BIG_NODE, LEN, stepped.advice), .len = LEN };
 	shrink(HBM_NODE, 4 * HOT);
 	if (!start_reading(&stepped.table) || pthread_create(&binder, NULL, bind_stepped, &stepped) ||
 	    pthread_detach(binder) || !within(PATIENCE, stepped.listener))
@@ -100,24 +105,29 @@ static size_t reuse_during_a_move(unsigned int number, int advice, int node)
 	let_through(stepped.listener, reuse_before_first_move, &stepped);
 	if (!stepped.is_reused || !intact(stepped.table.addr, LEN))
 		die("the rebalancer has made no move, or has lost data");
-	return LEN - bytes_on(stepped.table.addr, LEN, node < 0 ? SHARED_NODE : node);
+	return LEN - bytes_on(stepped.table.addr, LEN, stepped.node < 0 ? SHARED_NODE : stepped.node);
 }
 
 TEST_F(hot, the_module_moves_nothing_of_a_new_mapping_at_a_hot_address)
 {
 	reading->unit = 8 * PAGE;
-	EXPECT_EQ(0, reuse_during_a_move(SYS_ioctl, MADV_NOHUGEPAGE, SMALL_NODE));
+	EXPECT_EQ(0, reuse_during_a_move((struct stepped){ SYS_ioctl, MADV_NOHUGEPAGE, SMALL_NODE }));
+}
+
+TEST_F(hot, nor_at_a_kept_address_where_huge_pages_were)
+{
+	EXPECT_EQ(0, reuse_during_a_move((struct stepped){ SYS_ioctl, MADV_HUGEPAGE, SMALL_NODE, .is_kept = true }));
 }
 
 TEST_F(hot, what_move_pages_takes_of_a_new_mapping_goes_back_to_its_node)
 {
 	reading->unit = HUGE_PAGE;
-	EXPECT_EQ(0, reuse_during_a_move(SYS_move_pages, MADV_HUGEPAGE, SMALL_NODE));
+	EXPECT_EQ(0, reuse_during_a_move((struct stepped){ SYS_move_pages, MADV_HUGEPAGE, SMALL_NODE }));
 }
 
 TEST_F(hot, or_without_a_policy_to_the_local_node)
 {
-	EXPECT_EQ(0, reuse_during_a_move(SYS_move_pages, MADV_NOHUGEPAGE, -1));
+	EXPECT_EQ(0, reuse_during_a_move((struct stepped){ SYS_move_pages, MADV_NOHUGEPAGE, -1 }));
 }
 
 static void *bind_without_move_pages(void *addr)

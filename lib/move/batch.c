@@ -99,7 +99,7 @@ static void put_back(const struct batch *batch, struct call *call, const struct 
 	target_move_pages(&own_target, call->count, call->pages, call->nodes, call->results, MPOL_MF_MOVE);
 }
 
-/* The module checks the binding under mmap_lock. move_pages(2) cannot, and may have met a new mapping. */
+/* The module checks the binding under mmap_lock. move_pages(2), which only hot ranges use, may have met a new mapping. */
 static void move_own_step(struct batch *batch, struct call *call, struct step step)
 {
 	struct own_range known = {};

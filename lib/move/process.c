@@ -138,7 +138,7 @@ static int open_caller(struct process *process, int device)
 	process->target.device = device;
 	process->folder = -1;
 	process->cpu_time = nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
-	process->lacks_move_pages = !target_can_move_pages(&process->target);
+	process->needs_module = !target_can_move_pages(&process->target);
 	process->pagemap = open(target_path(&process->target, "pagemap", path), O_RDONLY | O_CLOEXEC);
 	return 0;
 }

@@ -24,7 +24,7 @@
  * @target: a thread that has its memory. This and the rest are valid while it is open.
  * @folder: that thread's folder in /proc
  * @pagemap: its pagemap. A caller that is not dumpable cannot open its own, and has -1.
- * @lacks_move_pages: whether it is the caller, and that is denied move_pages(2)
+ * @needs_module: whether move_pages(2) is not to be used. That happens only to the caller.
  * @proc: a path to @folder
  *
  * A cgroup may have more processes than the caller has descriptors, so one is open at a time.
@@ -42,7 +42,7 @@ struct process {
 	struct target target;
 	int folder;
 	int pagemap;
-	bool lacks_move_pages;
+	bool needs_module;
 	char proc[sizeof("/proc/thread-self/fd/-2147483648")];
 };
 

@@ -222,7 +222,7 @@ uint8_t skip_reason(const struct pass *pass, const struct run *run, int place)
 		return PMBIND_LEFT_SHARED;
 	if (!(run->kind & RUN_ANONYMOUS) && !is_whole_node(pass->machine, place))
 		return run->kind & RUN_HUGETLB ? PMBIND_LEFT_HUGETLB : PMBIND_LEFT_FILE;
-	if (!(run->kind & RUN_ANONYMOUS) && pass->process->lacks_move_pages)
+	if (!(run->kind & RUN_ANONYMOUS) && pass->process->needs_module)
 		return PMBIND_LEFT_DENIED;
 	if (run->refusal && (bars_only_devices(run->refusal) ? pass->machine->ids->sources[place] == SOURCE_DEVICE :
 							      !is_whole_node(pass->machine, place)))
@@ -289,6 +289,7 @@ int take_lists(struct pass *pass, struct lists *lists)
 /* Opens @process, runs @work, and moves what that has queued. */
 int work_on(struct pass *pass, struct process *process, int (*work)(struct pass *pass))
 {
+	const struct own *own = pass->move->handle->own;
 	int err;
 
 	if (process->first_run == process->end_run)
@@ -298,6 +299,8 @@ int work_on(struct pass *pass, struct process *process, int (*work)(struct pass 
 		return errno == ESRCH || errno == EPERM ? 0 : fail_system("cannot open process %d", process->pid);
 	}
 
+	/* Only the module is sure to spare a mapping that has taken the address of a kept range. */
+	process->needs_module |= own && !own->is_hot;
 	pass->process = process;
 	do {
 		pass->has_refusals = false;

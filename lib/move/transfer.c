@@ -26,7 +26,7 @@ static uint8_t main_reason(const struct pmbind_report *report)
 
 static void move_by_module(struct batch *batch, struct transfer *transfer)
 {
-	bool has_syscall = is_whole_node(batch->machine, batch->place) && !batch->process->lacks_move_pages;
+	bool has_syscall = is_whole_node(batch->machine, batch->place) && !batch->process->needs_module;
 	uint64_t id = id_at(batch->machine, batch->place)->id, placed = 0;
 	const struct run *run = transfer->run;
 	struct pmbind_args args = {
@@ -66,19 +66,15 @@ static void move_by_module(struct batch *batch, struct transfer *transfer)
 		batch->error = errno;
 }
 
-/*
- * Only the module can tell a range's node policy from a thread's that reads the same, so it sees all runs
- * of a job. Only it is sure to spare a new mapping, so it gets even the short runs of a kept binding.
- */
+/* Only the module can tell a range's node policy from a thread's that reads the same, so it sees all runs of a job. */
 static bool is_for_module(const struct batch *batch, const struct run *run)
 {
 	const struct machine *machine = batch->machine;
-	size_t least = batch->own && !batch->own->is_hot ? 1 : SHORT_RUN;
 
 	if (!target_has_device(&batch->process->target) || !(run->kind & RUN_ANONYMOUS))
 		return false;
-	return (run->nr >= least && !(run->kind & RUN_HUGE)) || (run->kind & RUN_UNBOUND) ||
-	       !is_whole_node(machine, batch->place) || batch->process->lacks_move_pages ||
+	return (run->nr >= SHORT_RUN && !(run->kind & RUN_HUGE)) || (run->kind & RUN_UNBOUND) ||
+	       !is_whole_node(machine, batch->place) || batch->process->needs_module ||
 	       (id_at(machine, run->place) && machine->ids->sources[run->place] == SOURCE_DEVICE);
 }
 
