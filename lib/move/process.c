@@ -46,11 +46,10 @@ static int read_stat(int folder, uint64_t fields[STAT_FIELDS])
 	return 0;
 }
 
-/* Returns the folder of the process, and updates its count of faults. */
-static int open_folder(struct process *process)
+/* Returns the folder of the process, and updates its count of faults. @fields receives its stat. */
+static int open_folder(struct process *process, uint64_t fields[STAT_FIELDS])
 {
 	char path[sizeof("/proc/-2147483648")];
-	uint64_t fields[STAT_FIELDS] = {};
 	int folder;
 
 	snprintf(path, sizeof(path), "/proc/%d", process->pid);
@@ -70,7 +69,8 @@ static int open_folder(struct process *process)
 /* Reads its parent and its start time. */
 int process_identify(struct process *process)
 {
-	int folder = open_folder(process);
+	uint64_t fields[STAT_FIELDS] = {};
+	int folder = open_folder(process, fields);
 
 	return folder < 0 ? -1 : close(folder);
 }
@@ -98,12 +98,12 @@ static pid_t next_thread(DIR *threads, const char **name)
 	return 0;
 }
 
-/* The first thread may have ended while others run on. A kernel thread has no memory either. */
-static int open_live_thread(struct process *process)
+/* Closes @folder. A kernel thread has no memory, and neither has one that has ended. */
+static int find_live_thread(struct process *process, int folder)
 {
-	int folder = open_folder(process), thread = -1, code = ESRCH;
-	DIR *threads = folder < 0 ? NULL : open_threads(folder, "task");
+	DIR *threads = open_threads(folder, "task");
 	uint64_t fields[STAT_FIELDS] = {};
+	int thread = -1, code = ESRCH;
 	const char *name;
 
 	if (!threads)
@@ -120,6 +120,25 @@ static int open_live_thread(struct process *process)
 	closedir(threads);
 	close(folder);
 	return thread < 0 ? give_up(-1, code) : thread;
+}
+
+/* The first thread will do, unless it has ended while others run on. */
+static int open_live_thread(struct process *process)
+{
+	char path[sizeof("task/-2147483648")];
+	uint64_t fields[STAT_FIELDS] = {};
+	int folder = open_folder(process, fields), thread;
+
+	if (folder < 0)
+		return -1;
+	snprintf(path, sizeof(path), "task/%d", process->pid);
+	thread = fields[STAT_VSIZE] ? openat(folder, path, OPEN_FOLDER) : -1;
+	if (thread < 0)
+		return find_live_thread(process, folder);
+
+	process->target.pid = process->pid;
+	close(folder);
+	return thread;
 }
 
 /* Checks that the process still has memory, and updates its count of faults. */
