@@ -93,6 +93,7 @@ TEST_F(hotplug, an_id_leaves_and_returns_with_its_number)
 
 	ASSERT_TRUE(set_node_online(DIMM_NODE, false));
 	EXPECT_FALSE(exists(ID_DIR, 1));
+	EXPECT_EQ(ENOENT, call(MEMORYIDS_IOC_NEXT_ID, &(struct memoryids_id_args){ sizeof(struct memoryids_id_args), .id = 1 }));
 	EXPECT_TRUE(intact(addr, LEN));
 	EXPECT_EQ(ENODEV, bind_ids(later, LEN, PMBIND_BIND, PMBIND_F_POPULATE, dimm_first, 1));
 	EXPECT_EQ(0, bind_ids(later, LEN, PMBIND_BIND, PMBIND_F_POPULATE, dimm_first, 2));

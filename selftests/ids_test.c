@@ -129,6 +129,29 @@ TEST_F(ids, have_the_figures_of_their_node_and_the_cpus_of_the_machine)
 	}
 }
 
+TEST_F(ids, are_described_alike_by_the_device)
+{
+	static const char *const sources[] = { "whole-node", "shared-node", "device" };
+	char cpulist[64];
+	struct memoryids_id_args args = { sizeof(args), .cpulist = (uintptr_t)cpulist, .cpulist_size = sizeof(cpulist) };
+
+	ASSERT_EQ(0, try_write("cxl", ID_DIR "/class", 0) ?: try_write("11", ID_DIR "/read_bandwidth", 0) ?:
+		     try_write("22", ID_DIR "/read_latency", 0));
+	for_each_id(id) {
+		ASSERT_EQ(0, call(MEMORYIDS_IOC_NEXT_ID, &args));
+		ASSERT_EQ(id, args.id++);
+		EXPECT_EQ(node_of_id(id), args.node);
+		EXPECT_EQ(number_in(id, "size"), args.bytes);
+		EXPECT_EQ(number_in(id, "read_bandwidth"), args.read_bandwidth);
+		EXPECT_EQ(number_in(id, "read_latency"), args.read_latency);
+		EXPECT_STREQ(read_text(ID_DIR "/source", id), sources[args.source]);
+		EXPECT_STREQ(read_text(ID_DIR "/class", id), args.class_name);
+		EXPECT_STREQ(expected_cpus(id), cpulist);
+	}
+	EXPECT_EQ(ENOENT, call(MEMORYIDS_IOC_NEXT_ID, &args));
+	set_module(false);
+}
+
 TEST_F(ids, link_to_a_device_only_if_kmem_brought_their_memory)
 {
 	for_each_id(id) {

@@ -116,6 +116,26 @@ TEST_F(ioctl, flags_and_padding_must_be_zero)
 	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_WHERE, &self->where));
 }
 
+TEST_F(ioctl, the_next_id_checks_its_argument_and_stays_within_the_buffer)
+{
+	char cpulist[64];
+	struct memoryids_id_args args = { sizeof(args), .cpulist = (uintptr_t)cpulist, .cpulist_size = UINT64_MAX };
+
+	ASSERT_EQ(0, call(MEMORYIDS_IOC_NEXT_ID, &args));
+	args.cpulist_size = strlen(cpulist) + 1;
+	EXPECT_EQ(0, call(MEMORYIDS_IOC_NEXT_ID, &args));
+	cpulist[--args.cpulist_size] = 'x';
+	EXPECT_EQ(ERANGE, call(MEMORYIDS_IOC_NEXT_ID, &args));
+	EXPECT_EQ('x', cpulist[args.cpulist_size]);
+
+	args = (struct memoryids_id_args){ sizeof(args), .cpulist_size = sizeof(cpulist) };
+	EXPECT_EQ(EFAULT, call(MEMORYIDS_IOC_NEXT_ID, &args));
+	args.id = UINT64_MAX;
+	EXPECT_EQ(ENOENT, call(MEMORYIDS_IOC_NEXT_ID, &args));
+	args.flags = 1;
+	EXPECT_EQ(EINVAL, call(MEMORYIDS_IOC_NEXT_ID, &args));
+}
+
 static struct memoryids_activity_args activity_now(void)
 {
 	struct memoryids_activity_args activity = { .size = sizeof(activity), .nr_kept = 9 };

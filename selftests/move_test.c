@@ -107,6 +107,16 @@ TEST_F(outside, moves_base_pages_huge_pages_shared_memory_and_a_file)
 	EXPECT_EQ(HUGE_PAGE <= LEN, tell(&all[1], is_all_huge));
 }
 
+TEST_F(outside, follows_a_ranking)
+{
+	struct subject subject = start_subject(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+
+	EXPECT_EQ(0, move_pid(subject.pid, "bandwidth", NULL, NULL));
+	EXPECT_EQ(LEN, bytes_of(&subject, HBM_NODE));
+	EXPECT_EQ(0, move_pid(subject.pid, "latency", NULL, NULL));
+	EXPECT_EQ(LEN, bytes_of(&subject, SHARED_NODE));
+}
+
 TEST_F(outside, moves_hugetlb_pages_as_far_as_the_pool_goes)
 {
 	struct subject subject = start_subject(BIG_NODE, LEN, MADV_NORMAL);

@@ -8,6 +8,8 @@
 #include <linux/uaccess.h>
 
 #include "../binding/binding.h"
+#include "../id/class.h"
+#include "../id/topology.h"
 #include "../include/accessed.h"
 #include "../mm/scan.h"
 #include "../place/place.h"
@@ -33,6 +35,7 @@ union any_args {
 	struct memoryids_binding_args binding;
 	struct memoryids_activity_args activity;
 	struct memoryids_advice_args advice;
+	struct memoryids_id_args id;
 	struct memoryids_room_args room;
 	struct memoryids_features_args features;
 	struct memoryids_sample_args sample;
@@ -260,6 +263,41 @@ static int memid_ioctl_get_advice(struct memid_target *target, union any_args *a
 	return memid_advice(target, untagged_addr(args->addr), &args->len, &args->advice);
 }
 
+static int memid_put_cpulist(int nid, char __user *buffer, u64 size)
+{
+	char *cpulist = memid_node_cpulist(nid);
+	int err = 0;
+
+	if (!cpulist)
+		return -ENOMEM;
+	if (strlen(cpulist) >= size)
+		err = -ERANGE;
+	else if (copy_to_user(buffer, cpulist, strlen(cpulist) + 1))
+		err = -EFAULT;
+	kfree(cpulist);
+	return err;
+}
+
+static int memid_ioctl_next_id(struct memid_target *target, union any_args *any)
+{
+	struct memoryids_id_args *args = &any->id;
+	const struct memid *id = memid_next_online(args->id);
+
+	if (args->flags)
+		return -EINVAL;
+	if (!id)
+		return -ENOENT;
+
+	args->id = id->number;
+	args->bytes = PFN_PHYS(READ_ONCE(id->nr_pages));
+	args->node = id->nid;
+	args->source = memid_source_of(id)->kind;
+	args->read_bandwidth = READ_ONCE(id->perf[MEMID_READ_BANDWIDTH]);
+	args->read_latency = READ_ONCE(id->perf[MEMID_READ_LATENCY]);
+	strscpy(args->class_name, memid_class_name(id), sizeof(args->class_name));
+	return memid_put_cpulist(id->nid, u64_to_user_ptr(args->cpulist), args->cpulist_size);
+}
+
 static int memid_ioctl_get_room(struct memid_target *target, union any_args *any)
 {
 	struct memoryids_room_args *args = &any->room;
@@ -341,6 +379,8 @@ static const struct command {
 	{ MEMORYIDS_IOC_GET_ACTIVITY, memid_ioctl_get_activity,
 	  sizeof(struct memoryids_activity_args),
 	  offsetofend(struct memoryids_activity_args, changes) },
+	{ MEMORYIDS_IOC_NEXT_ID, memid_ioctl_next_id, sizeof(struct memoryids_id_args),
+	  offsetofend(struct memoryids_id_args, class_name) },
 };
 
 static struct memid_process memid_process_named(unsigned int number, const union any_args *args)

@@ -124,14 +124,10 @@ static MEMID_ATTR_RO(source);
 static ssize_t memid_sysfs_local_cpulist_show(struct device *dev, struct device_attribute *attr,
 					      char *buf)
 {
-	cpumask_var_t cpus;
-	ssize_t len;
+	char *cpulist = memid_node_cpulist(memid_dev_id(dev)->nid);
+	ssize_t len = cpulist ? sysfs_emit(buf, "%s\n", cpulist) : -ENOMEM;
 
-	if (!alloc_cpumask_var(&cpus, GFP_KERNEL))
-		return -ENOMEM;
-	memid_node_cpus(memid_dev_id(dev)->nid, cpus);
-	len = sysfs_emit(buf, "%*pbl\n", cpumask_pr_args(cpus));
-	free_cpumask_var(cpus);
+	kfree(cpulist);
 	return len;
 }
 static MEMID_ATTR_RO(local_cpulist);

@@ -29,6 +29,18 @@ struct memid *memid_find(u64 number)
 	return xa_load(&memid_table, number);
 }
 
+/* The lowest id from @first on that has memory, or NULL. */
+struct memid *memid_next_online(u64 first)
+{
+	unsigned long number;
+	struct memid *id;
+
+	xa_for_each_start(&memid_table, number, id, first)
+		if (memid_online(id))
+			break;
+	return id;
+}
+
 static void memid_free_id(struct memid *id)
 {
 	kfree_const(id->name);

@@ -127,6 +127,7 @@ static inline bool memid_is_device(const struct memid *id)
 }
 
 struct memid *memid_find(u64 number);
+struct memid *memid_next_online(u64 first);
 struct memid *memid_get_or_create(int nid, enum memid_origin origin, const char *name);
 bool memid_next_span(struct memid_span *span);
 struct memid *memid_of_pfn(unsigned long pfn, struct memid_span *last);

@@ -212,13 +212,21 @@ void memid_node_initiators(int nid, nodemask_t *initiators)
 		memid_add_closest_initiators(nid, initiators);
 }
 
-void memid_node_cpus(int nid, struct cpumask *cpus)
+/* The CPUs that are nearest to @nid, as text for the caller to free; or NULL. */
+char *memid_node_cpulist(int nid)
 {
 	nodemask_t initiators;
+	cpumask_var_t cpus;
+	char *text;
 	int other;
 
+	if (!zalloc_cpumask_var(&cpus, GFP_KERNEL))
+		return NULL;
+
 	memid_node_initiators(nid, &initiators);
-	cpumask_clear(cpus);
 	for_each_node_mask(other, initiators)
 		cpumask_or(cpus, cpus, cpumask_of_node(other));
+	text = kasprintf(GFP_KERNEL, "%*pbl", cpumask_pr_args(cpus));
+	free_cpumask_var(cpus);
+	return text;
 }

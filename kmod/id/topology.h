@@ -2,8 +2,6 @@
 #ifndef MEMID_TOPOLOGY_H
 #define MEMID_TOPOLOGY_H
 
-#include <linux/cpumask.h>
-
 #include "id.h"
 
 extern const char *const memid_perf_names[MEMID_NR_PERF];
@@ -14,6 +12,6 @@ struct memid_machine memid_describe_machine(void);
 unsigned int memid_node_signs(int nid);
 void memid_node_perf(int nid, unsigned int perf[MEMID_NR_PERF]);
 void memid_node_initiators(int nid, nodemask_t *initiators);
-void memid_node_cpus(int nid, struct cpumask *cpus);
+char *memid_node_cpulist(int nid);
 
 #endif

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* The list of ids, as the module shows them in sysfs. */
+/* The list of ids, as the module shows them in sysfs or through its device. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "../base/error.h"
@@ -12,6 +13,11 @@
 #include "classes.h"
 #include "ids.h"
 #include "numbering.h"
+
+/* Enough for every other one of the 8,192 CPUs that Linux can have. */
+#define CPULIST_SIZE ((size_t)32 << 10)
+
+#define NO_MEMORY "out of memory while listing the ids"
 
 bool memid_has_module(void)
 {
@@ -27,7 +33,7 @@ struct memid_info *list_append(struct memid_list *list)
 	list->entries = entries ?: list->entries;
 	list->sources = sources ?: list->sources;
 	if (!entries || !sources) {
-		set_error(ENOMEM, "out of memory while listing the ids");
+		set_error(ENOMEM, NO_MEMORY);
 		return NULL;
 	}
 	sources[list->count] = SOURCE_WHOLE_NODE;
@@ -206,6 +212,46 @@ struct memid_list *memid_list_new(void)
 struct memid_list *list_new_unmeasured(void)
 {
 	return read_steady_list(false);
+}
+
+static int list_add_described(struct memid_list *list, const struct memoryids_id_args *args, const char *cpulist)
+{
+	struct memid_info *info = list_append(list);
+
+	if (!info)
+		return -1;
+	*info = (struct memid_info){
+		.id = (unsigned int)args->id,
+		.node = args->node,
+		.size = args->bytes,
+		.read_bandwidth = args->read_bandwidth,
+		.read_latency = args->read_latency,
+		.class_name = strdup(args->class_name),
+		.local_cpulist = strdup(cpulist),
+	};
+	list->sources[list->count - 1] = (enum source)args->source;
+	return info->class_name && info->local_cpulist ? 0 : fail(ENOMEM, NO_MEMORY);
+}
+
+/* The same, and far quicker, for a @caller that has the device. */
+struct memid_list *list_new_by_device(const struct target *caller)
+{
+	struct memid_list *list = calloc(1, sizeof(*list));
+	char *cpulist = malloc(CPULIST_SIZE);
+	struct memoryids_id_args args = { .size = sizeof(args), .cpulist = (uintptr_t)cpulist, .cpulist_size = CPULIST_SIZE };
+	int err = list && cpulist ? 0 : fail(ENOMEM, NO_MEMORY);
+
+	for (; !err && !ioctl(caller->device, MEMORYIDS_IOC_NEXT_ID, &args); args.id++)
+		err = list_add_described(list, &args, cpulist);
+	if (!err && errno != ENOENT)
+		err = fail_system("cannot list the ids");
+	free(cpulist);
+	if (err) {
+		memid_list_free(list);
+		return NULL;
+	}
+	list->numbering = target_features(caller).instance;
+	return list;
 }
 
 size_t memid_list_count(const struct memid_list *list)

@@ -39,6 +39,7 @@ static inline bool is_gpu_node(enum source source, const char *class_name)
 /* ids.c */
 int check_can_sample(const struct target *caller, const char *what);
 struct memid_list *list_new_unmeasured(void);
+struct memid_list *list_new_by_device(const struct target *caller);
 struct memid_info *list_append(struct memid_list *list);
 void read_performance(struct memid_info *info, int folder, bool with_writes);
 int node_of_id(unsigned long id);

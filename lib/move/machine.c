@@ -26,8 +26,10 @@ int machine_open(struct machine *machine, const struct own *own, bool measures)
 	if (target_has_device(&machine->own) &&
 	    !(target_features(&machine->own).features & MEMORYIDS_FEATURE_OTHER_PROCESSES))
 		set_error(EOPNOTSUPP, OLD_MODULE);
+	else if (measures)
+		machine->ids = memid_list_new();
 	else
-		machine->ids = measures ? memid_list_new() : list_new_unmeasured();
+		machine->ids = target_has_device(&machine->own) ? list_new_by_device(&machine->own) : list_new_unmeasured();
 	if (machine->ids)
 		return 0;
 

@@ -78,6 +78,17 @@ FIELD(memoryids_activity_args, nr_hot, 12, 4);
 FIELD(memoryids_activity_args, binds, 16, 8);
 FIELD(memoryids_activity_args, changes, 24, 8);
 
+SIZE(memoryids_id_args, 72);
+FIELD(memoryids_id_args, id, 8, 8);
+FIELD(memoryids_id_args, cpulist, 16, 8);
+FIELD(memoryids_id_args, cpulist_size, 24, 8);
+FIELD(memoryids_id_args, bytes, 32, 8);
+FIELD(memoryids_id_args, node, 40, 4);
+FIELD(memoryids_id_args, source, 44, 4);
+FIELD(memoryids_id_args, read_bandwidth, 48, 4);
+FIELD(memoryids_id_args, read_latency, 52, 4);
+FIELD(memoryids_id_args, class_name, 56, 16);
+
 SIZE(memoryids_advice_args, 32);
 FIELD(memoryids_advice_args, size, 0, 4);
 FIELD(memoryids_advice_args, flags, 4, 4);
@@ -177,6 +188,7 @@ VALUE(MEMORYIDS_IOC_GET_FEATURES, 0xbb06);
 VALUE(MEMORYIDS_IOC_SAMPLE, 0xbb07);
 VALUE(MEMORYIDS_IOC_DEFER_BALANCING, 0xbb08);
 VALUE(MEMORYIDS_IOC_GET_ACTIVITY, 0xbb09);
+VALUE(MEMORYIDS_IOC_NEXT_ID, 0xbb0a);
 VALUE(MEMORYIDS_FEATURE_SAMPLING, 0x10);
 VALUE(PMBIND_HOT, 64);
 

@@ -335,6 +335,38 @@ struct memoryids_advice_args {
 	__aligned_u64 advice;
 };
 
+/**
+ * struct memoryids_id_args - the argument of MEMORYIDS_IOC_NEXT_ID
+ * @size: sizeof(struct memoryids_id_args)
+ * @flags: zero
+ * @id: in: where to start. out: the lowest id from there on that has memory online. If there
+ *	is none, the call fails with ENOENT.
+ * @cpulist: a pointer to char[@cpulist_size] that receives its local_cpulist, as a string
+ * @cpulist_size: a size that is too small gives ERANGE
+ * @bytes: out: its size
+ * @node: out: its node
+ * @source: out: its MEMID_SOURCE_*
+ * @read_bandwidth: out: in MB/s, or 0 if that is not known
+ * @read_latency: out: likewise, in nanoseconds
+ * @class_name: out: its class, as a string
+ *
+ * These are the attributes that policies depend on. The id's folder in sysfs has them too,
+ * but it takes twenty system calls to read them there.
+ */
+struct memoryids_id_args {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 id;
+	__aligned_u64 cpulist;
+	__aligned_u64 cpulist_size;
+	__aligned_u64 bytes;
+	__s32 node;
+	__u32 source;
+	__u32 read_bandwidth;
+	__u32 read_latency;
+	char class_name[16];
+};
+
 /* If the id is a whole node, first drain its per-CPU lists of free pages. */
 #define MEMORYIDS_ROOM_F_DRAIN		0x1U
 
@@ -463,5 +495,6 @@ struct memoryids_features_args {
 #define MEMORYIDS_IOC_SAMPLE		_IO(MEMORYIDS_IOC_TYPE, 0x07)
 #define MEMORYIDS_IOC_DEFER_BALANCING	_IO(MEMORYIDS_IOC_TYPE, 0x08)
 #define MEMORYIDS_IOC_GET_ACTIVITY	_IO(MEMORYIDS_IOC_TYPE, 0x09)
+#define MEMORYIDS_IOC_NEXT_ID		_IO(MEMORYIDS_IOC_TYPE, 0x0a)
 
 #endif /* _UAPI_LINUX_MEMORYIDS_H */
