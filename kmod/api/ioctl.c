@@ -263,39 +263,50 @@ static int memid_ioctl_get_advice(struct memid_target *target, union any_args *a
 	return memid_advice(target, untagged_addr(args->addr), &args->len, &args->advice);
 }
 
-static int memid_put_cpulist(int nid, char __user *buffer, u64 size)
+/* Returns the cpulist, for the caller to free. The lock keeps the id online, and so its node. */
+static char *memid_describe_next_id(struct memoryids_id_args *args)
 {
-	char *cpulist = memid_node_cpulist(nid);
-	int err = 0;
-
-	if (!cpulist)
-		return -ENOMEM;
-	if (strlen(cpulist) >= size)
-		err = -ERANGE;
-	else if (copy_to_user(buffer, cpulist, strlen(cpulist) + 1))
-		err = -EFAULT;
-	kfree(cpulist);
-	return err;
-}
-
-static int memid_ioctl_next_id(struct memid_target *target, union any_args *any)
-{
-	struct memoryids_id_args *args = &any->id;
 	const struct memid *id = memid_next_online(args->id);
 
-	if (args->flags)
-		return -EINVAL;
+	lockdep_assert_held(&memid_lock);
 	if (!id)
-		return -ENOENT;
+		return ERR_PTR(-ENOENT);
 
 	args->id = id->number;
-	args->bytes = PFN_PHYS(READ_ONCE(id->nr_pages));
+	args->bytes = PFN_PHYS(id->nr_pages);
 	args->node = id->nid;
 	args->source = memid_source_of(id)->kind;
 	args->read_bandwidth = READ_ONCE(id->perf[MEMID_READ_BANDWIDTH]);
 	args->read_latency = READ_ONCE(id->perf[MEMID_READ_LATENCY]);
 	strscpy(args->class_name, memid_class_name(id), sizeof(args->class_name));
-	return memid_put_cpulist(id->nid, u64_to_user_ptr(args->cpulist), args->cpulist_size);
+	return memid_node_cpulist(id->nid) ?: ERR_PTR(-ENOMEM);
+}
+
+static int memid_ioctl_next_id(struct memid_target *target, union any_args *any)
+{
+	struct memoryids_id_args *args = &any->id;
+	char *cpulist;
+	size_t size;
+	int err;
+
+	if (args->flags)
+		return -EINVAL;
+
+	err = mutex_lock_killable(&memid_lock);
+	if (err)
+		return err;
+	cpulist = memid_describe_next_id(args);
+	mutex_unlock(&memid_lock);
+	if (IS_ERR(cpulist))
+		return PTR_ERR(cpulist);
+
+	size = strlen(cpulist) + 1;
+	if (size > args->cpulist_size)
+		err = -ERANGE;
+	else if (copy_to_user(u64_to_user_ptr(args->cpulist), cpulist, size))
+		err = -EFAULT;
+	kfree(cpulist);
+	return err;
 }
 
 static int memid_ioctl_get_room(struct memid_target *target, union any_args *any)

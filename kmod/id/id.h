@@ -3,7 +3,7 @@
  * Ids: the online memory of one origin on one node.
  *
  * An id is freed only when the module unloads, so a pointer to one needs no
- * reference. The table changes only under memid_lock; readers take no lock.
+ * reference. The table changes only under memid_lock; readers need no lock.
  */
 #ifndef MEMID_ID_H
 #define MEMID_ID_H
