@@ -106,6 +106,9 @@ static void move_own_step(struct batch *batch, struct call *call, struct step st
 
 	drop_changed_runs(batch, step);
 	transfer_by_module(batch, step.first, step.end);
+	if (batch->process->needs_module)
+		return;
+
 	drop_changed_runs(batch, step);
 	for (struct transfer *transfer = step.first; transfer < step.end; transfer++)
 		transfer->is_unguarded = transfer->needs_syscall;

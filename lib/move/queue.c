@@ -24,10 +24,12 @@ int tell_progress(const struct move *move)
 	return fail(ECANCELED, "the move was stopped");
 }
 
-/* The bytes of base pages that take as long to move as @run. */
-static size_t work_of(const struct run *run)
+/* The bytes of base pages that take as long to move to @place as @run. The module may have to split a huge page. */
+static size_t work_of(const struct pass *pass, const struct run *run, int place)
 {
-	return run->nr * page_size() / (run->kind & RUN_HUGE ? HUGE_SPEEDUP : 1);
+	bool stays_huge = (run->kind & RUN_HUGE) && is_whole_node(pass->machine, place) && !pass->process->needs_module;
+
+	return run->nr * page_size() / (stays_huge ? HUGE_SPEEDUP : 1);
 }
 
 static bool bars_only_devices(uint8_t reason)
@@ -190,7 +192,7 @@ static int take_room(struct pass *pass, struct queue *queue, const struct run *r
 	int place = queue->batch.place, fits = 1;
 	bool has_budget = is_whole_node(pass->machine, place) && !is_dry_run(pass);
 
-	if (((run->kind & RUN_HUGETLB) || queue->work + work_of(run) > MAX_BATCH ||
+	if (((run->kind & RUN_HUGETLB) || queue->work + work_of(pass, run, place) > MAX_BATCH ||
 	     (has_budget && queue->budget.left < run->nr)) && flush_queue(pass, queue))
 		return -1;
 	if (run->kind & RUN_HUGETLB) {
@@ -218,12 +220,12 @@ uint8_t skip_reason(const struct pass *pass, const struct run *run, int place)
 {
 	if (run->place == PLACE_HIDDEN)
 		return PMBIND_LEFT_BUSY;
+	if (!(run->kind & RUN_ANONYMOUS) && pass->process->needs_module)
+		return PMBIND_LEFT_DENIED;
 	if ((run->kind & (RUN_SHARED | RUN_INTERNAL)) == RUN_SHARED)
 		return PMBIND_LEFT_SHARED;
 	if (!(run->kind & RUN_ANONYMOUS) && !is_whole_node(pass->machine, place))
 		return run->kind & RUN_HUGETLB ? PMBIND_LEFT_HUGETLB : PMBIND_LEFT_FILE;
-	if (!(run->kind & RUN_ANONYMOUS) && pass->process->needs_module)
-		return PMBIND_LEFT_DENIED;
 	if (run->refusal && (bars_only_devices(run->refusal) ? pass->machine->ids->sources[place] == SOURCE_DEVICE :
 							      !is_whole_node(pass->machine, place)))
 		return run->refusal;
@@ -245,7 +247,7 @@ int offer_run(struct pass *pass, struct run *run, int place)
 		return -1;
 
 	queue->batch.pages += run->nr;
-	queue->work += work_of(run);
+	queue->work += work_of(pass, run, place);
 	pass->held += (uint64_t)(charge_for(pass, run, place) * run->nr);
 	run->is_settled = true;
 	return 1;
