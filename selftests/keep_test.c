@@ -278,21 +278,27 @@ TEST_F(rebalancer, survives_a_time_in_which_no_file_can_be_opened)
 	EXPECT_TRUE(reaches_hbm(addr));
 }
 
+/* Shared memory of more than one step of a move, and then LEN of private memory. */
+#define SHARED_LEN (8 * LEN)
+
 static void *keep_without_move_pages(void *addr)
 {
 	deny(SYS_move_pages);
-	if (keep(addr, LEN, LIST(HBM)))
+	if (keep(addr, SHARED_LEN + LEN, LIST(HBM)))
 		die("%s", memid_last_error());
 	return NULL;
 }
 
-TEST_F(rebalancer, works_where_move_pages_is_denied)
+TEST_F(rebalancer, moves_private_pages_where_move_pages_is_denied)
 {
-	char *addr = map_on(BIG_NODE, LEN, MADV_NOHUGEPAGE);
+	char *addr = map(SHARED_LEN + LEN, MADV_NOHUGEPAGE);
 	pthread_t binder;
 
+	ASSERT_EQ(addr, mmap(addr, SHARED_LEN, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+	set_node(addr, SHARED_LEN + LEN, BIG_NODE);
+	fill(addr, SHARED_LEN + LEN);
 	ASSERT_EQ(0, pthread_create(&binder, NULL, keep_without_move_pages, addr) ?: pthread_join(binder, NULL));
-	EXPECT_TRUE(reaches_hbm(addr));
+	EXPECT_TRUE(within(PATIENCE, bytes_on(addr + SHARED_LEN, LEN, HBM_NODE) == LEN));
 }
 
 TEST_F(rebalancer, survives_dlclose)
