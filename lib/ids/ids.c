@@ -233,7 +233,7 @@ static int list_add_described(struct memid_list *list, const struct memoryids_id
 	return info->class_name && info->local_cpulist ? 0 : fail(ENOMEM, NO_MEMORY);
 }
 
-/* The same, and far quicker, for a @caller that has the device. */
+/* Gives what list_new_unmeasured() does, but far more quickly, to a @caller that has the device. */
 struct memid_list *list_new_by_device(const struct target *caller)
 {
 	struct memid_list *list = calloc(1, sizeof(*list));
