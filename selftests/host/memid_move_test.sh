@@ -81,6 +81,29 @@ test_keep_ends_with_its_target_and_at_a_signal() {
 	done
 }
 
+# Runs a keeper through the command $@, which takes it as one word, and ends its target once it waits.
+keep_through() {
+	local runner
+
+	start
+	rm -f "$WORK/pid"
+	"$@" "echo \$\$ >$WORK/pid; exec memid-move --keep unbound --pid $PID" </dev/null &
+	runner=$!
+	until [[ -s $WORK/pid && $(<"/proc/$(<"$WORK/pid")/wchan") = *poll* ]]; do
+		kill -0 $runner
+		sleep 0.05
+	done
+	kill $PID
+	wait $runner
+}
+
+test_progress_is_shown_on_a_terminal_only() {
+	keep_through script -q /dev/null -c >"$WORK/out"
+	grep -a '%  .* moved' "$WORK/out"
+	keep_through sh -c 2>"$WORK/out"
+	same 0 "$(grep -ac '%  .* moved' "$WORK/out")"
+}
+
 # Prints the arguments that the unit gives memid-move, with the variables $@.
 arguments_of_unit() {
 	local script
